@@ -1,0 +1,83 @@
+use std::time::Duration;
+
+use tokio::time::sleep;
+use triwire_core::{AgentCard, AgentSkill, Caller, Message, Part};
+use triwire_server::{Agent, AgentError, Incoming, Outcome, Turn};
+
+/// An agent to try clients on. The first text part of a new task picks what it does:
+///
+/// | Text | Behaviour |
+/// |---|---|
+/// | `stream N [MS]` | N chunks of one artifact, MS milliseconds apart; chunk `i`, from 0, is `i` in 16 digits |
+/// | `sleep MS` | waits, then gives one artifact |
+/// | `ask` | asks a question, and echoes the answer |
+/// | `reply TEXT` | answers with a message, and makes no task |
+/// | `fail`, `panic`, `reject`, `auth` | fails, fails, is rejected, needs authorization |
+/// | `whoami` | gives the caller's name |
+/// | anything else | echoes the message's parts |
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Demo;
+
+impl Demo {
+    /// Its card.
+    pub fn card() -> AgentCard {
+        let skill = |id: &str, description: &str, example: &str| {
+            AgentSkill::new(id, id, description, ["demo"]).with_examples([example])
+        };
+        AgentCard::new("Triwire demo", "Echoes, streams, sleeps, asks or fails, as the first words tell it.")
+            .with_version(env!("CARGO_PKG_VERSION"))
+            .with_skills([
+                skill("echo", "Returns the message's parts as an artifact.", "hello"),
+                skill("stream", "Streams N chunks, MS milliseconds apart.", "stream 5 200"),
+                skill("sleep", "Works for MS milliseconds, and can be canceled.", "sleep 5000"),
+                skill("ask", "Asks a question, and echoes the answer.", "ask"),
+                skill("reply", "Answers with a message, and makes no task.", "reply hello"),
+                skill("whoami", "Says who is calling.", "whoami"),
+                skill("outcomes", "Ends otherwise: fail, panic, reject or auth.", "fail"),
+            ])
+    }
+}
+
+impl Agent for Demo {
+    async fn reply(&self, incoming: &Incoming) -> Result<Option<Message>, AgentError> {
+        Ok(command(incoming.message()).strip_prefix("reply ").map(Message::agent))
+    }
+
+    async fn run(&self, turn: Turn) -> Result<Outcome, AgentError> {
+        let mut words = if turn.is_first() { command(turn.message()) } else { "" }.split(' ');
+        let name = words.next().unwrap_or_default();
+        let numbers: Option<Vec<u64>> = words.take(3).map(|word| word.parse().ok()).collect();
+        Ok(match (name, numbers.as_deref()) {
+            ("stream", Some(&[count])) => stream(&turn, count, Duration::ZERO).await?,
+            ("stream", Some(&[count, millis])) => stream(&turn, count, Duration::from_millis(millis)).await?,
+            ("sleep", Some(&[millis])) => {
+                turn.cancellation().run_until_cancelled(sleep(Duration::from_millis(millis))).await;
+                format!("Slept {millis} ms.").into()
+            }
+            ("ask", Some([])) => Outcome::input_required("What should I echo?"),
+            ("fail", Some([])) => return Err(AgentError::public("Failed, as asked.")),
+            ("panic", Some([])) => panic!("the demo agent was asked to panic"),
+            ("reject", Some([])) => Outcome::rejected("Rejected, as asked."),
+            ("auth", Some([])) => Outcome::auth_required("Send any message to this task to go on."),
+            ("whoami", Some([])) => turn.caller().map_or("anonymous", Caller::name).into(),
+            _ => turn.message().parts.clone().into(),
+        })
+    }
+}
+
+fn command(message: &Message) -> &str {
+    message.parts.iter().find_map(Part::as_text).unwrap_or_default().trim()
+}
+
+async fn stream(turn: &Turn, count: u64, pause: Duration) -> Result<Outcome, AgentError> {
+    let Some(last) = count.checked_sub(1) else { return Ok(Outcome::completed()) };
+    let mut chunks = turn.chunks("stream");
+    for index in 0..last {
+        chunks.send(format!("{index:016}")).await?;
+        if !pause.is_zero() {
+            sleep(pause).await;
+        }
+    }
+    chunks.finish(format!("{last:016}")).await?;
+    Ok(Outcome::completed())
+}

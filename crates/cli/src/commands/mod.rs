@@ -1,0 +1,7 @@
+//! One module for each command.
+
+pub(crate) mod card;
+pub(crate) mod chat;
+pub(crate) mod send;
+pub(crate) mod serve;
+pub(crate) mod task;

@@ -1,0 +1,73 @@
+use clap::{ArgMatches, Args};
+use triwire::{AgentCard, Message, SendMessageRequest, StreamResponse, Struct, from_json};
+
+use crate::agent::AgentOptions;
+use crate::failure::Failure;
+use crate::output::{self, OutputOptions};
+use crate::parts::PartOptions;
+
+#[derive(Args)]
+pub(crate) struct Send {
+    #[command(flatten)]
+    parts: PartOptions,
+
+    /// Continue this task, as when it has asked a question
+    #[arg(long, env = "A2ACLI_TASK_ID", value_name = "ID")]
+    task_id: Option<String>,
+
+    /// Begin the task in this context
+    #[arg(long, env = "A2ACLI_CONTEXT_ID", value_name = "ID")]
+    context_id: Option<String>,
+
+    /// The message's id; give the same one to retry without doing the work twice
+    #[arg(long, value_name = "ID")]
+    message_id: Option<String>,
+
+    /// A JSON object, as the request's metadata
+    #[arg(long, env = "A2ACLI_METADATA", value_name = "JSON", value_parser = |json: &str| from_json::<Struct>(json.as_bytes()))]
+    metadata: Option<Struct>,
+
+    /// Return as soon as the task exists
+    #[arg(long = "async", aliases = ["return-immediately", "no-wait"], conflicts_with = "stream")]
+    at_once: bool,
+
+    #[command(flatten)]
+    agent: AgentOptions,
+
+    #[command(flatten)]
+    output: OutputOptions,
+}
+
+impl Send {
+    pub(crate) async fn run(self, matches: &ArgMatches) -> Result<(), Failure> {
+        // An unset shell variable must not start a new task where an old one was meant.
+        if self.task_id.as_deref() == Some("") {
+            return Err(Failure::Usage("--task-id is empty".into()));
+        }
+        let message = Message::user(self.parts.read(matches)?);
+        let message = self.task_id.iter().fold(message, Message::with_task_id);
+        let message = self.context_id.iter().fold(message, Message::with_context_id);
+        let mut request = SendMessageRequest::new(self.message_id.iter().fold(message, Message::with_message_id));
+        request.metadata.clone_from(&self.metadata);
+        self.agent.in_time(self.send(request)).await
+    }
+
+    async fn send(&self, request: SendMessageRequest) -> Result<(), Failure> {
+        let client = self.agent.connect().await?;
+        let response = if self.output.stream && client.card().is_some_and(AgentCard::can_stream) {
+            self.output.follow(client.stream(request).await?).await?
+        } else {
+            let response = if self.at_once { client.submit(request).await } else { client.send(request).await }?;
+            if self.output.stream {
+                self.output.print(&StreamResponse::from(response.clone()))
+            } else {
+                self.output.print(&response)
+            }?;
+            response
+        };
+        if let Some(task) = response.task() {
+            output::advise(task, &self.agent);
+        }
+        Ok(())
+    }
+}

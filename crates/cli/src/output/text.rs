@@ -1,0 +1,209 @@
+//! The text format: one `Label: value` to a line, and blocks that end with an empty line.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use triwire::part::Content;
+use triwire::security_scheme::Scheme;
+use triwire::stream_response::Payload;
+use triwire::{
+    AgentCard, Artifact, ListTasksResponse, Message, Part, Role, SendMessageResponse, StreamResponse, Task, TaskStatus,
+};
+
+use super::escape;
+
+pub(crate) trait Show {
+    fn show(&self, out: &mut Text) -> io::Result<()>;
+}
+
+pub(crate) struct Text {
+    out: io::Stdout,
+    /// Whether a block is open, and if so whether its last line is ended.
+    block: Option<bool>,
+    /// The artifact whose text the open block holds, so that its next chunk can go on in it.
+    streaming: Option<String>,
+}
+
+impl Text {
+    pub(crate) fn new() -> Self {
+        Self { out: io::stdout(), block: None, streaming: None }
+    }
+
+    /// An empty value is left out.
+    pub(crate) fn field(&mut self, label: &str, value: impl Display) -> io::Result<()> {
+        let value = value.to_string();
+        if value.is_empty() {
+            return Ok(());
+        }
+        self.close_block()?;
+        writeln!(self.out, "{label}: {}", escape::line(&value))
+    }
+
+    pub(crate) fn close_block(&mut self) -> io::Result<()> {
+        self.streaming = None;
+        self.block.take().map_or(Ok(()), |line_ended| self.out.write_all(if line_ended { b"\n" } else { b"\n\n" }))
+    }
+
+    fn open_block(&mut self, label: &str, content: &str) -> io::Result<()> {
+        self.close_block()?;
+        writeln!(self.out, "{label}:")?;
+        self.block = Some(true);
+        self.extend_block(content)
+    }
+
+    fn extend_block(&mut self, content: &str) -> io::Result<()> {
+        if !content.is_empty() {
+            self.block = Some(content.ends_with('\n'));
+        }
+        self.out.write_all(escape::block(content).as_bytes())?;
+        self.out.flush()
+    }
+
+    pub(crate) fn part(&mut self, text_label: &str, part: &Part) -> io::Result<()> {
+        let file = |place: String| {
+            let facts = [part.filename.as_str(), &part.media_type, &place];
+            facts.into_iter().filter(|fact| !fact.is_empty()).collect::<Vec<_>>().join(", ")
+        };
+        match &part.content {
+            Some(Content::Text(text)) => self.open_block(text_label, text),
+            Some(Content::Data(data)) => self.open_block("Data", &serde_json::to_string_pretty(data)?),
+            Some(Content::Raw(bytes)) => self.field("File", file(format!("{} bytes", bytes.len()))),
+            Some(Content::Url(url)) => self.field("File", file(url.clone())),
+            _ => self.field("Part", "of a kind that this version does not know"),
+        }
+    }
+
+    fn parts(&mut self, text_label: &str, parts: &[Part]) -> io::Result<()> {
+        parts.iter().try_for_each(|part| self.part(text_label, part))?;
+        self.close_block()
+    }
+
+    fn status(&mut self, task_id: &str, context_id: &str, status: Option<&TaskStatus>) -> io::Result<()> {
+        self.field("Task", task_id)?;
+        self.field("Context", context_id)?;
+        self.field("State", status.map(TaskStatus::state).unwrap_or_default())?;
+        status
+            .and_then(|status| status.message.as_ref())
+            .map_or(Ok(()), |message| self.parts("Message", &message.parts))
+    }
+
+    fn chunk(&mut self, chunk: &Artifact, append: bool) -> io::Result<()> {
+        let mut parts = chunk.parts.as_slice();
+        match parts.first().and_then(Part::as_text) {
+            Some(text) if append && self.streaming.as_ref() == Some(&chunk.artifact_id) => {
+                self.extend_block(text)?;
+                parts = &parts[1..];
+            }
+            _ => self.field("Artifact", if chunk.name.is_empty() { &chunk.artifact_id } else { &chunk.name })?,
+        }
+        parts.iter().try_for_each(|part| self.part("Text", part))?;
+        self.streaming = chunk.parts.last().and_then(Part::as_text).map(|_| chunk.artifact_id.clone());
+        Ok(())
+    }
+}
+
+impl Show for Task {
+    fn show(&self, out: &mut Text) -> io::Result<()> {
+        out.status(&self.id, &self.context_id, self.status.as_ref())?;
+        self.artifacts.iter().try_for_each(|artifact| out.chunk(artifact, false))?;
+        out.close_block()
+    }
+}
+
+impl Show for Message {
+    fn show(&self, out: &mut Text) -> io::Result<()> {
+        out.field("Context", &self.context_id)?;
+        out.parts("Message", &self.parts)
+    }
+}
+
+/// A history.
+impl Show for [Message] {
+    fn show(&self, out: &mut Text) -> io::Result<()> {
+        self.iter().try_for_each(|message| {
+            out.field("From", if message.role() == Role::User { "user" } else { "agent" })?;
+            out.parts("Text", &message.parts)
+        })
+    }
+}
+
+impl Show for SendMessageResponse {
+    fn show(&self, out: &mut Text) -> io::Result<()> {
+        self.task().map_or(Ok(()), |task| task.show(out))?;
+        self.message().map_or(Ok(()), |message| message.show(out))
+    }
+}
+
+impl Show for StreamResponse {
+    fn show(&self, out: &mut Text) -> io::Result<()> {
+        match &self.payload {
+            Some(Payload::Task(task)) => task.show(out),
+            Some(Payload::Message(message)) => message.show(out),
+            Some(Payload::StatusUpdate(update)) => {
+                out.status(&update.task_id, &update.context_id, update.status.as_ref())
+            }
+            Some(Payload::ArtifactUpdate(update)) => {
+                update.artifact.iter().try_for_each(|chunk| out.chunk(chunk, update.append))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Show for ListTasksResponse {
+    fn show(&self, out: &mut Text) -> io::Result<()> {
+        for task in &self.tasks {
+            task.show(out)?;
+            task.status.iter().filter_map(|status| status.timestamp).try_for_each(|time| out.field("Updated", time))?;
+            writeln!(out.out)?;
+        }
+        out.field("Total", self.total_size)?;
+        out.field("Next page", &self.next_page_token)
+    }
+}
+
+impl Show for AgentCard {
+    fn show(&self, out: &mut Text) -> io::Result<()> {
+        let yes = |truth: bool| if truth { "yes" } else { "no" };
+        out.field("Name", &self.name)?;
+        out.field("Description", &self.description)?;
+        out.field("Version", &self.version)?;
+        self.provider
+            .iter()
+            .try_for_each(|by| out.field("Provider", format_args!("{} {}", by.organization, by.url)))?;
+        out.field("Documentation", self.documentation_url())?;
+        for each in &self.supported_interfaces {
+            out.field("Interface", format_args!("{} {} {}", each.protocol_binding, each.protocol_version, each.url))?;
+        }
+        out.field("Streaming", yes(self.can_stream()))?;
+        out.field("Push notifications", yes(self.can_push()))?;
+        out.field("Extended card", yes(self.has_extended_card()))?;
+        for extension in self.capabilities.iter().flat_map(|capabilities| &capabilities.extensions) {
+            out.field(
+                "Extension",
+                format_args!("{}{}", extension.uri, if extension.required { " (required)" } else { "" }),
+            )?;
+        }
+        for (name, scheme) in &self.security_schemes {
+            out.field("Security", format_args!("{name}: {}", describe(scheme.scheme.as_ref())))?;
+        }
+        out.field("Takes", self.default_input_modes.join(", "))?;
+        out.field("Gives", self.default_output_modes.join(", "))?;
+        for skill in &self.skills {
+            out.field("Skill", format_args!("{}: {}", skill.name, skill.description))?;
+            skill.examples.iter().try_for_each(|example| out.field("Example", example))?;
+        }
+        Ok(())
+    }
+}
+
+fn describe(scheme: Option<&Scheme>) -> String {
+    match scheme {
+        Some(Scheme::ApiKeySecurityScheme(key)) => format!("API key in the {} {}", key.location, key.name),
+        Some(Scheme::HttpAuthSecurityScheme(http)) => format!("HTTP {}", http.scheme),
+        Some(Scheme::Oauth2SecurityScheme(_)) => "OAuth 2".into(),
+        Some(Scheme::OpenIdConnectSecurityScheme(oidc)) => format!("OpenID Connect {}", oidc.open_id_connect_url),
+        Some(Scheme::MtlsSecurityScheme(_)) => "client certificate".into(),
+        _ => "unknown".into(),
+    }
+}

@@ -1,0 +1,101 @@
+//! Finding and reading an agent's card.
+
+use http::{Method, header};
+use serde_json::Value;
+use triwire_core::{AgentCard, Error, ErrorKind, Result, ServiceParameters, from_json, read_json};
+use triwire_http::client::{HttpClient, HttpRequest, Url, parse_url};
+use triwire_http::{CARD_PATHS, JSON};
+use url::Host;
+
+/// A card, and where it came from.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FoundCard {
+    /// The card.
+    pub card: AgentCard,
+    /// The URL that served it, if one did.
+    pub url: Option<Url>,
+}
+
+impl From<AgentCard> for FoundCard {
+    fn from(card: AgentCard) -> Self {
+        Self { card, url: None }
+    }
+}
+
+/// Reads a card from its JSON, as a server or a file has it.
+pub fn read_card(json: &[u8]) -> Result<AgentCard> {
+    let invalid =
+        |cause: &dyn std::fmt::Display| Error::new(ErrorKind::InvalidCard, format!("not an agent card: {cause}"));
+    if json.starts_with(b"\xff\xfe") || json.starts_with(b"\xfe\xff") {
+        return Err(invalid(&"it is UTF-16; save it as UTF-8"));
+    }
+    let document: Value = from_json(json).map_err(|error| invalid(&error))?;
+    let card: AgentCard = read_json(&document).map_err(|error| invalid(&error))?;
+    if card.name.is_empty() && card.supported_interfaces.is_empty() {
+        return Err(invalid(&"it has neither a name nor supportedInterfaces"));
+    }
+    Ok(card)
+}
+
+pub(crate) async fn fetch(
+    http: &HttpClient,
+    address: &str,
+    card_path: Option<&str>,
+    parameters: &ServiceParameters,
+) -> Result<FoundCard> {
+    let mut first_failure = None;
+    for url in places(&with_scheme(address)?, card_path) {
+        match fetch_at(http, url, parameters).await {
+            Err(error) if matches!(error.kind(), ErrorKind::CardNotFound | ErrorKind::InvalidCard) => {
+                first_failure.get_or_insert(error);
+            }
+            found => return found,
+        }
+    }
+    Err(first_failure.unwrap_or_else(|| Error::new(ErrorKind::CardNotFound, "no place to look for a card")))
+}
+
+async fn fetch_at(http: &HttpClient, url: Url, parameters: &ServiceParameters) -> Result<FoundCard> {
+    let request = HttpRequest::new(Method::GET, url.clone(), parameters.clone()).with_header(header::ACCEPT, JSON);
+    let mut reply = http.send(request).await?;
+    let body = reply.read().await?;
+    if !reply.status().is_success() {
+        let error = reply.unexpected(&body);
+        return Err(match error.kind() {
+            ErrorKind::Unauthenticated | ErrorKind::Forbidden => error,
+            kind if kind.is_retryable() => error,
+            _ => Error::new(ErrorKind::CardNotFound, format!("no agent card: {error}")),
+        });
+    }
+    let card = read_card(&body).map_err(|error| Error::new(error.kind(), format!("{} is {error}", reply.url())))?;
+    Ok(FoundCard { card, url: Some(url) })
+}
+
+/// A bare host is reached by HTTPS, unless it is this machine.
+pub(crate) fn with_scheme(address: &str) -> Result<Url> {
+    if address.contains("://") {
+        return parse_url(address);
+    }
+    let plain = parse_url(&format!("http://{address}")).or_else(|_| parse_url(address))?;
+    let is_local = match plain.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    };
+    if is_local { Ok(plain) } else { parse_url(&format!("https://{address}")) }
+}
+
+/// Where to look, in order. A path in the address is kept, as the agent's prefix or else as the card's own.
+fn places(address: &Url, card_path: Option<&str>) -> Vec<Url> {
+    let under = |path: &str| {
+        let mut url = address.clone();
+        url.set_path(&format!("{}/{}", address.path().trim_end_matches('/'), path.trim_start_matches('/')));
+        url
+    };
+    match card_path {
+        Some(path) => vec![under(path)],
+        None if address.path().ends_with(".json") => vec![address.clone()],
+        None => CARD_PATHS.into_iter().map(under).chain((address.path() != "/").then(|| address.clone())).collect(),
+    }
+}

@@ -1,0 +1,127 @@
+//! Parts, and the messages and artifacts that are made of them.
+
+use bytes::Bytes;
+
+use crate::part::Content;
+use crate::{Artifact, Message, Part, Role, SendMessageRequest, Value, new_id};
+
+impl Part {
+    /// A part that holds text.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::new().with_text(text)
+    }
+
+    /// A part that holds JSON.
+    pub fn data(data: impl Into<Value>) -> Self {
+        Self::new().with_data(data)
+    }
+
+    /// A part that holds a file.
+    pub fn file(filename: impl Into<String>, media_type: impl Into<String>, bytes: impl Into<Bytes>) -> Self {
+        Self::new().with_raw(bytes).with_filename(filename).with_media_type(media_type)
+    }
+
+    /// A part that says where a file can be fetched.
+    pub fn url(url: impl Into<String>) -> Self {
+        Self::new().with_url(url)
+    }
+
+    /// The text, if this is a text part.
+    pub fn as_text(&self) -> Option<&str> {
+        if let Some(Content::Text(text)) = &self.content { Some(text) } else { None }
+    }
+
+    /// The JSON, if this is a data part.
+    pub fn as_data(&self) -> Option<&serde_json::Value> {
+        if let Some(Content::Data(data)) = &self.content { Some(data) } else { None }
+    }
+
+    /// The bytes, if this part holds a file.
+    pub fn as_raw(&self) -> Option<&Bytes> {
+        if let Some(Content::Raw(bytes)) = &self.content { Some(bytes) } else { None }
+    }
+
+    /// The address, if this part links to a file.
+    pub fn as_url(&self) -> Option<&str> {
+        if let Some(Content::Url(url)) = &self.content { Some(url) } else { None }
+    }
+}
+
+/// The content of a message or an artifact. Text, JSON, a [`Part`] or several parts convert into it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Parts(pub Vec<Part>);
+
+/// Each of these converts into [`Parts`], and so into an artifact, or into a message from a caller.
+macro_rules! content {
+    ($([$($generics:tt)*] $source:ty => |$value:ident| $parts:expr;)*) => {$(
+        impl<$($generics)*> From<$source> for Parts {
+            fn from($value: $source) -> Self {
+                Self($parts)
+            }
+        }
+
+        impl<$($generics)*> From<$source> for Artifact {
+            fn from(content: $source) -> Self {
+                Self { artifact_id: new_id(), parts: Parts::from(content).0, ..Self::default() }
+            }
+        }
+
+        impl<$($generics)*> From<$source> for Message {
+            fn from(content: $source) -> Self {
+                Self::user(content)
+            }
+        }
+
+        impl<$($generics)*> From<$source> for SendMessageRequest {
+            fn from(content: $source) -> Self {
+                Self::new(content)
+            }
+        }
+    )*};
+}
+
+content! {
+    [] &str => |text| vec![Part::text(text)];
+    [] &String => |text| vec![Part::text(text)];
+    [] String => |text| vec![Part::text(text)];
+    [] serde_json::Value => |data| vec![Part::data(data)];
+    [] Part => |part| vec![part];
+    [] Vec<Part> => |parts| parts;
+    [const N: usize] [Part; N] => |parts| parts.into();
+}
+
+impl Message {
+    /// A message from a caller, with a fresh id.
+    pub fn user(content: impl Into<Parts>) -> Self {
+        Self { message_id: new_id(), role: Role::User.into(), parts: content.into().0, ..Self::default() }
+    }
+
+    /// A message from an agent, with a fresh id.
+    pub fn agent(content: impl Into<Parts>) -> Self {
+        Self::user(content).with_role(Role::Agent)
+    }
+
+    /// The text parts, one to a line.
+    pub fn text(&self) -> String {
+        self.parts.iter().filter_map(Part::as_text).collect::<Vec<_>>().join("\n")
+    }
+}
+
+impl Artifact {
+    /// An artifact whose name is also its id, so a later one of the same name replaces it.
+    pub fn named(name: impl Into<String>, content: impl Into<Parts>) -> Self {
+        let name = name.into();
+        Self { artifact_id: name.clone(), name, parts: content.into().0, ..Self::default() }
+    }
+
+    /// The text parts with nothing between them, since they may be the chunks of one text.
+    pub fn text(&self) -> String {
+        self.parts.iter().filter_map(Part::as_text).collect()
+    }
+}
+
+impl From<Message> for SendMessageRequest {
+    fn from(message: Message) -> Self {
+        Self::new(message)
+    }
+}

@@ -1,0 +1,7 @@
+//! Our forms of protobuf's well-known types.
+
+mod timestamp;
+mod value;
+
+pub use timestamp::Timestamp;
+pub use value::{Struct, Value};

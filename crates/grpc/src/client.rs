@@ -1,0 +1,158 @@
+use std::time::Instant;
+
+use bytes::{BufMut, Bytes};
+use http::{Method, header};
+use prost::Message;
+use tonic::{Code, Status, Streaming};
+use tonic_types::StatusExt;
+use triwire_core::{
+    BoxFuture, CallContext, Error, ErrorKind, Event, EventStream, Limits, Reply, Request, Result, Service,
+    StreamResponse,
+};
+use triwire_http::client::{HttpClient, HttpReply, HttpRequest, Url, parse_url};
+
+use crate::SERVICE_NAME;
+use crate::wire::{self, Frames, MEDIA_TYPE};
+
+/// The timeout header holds at most eight digits.
+const LONGEST_TIMEOUT_MS: u128 = 99_999_999;
+
+/// Calls an agent over gRPC. [`ServiceExt`](triwire_core::ServiceExt) gives it a method for each operation.
+#[derive(Clone, Debug)]
+pub struct GrpcClient {
+    origin: Url,
+    http: HttpClient,
+}
+
+impl GrpcClient {
+    /// A client of the server at `https://host`, `http://host:port`, or a bare `host:port`, which is dialled without
+    /// TLS. It connects on first use.
+    pub fn new(address: &str) -> Result<Self> {
+        let origin = if address.contains("://") { parse_url(address) } else { parse_url(&format!("http://{address}")) };
+        Ok(Self { origin: origin?, http: HttpClient::new() })
+    }
+
+    /// Uses this pool of connections, and its limits.
+    #[must_use]
+    pub fn with_http(mut self, http: HttpClient) -> Self {
+        self.http = http;
+        self
+    }
+
+    async fn exchange(&self, context: CallContext, request: Request) -> Result<Reply> {
+        let operation = request.operation();
+        let mut reply = self.http.send(self.outgoing(context, &request)?).await?;
+        match Status::from_header_map(reply.headers()) {
+            Some(status) if status.code() != Code::Ok => return Err(from_status(&status)),
+            None if !triwire_http::media_type(reply.headers()).starts_with(MEDIA_TYPE) => {
+                let body = reply.read().await?;
+                return Err(reply.unexpected(&body));
+            }
+            _ => {}
+        }
+        let (parameters, status, limits) = (reply.take_parameters(), reply.status(), *reply.limits());
+        let frames = Streaming::new_response(Frames, reply.into_body(), status, None, Some(limits.reply_bytes));
+        let mut messages = Messages { frames, limits };
+        // Some servers send their headers before they know of an error, so only the first message shows success.
+        let first = messages.next().await?;
+        let first = first.ok_or_else(|| Error::new(ErrorKind::InvalidAgentResponse, "the reply has no message"))?;
+        if operation.is_streaming() {
+            return Ok(Reply::new(messages.into_events(first), parameters));
+        }
+        // The status follows the message, and may still be an error.
+        messages.next().await?;
+        let response = operation.response_from_protobuf(first).map_err(|error| HttpReply::unreadable(&error))?;
+        Ok(Reply::new(response, parameters))
+    }
+
+    fn outgoing(&self, context: CallContext, request: &Request) -> Result<HttpRequest> {
+        let operation = request.operation();
+        let mut url = self.origin.clone();
+        url.set_path(&format!("/{SERVICE_NAME}/{}", operation.name()));
+
+        let length = request.protobuf_len();
+        let mut body = Vec::with_capacity(5 + length);
+        body.put_u8(0);
+        body.put_u32(length.try_into().map_err(|_| Error::too_large("the request", u32::MAX as usize))?);
+        request.write_protobuf(&mut body);
+
+        let mut parameters = context.parameters;
+        // A gRPC deadline would cover the whole of a stream, and ours covers only its opening.
+        if let Some(deadline) = context.deadline.filter(|_| !operation.is_streaming()) {
+            let left = deadline.saturating_duration_since(Instant::now()).as_millis() + 1;
+            if left <= LONGEST_TIMEOUT_MS {
+                parameters.insert(wire::TIMEOUT, &format!("{left}m"))?;
+            }
+        }
+        let outgoing = HttpRequest::new(Method::POST, url, parameters).with_http2().with_header(header::TE, "trailers");
+        Ok(outgoing.with_body(MEDIA_TYPE, body))
+    }
+}
+
+impl Service for GrpcClient {
+    fn call(&self, context: CallContext, request: Request) -> BoxFuture<'_, Result<Reply>> {
+        Box::pin(self.exchange(context, request))
+    }
+}
+
+struct Messages {
+    frames: Streaming<Bytes>,
+    limits: Limits,
+}
+
+impl Messages {
+    async fn next(&mut self) -> Result<Option<Bytes>> {
+        self.frames.message().await.map_err(|status| match std::error::Error::source(&status) {
+            _ if wire::is_too_large(&status) => Error::too_large("the reply", self.limits.reply_bytes),
+            // A status that a server sent has no source.
+            Some(cause) => Error::caused_by(ErrorKind::Unreachable, "the gRPC reply broke off", cause),
+            None => from_status(&status),
+        })
+    }
+
+    fn into_events(mut self, first: Bytes) -> EventStream {
+        EventStream::new(async_stream::try_stream! {
+            let mut next = Some(first);
+            while let Some(frame) = next {
+                let response = StreamResponse::decode(frame).map_err(|error| {
+                    Error::caused_by(ErrorKind::InvalidAgentResponse, "cannot read the agent's reply", &error)
+                })?;
+                // No payload means a kind of event from a later version.
+                if response.payload.is_some() {
+                    yield Event::new(response, None);
+                }
+                next = self.next().await?;
+                if next.as_ref().is_some_and(|frame| frame.len() > self.limits.event_bytes) {
+                    Err(Error::too_large("an event", self.limits.event_bytes))?;
+                }
+            }
+        })
+    }
+}
+
+fn from_status(status: &Status) -> Error {
+    let details = status.get_error_details();
+    let by_reason = details.error_info().and_then(|info| ErrorKind::from_reason(&info.reason));
+    let by_code = match status.code() {
+        Code::NotFound => ErrorKind::TaskNotFound,
+        Code::InvalidArgument | Code::OutOfRange => ErrorKind::InvalidParams,
+        Code::FailedPrecondition | Code::Unimplemented => ErrorKind::UnsupportedOperation,
+        Code::Unauthenticated => ErrorKind::Unauthenticated,
+        Code::PermissionDenied => ErrorKind::Forbidden,
+        Code::ResourceExhausted => ErrorKind::RateLimited,
+        Code::Unavailable => ErrorKind::Unavailable,
+        Code::DeadlineExceeded => ErrorKind::Timeout,
+        _ => ErrorKind::Internal,
+    };
+    let mut error = Error::new(by_reason.unwrap_or(by_code), status.message());
+    for (key, value) in details.error_info().into_iter().flat_map(|info| &info.metadata) {
+        error = error.with_metadata(key, value);
+    }
+    if let Some(violation) = details.bad_request().and_then(|request| request.field_violations.first()) {
+        error = error.with_field(&violation.field);
+    }
+    match details.retry_info().and_then(|info| info.retry_delay) {
+        Some(delay) => error.with_retry_after(delay),
+        None => error,
+    }
+}

@@ -1,0 +1,199 @@
+use std::marker::PhantomData;
+use std::pin::pin;
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
+
+use futures_util::{Stream, StreamExt, stream};
+use http::HeaderMap;
+use prost::Message;
+use tonic::codec::{BufferSettings, EncodeBody, EncodeBuf, Encoder, SingleMessageCompressionOverride};
+use tonic::server::NamedService;
+use tonic::{Status, Streaming};
+use tonic_reflection::server::Builder as Reflection;
+use tonic_types::{ErrorDetails, StatusExt};
+use tower::ServiceExt;
+use triwire_core::{
+    Error, ErrorKind, Event, Limits, Operation, Reply, Request, Response, Result, Service, ServiceParameters,
+};
+use triwire_http::server::{self, Body, RequestBody};
+
+use crate::SERVICE_NAME;
+use crate::wire::{self, Frames, MEDIA_TYPE};
+
+/// Serves a [`Service`] over gRPC, with server reflection. It is a tower service that needs HTTP/2, and a service for
+/// tonic's `Server::add_service`.
+#[derive(Clone, Debug)]
+pub struct GrpcServer {
+    service: Arc<dyn Service>,
+    limits: Limits,
+}
+
+triwire_http::tower_service!(GrpcServer);
+
+impl NamedService for GrpcServer {
+    const NAME: &'static str = SERVICE_NAME;
+}
+
+impl GrpcServer {
+    /// The encoded `FileDescriptorSet` of the protocol, to register with a reflection service of your own.
+    pub const DESCRIPTOR: &[u8] = include_bytes!("generated/descriptor.binpb");
+
+    /// The services that this answers for: the protocol, and both versions of reflection.
+    pub const SERVICES: [&str; 3] =
+        [SERVICE_NAME, "grpc.reflection.v1.ServerReflection", "grpc.reflection.v1alpha.ServerReflection"];
+
+    /// Serves this service, within the default limits.
+    pub fn new(service: impl Service) -> Self {
+        Self { service: Arc::new(service), limits: Limits::default() }
+    }
+
+    /// Changes the limits on a request's size and time.
+    #[must_use]
+    pub fn with_limits(mut self, limits: Limits) -> Self {
+        self.limits = limits;
+        self
+    }
+
+    /// Whether a request with these headers is a gRPC call.
+    pub fn is_grpc(headers: &HeaderMap) -> bool {
+        matches!(triwire_http::media_type(headers), MEDIA_TYPE | "application/grpc+proto")
+    }
+
+    /// Answers one HTTP request.
+    pub async fn handle(&self, request: http::Request<impl RequestBody>) -> http::Response<Body> {
+        if !Self::is_grpc(request.headers()) {
+            let error = Error::new(ErrorKind::ContentTypeNotSupported, format!("gRPC calls are {MEDIA_TYPE}"));
+            let mut response = Self::refuse(&error);
+            *response.status_mut() = http::StatusCode::UNSUPPORTED_MEDIA_TYPE;
+            return response;
+        }
+        let path = request.uri().path();
+        let (service, method) = path.trim_start_matches('/').split_once('/').unwrap_or_default();
+        match (Self::SERVICES.iter().position(|known| *known == service), Operation::from_name(method)) {
+            (Some(0), Some(operation)) => match self.answer(operation, request).await {
+                Ok(Reply { response: Response::Stream(events), parameters, .. }) => respond(parameters, events),
+                Ok(Reply { response, parameters, .. }) => respond(parameters, stream::iter([Ok(response)])),
+                Err(error) => Self::refuse(&error),
+            },
+            (Some(reflection @ 1..), _) => Box::pin(reflect(reflection == 1, request)).await,
+            _ => Self::refuse(&Error::new(ErrorKind::MethodNotFound, format!("no gRPC method {path}"))),
+        }
+    }
+
+    /// The response to a request that is turned away unread, as by a layer in front.
+    pub fn refuse(error: &Error) -> http::Response<Body> {
+        into_status(error).into_http()
+    }
+
+    async fn answer(&self, operation: Operation, request: http::Request<impl RequestBody>) -> Result<Reply> {
+        let (head, body) = request.into_parts();
+        let deadline = timeout(&head.headers).and_then(|timeout| Instant::now().checked_add(timeout));
+        let request = server::within_body_timeout(&self.limits, pin!(self.read(operation, body))).await?;
+        let mut context = server::call_context(head);
+        context.deadline = deadline;
+        let reply = self.service.call(context, request);
+        let Some(deadline) = deadline else { return reply.await };
+        let late = |_| Error::new(ErrorKind::Timeout, "the call's deadline passed");
+        tokio::time::timeout_at(deadline.into(), reply).await.map_err(late)?
+    }
+
+    async fn read(&self, operation: Operation, body: impl RequestBody) -> Result<Request> {
+        let limit = self.limits.request_bytes;
+        let mut frames = Streaming::new_request(Frames, body, None, Some(limit));
+        match frames.message().await {
+            // Decoding from a slice copies, so a stored part never keeps a whole receive buffer alive.
+            Ok(Some(frame)) => operation.request_from_protobuf(&frame[..]),
+            Ok(None) => Err(Error::new(ErrorKind::InvalidRequest, "the call has no message")),
+            Err(status) if wire::is_too_large(&status) => Err(Error::too_large("the request", limit)),
+            Err(status) => Err(Error::new(ErrorKind::InvalidRequest, status.message())),
+        }
+    }
+}
+
+fn timeout(headers: &HeaderMap) -> Option<Duration> {
+    let value = headers.get(wire::TIMEOUT)?.to_str().ok()?;
+    let (amount, unit) = value.split_at_checked(value.len().checked_sub(1)?)?;
+    let unit = match unit {
+        "H" => Duration::from_secs(3600),
+        "M" => Duration::from_secs(60),
+        "S" => Duration::from_secs(1),
+        "m" => Duration::from_millis(1),
+        "u" => Duration::from_micros(1),
+        "n" => Duration::from_nanos(1),
+        _ => return None,
+    };
+    unit.checked_mul(amount.parse().ok()?)
+}
+
+fn into_status(error: &Error) -> Status {
+    let kind = error.kind();
+    let metadata: std::collections::HashMap<String, String> = error.metadata().clone().into_iter().collect();
+    let mut details = ErrorDetails::with_error_info(kind.reason(), kind.domain(), metadata);
+    if let Some(field) = error.field() {
+        details.add_bad_request_violation(field, error.message());
+    }
+    if let Some(delay) = error.retry_after() {
+        details.set_retry_info(Some(delay));
+    }
+    Status::with_error_details(kind.grpc_code().into(), error.message(), details)
+}
+
+fn respond<T: Outgoing>(
+    parameters: ServiceParameters,
+    messages: impl Stream<Item = Result<T>> + Send + 'static,
+) -> http::Response<Body> {
+    let messages = messages.map(|message| message.map_err(|error| into_status(&error)));
+    let body =
+        EncodeBody::new_server(Writer(PhantomData), messages, None, SingleMessageCompressionOverride::Inherit, None);
+    server::respond(parameters, MEDIA_TYPE, Body::new(body))
+}
+
+trait Outgoing: Send + 'static {
+    fn write(&self, buffer: &mut EncodeBuf<'_>);
+}
+
+impl Outgoing for Response {
+    fn write(&self, buffer: &mut EncodeBuf<'_>) {
+        buffer.reserve(self.protobuf_len());
+        self.write_protobuf(buffer);
+    }
+}
+
+impl Outgoing for Event {
+    fn write(&self, buffer: &mut EncodeBuf<'_>) {
+        self.response.encode_raw(buffer);
+    }
+}
+
+struct Writer<T>(PhantomData<T>);
+
+impl<T: Outgoing> Encoder for Writer<T> {
+    type Item = T;
+    type Error = Status;
+
+    fn encode(&mut self, message: T, buffer: &mut EncodeBuf<'_>) -> Result<(), Status> {
+        message.write(buffer);
+        Ok(())
+    }
+
+    fn buffer_settings(&self) -> BufferSettings {
+        wire::small_buffers()
+    }
+}
+
+async fn reflect(v1: bool, request: http::Request<impl RequestBody>) -> http::Response<Body> {
+    type Reflector = tower::util::BoxCloneSyncService<
+        http::Request<tonic::body::Body>,
+        http::Response<tonic::body::Body>,
+        std::convert::Infallible,
+    >;
+    static VERSIONS: LazyLock<(Reflector, Reflector)> = LazyLock::new(|| {
+        let described = || Reflection::configure().register_encoded_file_descriptor_set(GrpcServer::DESCRIPTOR);
+        let built = described().build_v1().and_then(|v1| Ok((v1, described().build_v1alpha()?)));
+        let (v1, v1alpha) = built.expect("the generated descriptor is valid");
+        (Reflector::new(v1), Reflector::new(v1alpha))
+    });
+    let reflector = if v1 { &VERSIONS.0 } else { &VERSIONS.1 };
+    let Ok(response) = reflector.clone().oneshot(request.map(tonic::body::Body::new)).await;
+    response.map(Body::new)
+}

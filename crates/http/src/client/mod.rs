@@ -1,0 +1,145 @@
+//! The calling side: one HTTP client for every binding, gRPC too, so that all share their TLS and proxy settings.
+
+mod reply;
+mod sse;
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use http::{HeaderMap, HeaderValue, Method, header};
+pub use reply::HttpReply;
+pub use reqwest::Url;
+use reqwest::redirect::{Attempt, Policy};
+use triwire_core::{Error, ErrorKind, Limits, PROTOCOL_VERSION, Result, ServiceParameters};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Shorter than the five seconds after which Node and uvicorn close an idle connection, perhaps under a request.
+const IDLE_CONNECTION: Duration = Duration::from_secs(4);
+/// gRPC servers hang up on clients that ping more often.
+const PING_INTERVAL: Duration = Duration::from_secs(300);
+const MOST_REDIRECTS: usize = 5;
+
+/// A pool of connections, with the limits on what is read from them. Clones share the pool.
+#[derive(Clone, Debug, Default)]
+pub struct HttpClient {
+    limits: Limits,
+    /// Made on first use, by `[uses TLS][needs HTTP/2]`: plain HTTP then loads no certificates and needs none.
+    pools: Arc<[[OnceLock<Result<reqwest::Client>>; 2]; 2]>,
+}
+
+/// A request for an [`HttpClient`] to send.
+#[derive(Debug)]
+pub struct HttpRequest {
+    inner: reqwest::Request,
+    needs_http2: bool,
+}
+
+impl HttpRequest {
+    /// A request with these service parameters. It names our protocol version unless they name another.
+    pub fn new(method: Method, url: Url, parameters: ServiceParameters) -> Self {
+        let mut inner = reqwest::Request::new(method, url);
+        *inner.headers_mut() = parameters.into();
+        inner.headers_mut().entry(ServiceParameters::VERSION).or_insert(HeaderValue::from_static(PROTOCOL_VERSION));
+        Self { inner, needs_http2: false }
+    }
+
+    /// Sets a header.
+    #[must_use]
+    pub fn with_header(mut self, name: header::HeaderName, value: &'static str) -> Self {
+        self.headers_mut().insert(name, HeaderValue::from_static(value));
+        self
+    }
+
+    /// Sets the body and its type.
+    #[must_use]
+    pub fn with_body(mut self, media_type: &'static str, body: Vec<u8>) -> Self {
+        *self.inner.body_mut() = Some(body.into());
+        self.with_header(header::CONTENT_TYPE, media_type)
+    }
+
+    /// Insists on HTTP/2, also without TLS.
+    #[must_use]
+    pub fn with_http2(mut self) -> Self {
+        self.needs_http2 = true;
+        self
+    }
+
+    /// The headers so far.
+    pub fn headers_mut(&mut self) -> &mut HeaderMap {
+        self.inner.headers_mut()
+    }
+}
+
+impl HttpClient {
+    /// A client with the default limits.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Changes the limits on replies and streams.
+    #[must_use]
+    pub fn with_limits(mut self, limits: Limits) -> Self {
+        self.limits = limits;
+        self
+    }
+
+    /// The limits on replies and streams.
+    pub fn limits(&self) -> Limits {
+        self.limits
+    }
+
+    /// Sends a request, and returns once the reply's headers have come.
+    pub async fn send(&self, request: HttpRequest) -> Result<HttpReply> {
+        let HttpRequest { inner: request, needs_http2 } = request;
+        let tls = request.url().scheme() == "https";
+        let pool = self.pools[usize::from(tls)][usize::from(needs_http2)].get_or_init(|| new_pool(tls, needs_http2));
+        match pool.as_ref().map_err(Error::clone)?.execute(request).await {
+            Ok(response) => Ok(HttpReply::new(response, self.limits)),
+            Err(error) => {
+                let what = format!("no answer from {}", error.url().map(shown).unwrap_or_default());
+                Err(Error::caused_by(ErrorKind::Unreachable, what, root_cause(&error.without_url())))
+            }
+        }
+    }
+}
+
+/// Reads an `http` or `https` address.
+pub fn parse_url(url: &str) -> Result<Url> {
+    let parsed = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    parsed.ok_or_else(|| Error::new(ErrorKind::Setup, format!("{url:?} is not an http or https URL")))
+}
+
+/// An address as errors show it: without the query and the user, which can hold credentials.
+fn shown(url: &Url) -> String {
+    url.origin().ascii_serialization() + url.path()
+}
+
+fn root_cause<'a>(error: &'a (dyn std::error::Error + 'static)) -> &'a dyn std::error::Error {
+    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error)
+}
+
+fn new_pool(tls: bool, needs_http2: bool) -> Result<reqwest::Client> {
+    let mut builder = reqwest::Client::builder()
+        .user_agent(concat!("triwire/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(CONNECT_TIMEOUT)
+        .pool_idle_timeout(IDLE_CONNECTION)
+        .http2_keep_alive_interval(PING_INTERVAL)
+        .redirect(Policy::custom(within_origin));
+    if !tls {
+        builder = builder.tls_certs_only([]);
+    }
+    if needs_http2 {
+        builder = builder.http2_prior_knowledge();
+    }
+    if needs_http2 && !tls {
+        // A plain HTTP proxy would be sent HTTP/2 that it cannot read.
+        builder = builder.no_proxy();
+    }
+    builder.build().map_err(|error| Error::caused_by(ErrorKind::Setup, "cannot set up an HTTP client", &error))
+}
+
+/// Any header may hold a credential, so a redirect never takes a request to another origin.
+fn within_origin(attempt: Attempt) -> reqwest::redirect::Action {
+    let same_origin = attempt.previous().iter().all(|earlier| earlier.origin() == attempt.url().origin());
+    if same_origin && attempt.previous().len() <= MOST_REDIRECTS { attempt.follow() } else { attempt.stop() }
+}

@@ -1,0 +1,109 @@
+//! Reading a reply.
+
+use bytes::Bytes;
+use http::{HeaderMap, StatusCode, header};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use triwire_core::{Error, ErrorKind, Event, EventStream, Limits, Result, ServiceParameters, StreamResponse};
+
+use super::{root_cause, shown, sse};
+
+/// How much of an unexpected reply an error quotes.
+const EXCERPT_BYTES: usize = 200;
+
+/// A reply whose headers have come.
+#[derive(Debug)]
+pub struct HttpReply {
+    url: String,
+    head: http::response::Parts,
+    body: reqwest::Body,
+    limits: Limits,
+}
+
+impl HttpReply {
+    pub(super) fn new(response: reqwest::Response, limits: Limits) -> Self {
+        let url = shown(response.url());
+        let (head, body) = http::Response::from(response).into_parts();
+        Self { url, head, body, limits }
+    }
+
+    /// Where it came from, without the parts of a URL that can hold credentials.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// The HTTP status.
+    pub fn status(&self) -> StatusCode {
+        self.head.status
+    }
+
+    /// The headers.
+    pub fn headers(&self) -> &HeaderMap {
+        &self.head.headers
+    }
+
+    /// The limits that the client was given.
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    /// Moves the headers out, as the reply's service parameters.
+    pub fn take_parameters(&mut self) -> ServiceParameters {
+        std::mem::take(&mut self.head.headers).into()
+    }
+
+    /// Whether this is a stream of server-sent events.
+    pub fn is_event_stream(&self) -> bool {
+        self.status().is_success() && crate::media_type(self.headers()).eq_ignore_ascii_case(crate::EVENT_STREAM)
+    }
+
+    /// The body, for a binding that frames it in its own way.
+    pub fn into_body(self) -> reqwest::Body {
+        self.body
+    }
+
+    /// Reads the whole body.
+    pub async fn read(&mut self) -> Result<Bytes> {
+        let limit = self.limits.reply_bytes;
+        match Limited::new(std::mem::take(&mut self.body), limit).collect().await {
+            Ok(collected) => Ok(collected.to_bytes()),
+            Err(error) if error.is::<LengthLimitError>() => Err(Error::too_large("the reply", limit)),
+            Err(error) => {
+                let what = format!("the reply from {} broke off", self.url);
+                Err(Error::caused_by(ErrorKind::Unreachable, what, root_cause(&*error)))
+            }
+        }
+    }
+
+    /// Reads the body as server-sent events. `read` turns the data of one into an event or the error that it reports.
+    pub fn into_events(self, read: fn(&[u8]) -> Result<StreamResponse>) -> EventStream {
+        EventStream::new(async_stream::try_stream! {
+            let mut events = sse::Events::new(self.body, self.url, self.limits);
+            while let Some(data) = events.next().await? {
+                let response = read(data.as_bytes())?;
+                // No payload means a kind of event from a later version.
+                if response.payload.is_some() {
+                    yield Event::new(response, None);
+                }
+            }
+        })
+    }
+
+    /// The error for a reply that is not what the binding expects, such as a proxy's page.
+    pub fn unexpected(&self, body: &[u8]) -> Error {
+        let status = self.status();
+        let what = match self.headers().get(header::LOCATION) {
+            Some(location) if status.is_redirection() => format!("a redirect to {location:?}"),
+            _ => format!("{:?}", String::from_utf8_lossy(&body[..body.len().min(EXCERPT_BYTES)])),
+        };
+        let error = Error::new(crate::kind_for_status(status), format!("{} answered {status} with {what}", self.url));
+        match crate::retry_after(self.headers()) {
+            Some(delay) => error.with_retry_after(delay),
+            None => error,
+        }
+    }
+
+    /// Blames the agent for a result that could not be read.
+    pub fn unreadable(error: &Error) -> Error {
+        Error::new(ErrorKind::InvalidAgentResponse, format!("cannot read the agent's reply: {error}"))
+    }
+}

@@ -1,0 +1,70 @@
+//! Reading server-sent events, within limits on size and silence.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use bytes::Bytes;
+use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
+use http_body_util::BodyExt;
+use sse_stream::SseByteStream;
+use triwire_core::{Error, ErrorKind, Limits, Result};
+
+pub(super) struct Events {
+    parser: SseByteStream<BoxStream<'static, Result<Bytes>>>,
+    unfinished: Arc<Unfinished>,
+    event_bytes: usize,
+}
+
+/// The parser buffers an event without bound, so its input counts what it has been fed since the last one.
+struct Unfinished {
+    bytes: AtomicUsize,
+    limit: AtomicUsize,
+}
+
+impl Unfinished {
+    fn check(&self, bytes: usize) -> Result<()> {
+        let limit = self.limit.load(Relaxed);
+        if bytes > limit { Err(Error::too_large("an event", limit)) } else { Ok(()) }
+    }
+}
+
+impl Events {
+    pub(super) fn new(body: reqwest::Body, url: String, limits: Limits) -> Self {
+        let unfinished = Arc::new(Unfinished { bytes: 0.into(), limit: limits.reply_bytes.into() });
+        let (fed, mut chunks, idle) = (unfinished.clone(), body.into_data_stream(), limits.stream_idle_timeout);
+        let silent =
+            move |_| Error::new(ErrorKind::Timeout, format!("the stream was silent for the limit of {idle:?}"));
+        let input = async_stream::try_stream! {
+            while let Some(chunk) = tokio::time::timeout(idle, chunks.next()).await.map_err(silent)? {
+                let chunk = chunk.map_err(|error| {
+                    let what = format!("the stream from {url} broke off");
+                    Error::caused_by(ErrorKind::Unreachable, what, super::root_cause(&error))
+                })?;
+                fed.bytes.fetch_add(chunk.len(), Relaxed);
+                yield chunk;
+                fed.check(fed.bytes.load(Relaxed))?;
+            }
+        };
+        Self { parser: SseByteStream::new(input.boxed()), unfinished, event_bytes: limits.event_bytes }
+    }
+
+    /// The data of the next event that has any.
+    pub(super) async fn next(&mut self) -> Result<Option<String>> {
+        while let Some(event) = self.parser.next().await {
+            self.unfinished.bytes.store(0, Relaxed);
+            if let Some(data) = event.map_err(into_error)?.data.filter(|data| !data.is_empty()) {
+                self.unfinished.check(data.len())?;
+                self.unfinished.limit.store(self.event_bytes, Relaxed);
+                return Ok(Some(data));
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn into_error(error: sse_stream::Error) -> Error {
+    let ours = std::error::Error::source(&error).and_then(|source| source.downcast_ref::<Error>()).cloned();
+    ours.unwrap_or_else(|| Error::caused_by(ErrorKind::InvalidAgentResponse, "cannot read the stream", &error))
+}

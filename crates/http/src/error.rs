@@ -1,0 +1,75 @@
+//! An error's details as JSON: the `data` of JSON-RPC and the `details` of REST.
+
+use std::time::Duration;
+
+use http::StatusCode;
+use serde::Serialize;
+use serde_json::{Value, json};
+use triwire_core::{Error, ErrorKind};
+
+const ERROR_INFO: &str = "type.googleapis.com/google.rpc.ErrorInfo";
+const BAD_REQUEST: &str = "type.googleapis.com/google.rpc.BadRequest";
+const RETRY_INFO: &str = "type.googleapis.com/google.rpc.RetryInfo";
+
+/// A list of `google.rpc` messages, each in the JSON form of `Any`.
+#[derive(Debug, Serialize)]
+pub struct ErrorDetails(Vec<Value>);
+
+impl ErrorDetails {
+    /// The details that carry everything about this error but its message.
+    pub fn of(error: &Error) -> Self {
+        let kind = error.kind();
+        let mut info = json!({ "@type": ERROR_INFO, "reason": kind.reason(), "domain": kind.domain() });
+        if !error.metadata().is_empty() {
+            info["metadata"] = json!(error.metadata());
+        }
+        let violation = error.field().map(|field| {
+            json!({ "@type": BAD_REQUEST, "fieldViolations": [{ "field": field, "description": error.message() }] })
+        });
+        let retry = error
+            .retry_after()
+            .map(|delay| json!({ "@type": RETRY_INFO, "retryDelay": format!("{:.3}s", delay.as_secs_f64()) }));
+        Self([Some(info), violation, retry].into_iter().flatten().collect())
+    }
+
+    /// Reads what a peer sent: a list, one object alone, or nothing.
+    pub fn read(details: &Value) -> Self {
+        Self(details.as_array().cloned().unwrap_or_else(|| vec![details.clone()]))
+    }
+
+    /// The error that these details describe. Their `ErrorInfo` decides its kind, where they have one that we know.
+    pub fn into_error(self, fallback: ErrorKind, message: impl Into<String>) -> Error {
+        let find = |name: &str| self.0.iter().find(|detail| detail["@type"] == name).unwrap_or(&Value::Null);
+        let info = find(ERROR_INFO);
+        let mut error =
+            Error::new(info["reason"].as_str().and_then(ErrorKind::from_reason).unwrap_or(fallback), message);
+        for (key, value) in info["metadata"].as_object().into_iter().flatten() {
+            error = error.with_metadata(key, value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+        }
+        if let Some(field) = find(BAD_REQUEST)["fieldViolations"][0]["field"].as_str() {
+            error = error.with_field(field);
+        }
+        let seconds = find(RETRY_INFO)["retryDelay"].as_str().and_then(|delay| delay.strip_suffix('s')?.parse().ok());
+        match seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()) {
+            Some(delay) => error.with_retry_after(delay),
+            None => error,
+        }
+    }
+}
+
+/// What an HTTP status means when nothing else in the reply says.
+pub fn kind_for_status(status: StatusCode) -> ErrorKind {
+    match status.as_u16() {
+        400 | 422 => ErrorKind::InvalidParams,
+        401 => ErrorKind::Unauthenticated,
+        403 => ErrorKind::Forbidden,
+        404 | 405 | 501 => ErrorKind::MethodNotFound,
+        408 | 504 => ErrorKind::Timeout,
+        413 | 431 => ErrorKind::TooLarge,
+        415 => ErrorKind::ContentTypeNotSupported,
+        429 => ErrorKind::RateLimited,
+        502 | 503 => ErrorKind::Unavailable,
+        500..=599 => ErrorKind::Internal,
+        _ => ErrorKind::InvalidAgentResponse,
+    }
+}

@@ -1,0 +1,43 @@
+//! What Triwire's bindings share. Depend on this crate to write a binding of your own; the three standard ones
+//! re-export what their users need.
+
+#[cfg(feature = "client")]
+pub mod client;
+mod error;
+#[cfg(feature = "server")]
+pub mod server;
+
+use std::time::{Duration, SystemTime};
+
+pub use error::{ErrorDetails, kind_for_status};
+use http::{HeaderMap, HeaderName, header};
+
+/// The media type of JSON-RPC, which REST takes too.
+pub const JSON: &str = "application/json";
+/// The media type of REST and of webhooks.
+pub const A2A_JSON: &str = "application/a2a+json";
+/// The media type of a stream.
+pub const EVENT_STREAM: &str = "text/event-stream";
+/// Where an agent publishes its card, and then where older agents do.
+pub const CARD_PATHS: [&str; 2] = ["/.well-known/agent-card.json", "/.well-known/agent.json"];
+/// The header in which a webhook's token comes back.
+pub const NOTIFICATION_TOKEN: HeaderName = HeaderName::from_static("x-a2a-notification-token");
+
+/// The `Content-Type` without its parameters; empty when there is none.
+pub fn media_type(headers: &HeaderMap) -> &str {
+    let value = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    value.split(';').next().unwrap_or_default().trim()
+}
+
+/// How long a `Retry-After` header asks us to wait.
+pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let value = headers.get(header::RETRY_AFTER)?.to_str().ok()?;
+    let until_date =
+        || Some(httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).unwrap_or_default());
+    value.parse().ok().map(Duration::from_secs).or_else(until_date)
+}
+
+/// Appends a protocol value as JSON.
+pub fn write_json(buffer: &mut Vec<u8>, value: &impl serde::Serialize) {
+    serde_json::to_writer(buffer, value).expect("protocol values have only strings as keys");
+}

@@ -1,0 +1,74 @@
+//! Reading a request.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::{HeaderMap, HeaderValue, StatusCode, request};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use triwire_core::{CallContext, Error, ErrorKind, Limits, Result, ServiceParameters};
+
+use super::{RequestBody, status_of};
+
+/// How long a refused request may go on sending.
+const LINGER: Duration = Duration::from_secs(2);
+
+/// The context of a call: its headers, its extensions, and the caller among those.
+pub fn call_context(mut head: request::Parts) -> CallContext {
+    let query = form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
+    let mut versions = query.filter(|(name, _)| name.eq_ignore_ascii_case(ServiceParameters::VERSION));
+    if let Some(Ok(version)) = versions.next().map(|(_, version)| HeaderValue::from_str(&version)) {
+        head.headers.entry(ServiceParameters::VERSION).or_insert(version);
+    }
+    let mut context = CallContext::default();
+    context.caller = head.extensions.remove();
+    context.locals = head.extensions;
+    context.parameters = head.headers.into();
+    context
+}
+
+/// Reads a body that is either empty or declared to be JSON. A refusal comes with its HTTP status.
+///
+/// Insisting on the type keeps a web page from posting a form to an agent on the visitor's own machine.
+pub async fn read_json_body(
+    headers: &HeaderMap,
+    mut body: impl RequestBody,
+    limits: &Limits,
+) -> Result<Bytes, (StatusCode, Error)> {
+    let too_large = || Error::too_large("the request", limits.request_bytes);
+    let read = async {
+        if body.size_hint().lower() > limits.request_bytes as u64 {
+            return Err(too_large());
+        }
+        match Limited::new(&mut body, limits.request_bytes).collect().await {
+            Ok(collected) => Ok(collected.to_bytes()),
+            Err(error) if error.is::<LengthLimitError>() => Err(too_large()),
+            Err(error) => Err(Error::caused_by(ErrorKind::InvalidRequest, "the request body broke off", &*error)),
+        }
+    };
+    let bytes = within_body_timeout(limits, read).await.map_err(|error| {
+        discard(body);
+        (status_of(&error), error)
+    })?;
+    let media_type = crate::media_type(headers).to_ascii_lowercase();
+    if bytes.is_empty() || media_type == crate::JSON || media_type.ends_with("+json") {
+        return Ok(bytes);
+    }
+    let message = format!("the request's Content-Type is {media_type:?}; send {}", crate::JSON);
+    Err((StatusCode::UNSUPPORTED_MEDIA_TYPE, Error::new(ErrorKind::ContentTypeNotSupported, message)))
+}
+
+/// Gives the reading of a body the time that the limits allow.
+pub async fn within_body_timeout<T>(limits: &Limits, read: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::time::timeout(limits.body_timeout, read).await.unwrap_or_else(|_| {
+        let message = format!("the request body did not arrive within the limit of {:?}", limits.body_timeout);
+        Err(Error::new(ErrorKind::Timeout, message))
+    })
+}
+
+/// Throws away the body of a refused request, for a short while and in the background. Closing on a caller that is
+/// still sending would reset the connection, and the caller would never read why.
+pub fn discard(mut body: impl RequestBody) {
+    if !body.is_end_stream() {
+        tokio::spawn(tokio::time::timeout(LINGER, async move { while let Some(Ok(_)) = body.frame().await {} }));
+    }
+}

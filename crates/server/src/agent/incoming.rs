@@ -1,0 +1,62 @@
+use triwire_core::{CallContext, Caller, Message, SendMessageConfiguration, ServiceParameters, Struct};
+
+/// A message, with all that came beside it.
+#[derive(Debug)]
+pub struct Incoming {
+    pub(crate) message: Message,
+    pub(crate) circumstances: Circumstances,
+}
+
+/// What a request says beside its message.
+#[derive(Debug, Default)]
+pub(crate) struct Circumstances {
+    pub(crate) tenant: String,
+    pub(crate) configuration: Option<Box<SendMessageConfiguration>>,
+    pub(crate) metadata: Option<Struct>,
+    pub(crate) context: CallContext,
+}
+
+/// The same questions can be asked of an [`Incoming`] and of a [`Turn`](crate::Turn).
+macro_rules! circumstances {
+    ($($path:tt)*) => {
+        /// The request's own metadata, which is not the message's.
+        pub fn metadata(&self) -> Option<&Struct> {
+            self.$($path)*.metadata.as_ref()
+        }
+
+        /// How the caller wants the message handled, such as which media types it can use.
+        pub fn configuration(&self) -> Option<&SendMessageConfiguration> {
+            self.$($path)*.configuration.as_deref()
+        }
+
+        /// The request's headers or gRPC metadata.
+        pub fn parameters(&self) -> &ServiceParameters {
+            &self.$($path)*.context.parameters
+        }
+
+        /// Who is calling, unless the call is anonymous.
+        pub fn caller(&self) -> Option<&Caller> {
+            self.$($path)*.context.caller.as_ref()
+        }
+
+        /// The tenant; empty for none.
+        pub fn tenant(&self) -> &str {
+            &self.$($path)*.tenant
+        }
+
+        /// A value that tower middleware put in the extensions of the HTTP request.
+        pub fn local<T: Send + Sync + 'static>(&self) -> Option<&T> {
+            self.$($path)*.context.locals.get()
+        }
+    };
+}
+pub(crate) use circumstances;
+
+impl Incoming {
+    /// The message.
+    pub fn message(&self) -> &Message {
+        &self.message
+    }
+
+    circumstances!(circumstances);
+}

@@ -1,0 +1,86 @@
+//! What a user writes.
+
+mod chunks;
+mod incoming;
+mod outcome;
+mod turn;
+
+pub use chunks::Chunks;
+pub(crate) use incoming::Circumstances;
+pub use incoming::Incoming;
+pub use outcome::{AgentError, Outcome};
+use triwire_core::{BoxFuture, Message};
+pub use turn::Turn;
+
+/// Does the work of a task, one [`Turn`] at a time. Any `Fn(Turn) -> impl Future` is an agent, if the future gives a
+/// `Result` of something that converts into an [`Outcome`].
+///
+/// The handler owns the task's life. It stores the task before `run` begins, turns an error or a panic into a failed
+/// task, and keeps the run going when its caller disconnects.
+///
+/// ```
+/// use triwire_core::Message;
+/// use triwire_server::{Agent, AgentError, Incoming, Outcome, Turn};
+///
+/// struct Greeter;
+///
+/// impl Agent for Greeter {
+///     async fn reply(&self, incoming: &Incoming) -> Result<Option<Message>, AgentError> {
+///         Ok((incoming.message().text() == "ping").then(|| Message::agent("pong")))
+///     }
+///
+///     async fn run(&self, turn: Turn) -> Result<Outcome, AgentError> {
+///         if turn.is_first() {
+///             return Ok(Outcome::input_required("What is your name?"));
+///         }
+///         Ok(format!("Hello, {}", turn.text()).into())
+///     }
+/// }
+/// ```
+#[diagnostic::on_unimplemented(
+    note = "an agent is `|turn: Turn| async move {{ … }}` ending in `Ok(())`, or a type that implements `Agent`"
+)]
+pub trait Agent: Send + Sync + 'static {
+    /// May answer a message that would begin a task. Then no task exists, and nothing is stored or recognised as a
+    /// repeat, so this is for answers without side effects.
+    fn reply(&self, incoming: &Incoming) -> impl Future<Output = Result<Option<Message>, AgentError>> + Send {
+        let _ = incoming;
+        async { Ok(None) }
+    }
+
+    /// Takes one turn. Its result settles the task.
+    fn run(&self, turn: Turn) -> impl Future<Output = Result<Outcome, AgentError>> + Send;
+}
+
+impl<F, Run, T> Agent for F
+where
+    F: Fn(Turn) -> Run + Send + Sync + 'static,
+    Run: Future<Output = Result<T, AgentError>> + Send,
+    T: Into<Outcome>,
+{
+    async fn run(&self, turn: Turn) -> Result<Outcome, AgentError> {
+        self(turn).await.map(Into::into)
+    }
+}
+
+/// An [`Agent`] behind a pointer, whose panics are errors.
+pub(crate) trait AnyAgent: Send + Sync {
+    fn reply<'a>(&'a self, incoming: &'a Incoming) -> BoxFuture<'a, Result<Option<Message>, AgentError>>;
+    fn run(&self, turn: Turn) -> BoxFuture<'_, Result<Outcome, AgentError>>;
+}
+
+impl<A: Agent> AnyAgent for A {
+    fn reply<'a>(&'a self, incoming: &'a Incoming) -> BoxFuture<'a, Result<Option<Message>, AgentError>> {
+        Box::pin(caught(async { Agent::reply(self, incoming).await }))
+    }
+
+    fn run(&self, turn: Turn) -> BoxFuture<'_, Result<Outcome, AgentError>> {
+        Box::pin(caught(async { Agent::run(self, turn).await }))
+    }
+}
+
+fn caught<T>(work: impl Future<Output = Result<T, AgentError>>) -> impl Future<Output = Result<T, AgentError>> {
+    use futures_util::FutureExt;
+    let panicked = |_| Err(AgentError::from("the agent panicked"));
+    std::panic::AssertUnwindSafe(work).catch_unwind().map(move |result| result.unwrap_or_else(panicked))
+}

@@ -1,0 +1,109 @@
+//! How a turn ends.
+
+use std::fmt;
+
+use triwire_core::{Artifact, Message, Part, TaskState};
+
+/// How a turn settles its task. `()` is completed; text, JSON, a part or an artifact is completed with that result.
+#[derive(Clone, Debug, PartialEq)]
+#[must_use = "an outcome takes effect only when the agent returns it"]
+pub struct Outcome {
+    pub(crate) state: TaskState,
+    pub(crate) message: Option<Message>,
+    pub(crate) result: Option<Artifact>,
+}
+
+impl Outcome {
+    /// The task is done.
+    pub fn completed() -> Self {
+        Self { state: TaskState::Completed, message: None, result: None }
+    }
+
+    /// The task pauses with a question. The caller's answer begins the next turn.
+    pub fn input_required(question: impl Into<Message>) -> Self {
+        Self::with_state(TaskState::InputRequired, question)
+    }
+
+    /// The task pauses until access is granted. Say what is needed, and how to grant it.
+    pub fn auth_required(explanation: impl Into<Message>) -> Self {
+        Self::with_state(TaskState::AuthRequired, explanation)
+    }
+
+    /// The agent will not do this.
+    pub fn rejected(reason: impl Into<Message>) -> Self {
+        Self::with_state(TaskState::Rejected, reason)
+    }
+
+    /// The task has failed, for a reason that the caller may read.
+    pub fn failed(reason: impl Into<Message>) -> Self {
+        Self::with_state(TaskState::Failed, reason)
+    }
+
+    /// Says something with the final status.
+    pub fn with_message(mut self, message: impl Into<Message>) -> Self {
+        self.message = Some(message.into());
+        self
+    }
+
+    fn with_state(state: TaskState, message: impl Into<Message>) -> Self {
+        Self { state, ..Self::completed() }.with_message(message)
+    }
+}
+
+impl From<()> for Outcome {
+    fn from((): ()) -> Self {
+        Self::completed()
+    }
+}
+
+macro_rules! completed_with {
+    ($($result:ty),*) => {$(
+        impl From<$result> for Outcome {
+            fn from(result: $result) -> Self {
+                Self { result: Some(result.into()), ..Self::completed() }
+            }
+        }
+    )*};
+}
+completed_with!(&str, String, serde_json::Value, Part, Vec<Part>, Artifact);
+
+/// Why a turn failed. `?` makes one from any error; that goes to the log, and the caller is told only that the agent
+/// failed. [`AgentError::public`] makes one that the caller may read.
+///
+/// It does not implement `Error`, because then it could not be made from every type that does.
+pub struct AgentError {
+    cause: Box<dyn std::error::Error + Send + Sync>,
+    public: bool,
+}
+
+impl AgentError {
+    /// An error whose text is meant for the caller.
+    pub fn public(message: impl Into<String>) -> Self {
+        Self { cause: message.into().into(), public: true }
+    }
+
+    /// Logs the error, and gives what the caller may be told.
+    pub(crate) fn report(&self, task_id: &str) -> String {
+        tracing::warn!(task_id, cause = ?self, "the agent failed");
+        if self.public { self.cause.to_string() } else { "The agent failed.".into() }
+    }
+}
+
+impl<E: Into<Box<dyn std::error::Error + Send + Sync>>> From<E> for AgentError {
+    fn from(cause: E) -> Self {
+        Self { cause: cause.into(), public: false }
+    }
+}
+
+impl fmt::Display for AgentError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.cause.fmt(f)
+    }
+}
+
+impl fmt::Debug for AgentError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let causes = std::iter::successors(Some::<&dyn std::error::Error>(&*self.cause), |cause| cause.source());
+        f.debug_list().entries(causes.map(ToString::to_string)).finish()
+    }
+}

@@ -1,0 +1,148 @@
+use std::fmt;
+use std::pin::pin;
+use std::sync::Arc;
+
+use futures_util::{Stream, StreamExt};
+use tokio_util::sync::CancellationToken;
+use triwire_core::log::Entry;
+use triwire_core::{Artifact, Caller, Message, SendMessageConfiguration, ServiceParameters, Struct, Task, TaskState};
+
+use super::incoming::circumstances;
+use crate::run::Run;
+use crate::store::{Detail, Query, StoreError, TaskKey};
+use crate::{AgentError, Chunks};
+
+/// One turn of a task: the message to act on, what came before it, and the ways to report.
+///
+/// Clones are cheap and share the turn. The methods that report return as soon as the event is queued, wait only when
+/// the store falls behind, and fail once the task is canceled, so `?` stops an agent that nobody needs any more.
+#[derive(Clone)]
+pub struct Turn(pub(crate) Arc<Run>);
+
+impl Turn {
+    /// The message that began this turn.
+    pub fn message(&self) -> &Message {
+        self.0.message()
+    }
+
+    /// The text parts of the message, one to a line.
+    pub fn text(&self) -> String {
+        self.message().text()
+    }
+
+    /// The task as it stood when this turn began. Its history ends with [`Turn::message`].
+    pub fn task(&self) -> &Task {
+        &self.0.task
+    }
+
+    /// Whether the message began the task, instead of answering a question.
+    pub fn is_first(&self) -> bool {
+        self.task().history.len() == 1
+    }
+
+    circumstances!(0.circumstances);
+
+    /// Up to `limit` of the latest other tasks in this context, oldest first.
+    pub async fn earlier_tasks(&self, limit: usize) -> Result<Vec<Task>, AgentError> {
+        let mut query = Query::new(limit.saturating_add(1), Detail::Whole);
+        query.context_id = Some(self.task().context_id.clone());
+        let mut tasks = self.0.shared.store.list(&self.0.key.scope, &query).await?.tasks;
+        tasks.retain(|task| task.id != self.task().id);
+        tasks.truncate(limit);
+        tasks.sort_unstable_by(|a, b| a.id.cmp(&b.id));
+        Ok(tasks)
+    }
+
+    /// The tasks that the message refers to. Those that are gone, or somebody else's, are left out.
+    pub async fn referenced_tasks(&self) -> Result<Vec<Task>, AgentError> {
+        let mut seen = std::collections::HashSet::new();
+        let mut tasks = Vec::new();
+        for id in self.message().reference_task_ids.iter().filter(|id| seen.insert(*id)) {
+            match self.0.shared.store.load(&TaskKey::new(self.0.key.scope.clone(), id), Detail::Whole).await {
+                Ok(snapshot) => tasks.push(snapshot.task),
+                Err(StoreError::NotFound) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(tasks)
+    }
+
+    /// Says how the work is going. This is the task's status message until the next, and never part of its history.
+    pub async fn progress(&self, message: impl Into<Message>) -> Result<(), AgentError> {
+        self.0.emit(Entry::status(TaskState::Working, Some(message.into()))).await
+    }
+
+    /// Merges these fields into the task's metadata, with a status update that repeats the last progress.
+    pub async fn merge_metadata(&self, fields: impl Into<Struct>) -> Result<(), AgentError> {
+        let mut entry = Entry::status(TaskState::Working, self.0.outbox.last_progress());
+        if let Some(metadata) = entry.metadata_mut() {
+            *metadata = fields.into();
+        }
+        self.0.emit(entry).await
+    }
+
+    /// Adds a whole result. An artifact with the id of an earlier one replaces it.
+    pub async fn artifact(&self, artifact: impl Into<Artifact>) -> Result<(), AgentError> {
+        self.emit_artifact(artifact.into(), false, true).await
+    }
+
+    /// Begins an artifact that is written in pieces. `name` is also its id.
+    pub fn chunks(&self, name: impl Into<String>) -> Chunks {
+        Chunks::new(self.clone(), name.into())
+    }
+
+    /// Adds a chunk to the artifact with its id, from this turn or an earlier one, or begins that artifact.
+    pub async fn append(&self, chunk: Artifact, last: bool) -> Result<(), AgentError> {
+        self.emit_artifact(chunk, true, last).await
+    }
+
+    /// Streams text into the artifact `name`, each piece as it comes.
+    pub async fn stream_text(
+        &self,
+        name: impl Into<String>,
+        pieces: impl Stream<Item = impl Into<String>>,
+    ) -> Result<(), AgentError> {
+        self.try_stream_text(name, pieces.map(Ok::<_, AgentError>)).await
+    }
+
+    /// The same for a stream that can fail, as a model's does. It stops at the first error.
+    pub async fn try_stream_text(
+        &self,
+        name: impl Into<String>,
+        pieces: impl Stream<Item = Result<impl Into<String>, impl Into<AgentError>>>,
+    ) -> Result<(), AgentError> {
+        let mut pieces = pin!(pieces.map(|piece| piece.map(Into::into).map_err(Into::into)));
+        let mut chunks = self.chunks(name);
+        while let Some(piece) = pieces.next().await {
+            chunks.send(piece?).await?;
+        }
+        // To mark the last piece of text instead, each would have to wait for the next.
+        chunks.finish("").await
+    }
+
+    /// Resolves when the task is canceled, or its server stops. The run then has a short time to clean up, and is
+    /// dropped.
+    pub async fn canceled(&self) {
+        self.0.cancel.cancelled().await;
+    }
+
+    /// Whether [`Turn::canceled`] has resolved.
+    pub fn is_canceled(&self) -> bool {
+        self.0.cancel.is_cancelled()
+    }
+
+    /// A token that is canceled with the task, for libraries that take one.
+    pub fn cancellation(&self) -> CancellationToken {
+        self.0.cancel.child_token()
+    }
+
+    pub(super) async fn emit_artifact(&self, artifact: Artifact, append: bool, last: bool) -> Result<(), AgentError> {
+        self.0.emit(Entry::artifact(artifact, append, last)).await
+    }
+}
+
+impl fmt::Debug for Turn {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Turn").field("task_id", &self.task().id).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,213 @@
+//! Sending a message: blocking, returning at once, or streaming.
+
+use std::sync::Arc;
+
+use futures_util::stream;
+use tokio::sync::oneshot;
+use triwire_core::log::{Entry, Fold};
+use triwire_core::{
+    CallContext, Error, ErrorKind, Event, EventStream, Message, Result, SendMessageRequest, SendMessageResponse,
+    StreamResponse, Task, TaskPushNotificationConfig, TaskState, TaskStatus, Timestamp, new_id,
+};
+
+use super::cursor::Cursor;
+use super::{Shared, try_later};
+use crate::agent::Circumstances;
+use crate::run::{self, Run};
+use crate::store::{Append, Appended, Detail, Head, MessageKey, Scope, TaskKey, Writer};
+use crate::{Incoming, validate};
+
+/// What a message led to.
+enum Begun {
+    Reply(Box<Message>),
+    Task(Cursor),
+}
+
+/// A message that has passed every check, and what is stored with it.
+struct Accepted {
+    scope: Scope,
+    message: Message,
+    key: Option<MessageKey>,
+    webhook: Option<TaskPushNotificationConfig>,
+}
+
+/// A cursor for the caller, and the head to run from unless the message is a repeat.
+type Stored = (Cursor, Option<Head>);
+
+impl Shared {
+    pub(super) async fn send(
+        self: &Arc<Self>,
+        scope: Scope,
+        context: CallContext,
+        request: SendMessageRequest,
+    ) -> Result<SendMessageResponse> {
+        let at_once = request.configuration.as_ref().is_some_and(|configuration| configuration.return_immediately);
+        let history_length = history_length(&request)?;
+        let mut task = match self.begin(scope, self.check(context, request)?).await? {
+            Begun::Reply(message) => return Ok(SendMessageResponse::new().with_message(*message)),
+            Begun::Task(cursor) if at_once => Arc::unwrap_or_clone(cursor.task),
+            Begun::Task(cursor) => self.settled(cursor).await?,
+        };
+        task.limit_history(history_length);
+        Ok(SendMessageResponse::new().with_task(task))
+    }
+
+    pub(super) async fn send_streaming(
+        self: &Arc<Self>,
+        scope: Scope,
+        context: CallContext,
+        request: SendMessageRequest,
+    ) -> Result<EventStream> {
+        let permit = self.stream_permit()?;
+        let history_length = history_length(&request)?;
+        Ok(match self.begin(scope, self.check(context, request)?).await? {
+            Begun::Reply(message) => {
+                EventStream::new(stream::iter([Ok(Event::new(StreamResponse::new().with_message(*message), None))]))
+            }
+            Begun::Task(cursor) => self.stream(cursor, history_length, TaskState::is_settled, permit),
+        })
+    }
+
+    fn check(&self, context: CallContext, request: SendMessageRequest) -> Result<Box<Incoming>> {
+        let SendMessageRequest { tenant, message, mut configuration, metadata, .. } = request;
+        let message = message.ok_or_else(|| Error::required("message"))?;
+        validate::message(&message, &self.limits)?;
+        validate::metadata("metadata", metadata.as_ref(), &self.limits)?;
+        self.input_modes.check(&message)?;
+        if let Some(webhook) = configuration.as_mut().and_then(|each| each.task_push_notification_config.as_mut()) {
+            self.check_webhook("configuration.taskPushNotificationConfig.", webhook)?;
+        }
+        let circumstances = Circumstances { tenant, configuration: configuration.map(Box::new), metadata, context };
+        Ok(Box::new(Incoming { message, circumstances }))
+    }
+
+    async fn begin(self: &Arc<Self>, scope: Scope, incoming: Box<Incoming>) -> Result<Begun> {
+        // Taken before the check, so that a shutdown that has begun by then waits for this run.
+        let tracked = self.runs.token();
+        if self.runs.is_closed() {
+            return Err(try_later("the server is shutting down"));
+        }
+        let full = |_| try_later(format!("the server is at its limit of {} running tasks", self.limits.running_tasks));
+        let permit = self.run_permits.clone().try_acquire_owned().map_err(full)?;
+        if incoming.message.task_id.is_empty()
+            && let Some(reply) = self.reply(&incoming).await?
+        {
+            return Ok(Begun::Reply(reply));
+        }
+
+        // Its own tokio task stores the message, so a caller that leaves meanwhile cannot strand a task with no run.
+        let (tell, told) = oneshot::channel();
+        let shared = self.clone();
+        tokio::spawn(async move {
+            let _held = (tracked, permit);
+            if let Some(run) = Box::pin(shared.accept(scope, incoming, tell)).await {
+                run.await;
+            }
+        });
+        let cursor = told.await.map_err(|_| Error::new(ErrorKind::Internal, "the message could not be stored"))?;
+        cursor.map(Begun::Task)
+    }
+
+    async fn reply(&self, incoming: &Incoming) -> Result<Option<Box<Message>>> {
+        let failed = |error: crate::AgentError| Error::new(ErrorKind::Internal, error.report(""));
+        let Some(mut reply) = self.agent.reply(incoming).await.map_err(failed)? else { return Ok(None) };
+        let context_id = &incoming.message.context_id;
+        run::sign(&mut reply, "", &if context_id.is_empty() { new_id() } else { context_id.clone() });
+        let invalid =
+            |error| Error::new(ErrorKind::InvalidAgentResponse, format!("the agent's reply is invalid: {error}"));
+        validate::message(&reply, &self.limits).map_err(invalid)?;
+        Ok(Some(Box::new(reply)))
+    }
+
+    /// Stores the message, tells the caller where it went, and gives the run that should follow.
+    async fn accept(
+        self: Arc<Self>,
+        scope: Scope,
+        incoming: Box<Incoming>,
+        tell: oneshot::Sender<Result<Cursor>>,
+    ) -> Option<impl Future<Output = ()>> {
+        let Incoming { message, mut circumstances } = *incoming;
+        let webhook = circumstances.configuration.as_mut().and_then(|each| each.task_push_notification_config.take());
+        let accepted = Accepted { scope, key: self.detect_repeats.then(|| MessageKey::of(&message)), message, webhook };
+        let stored = if accepted.message.task_id.is_empty() {
+            self.create(accepted).await
+        } else {
+            Box::pin(self.answer(accepted)).await
+        };
+        let run = match &stored {
+            Ok((Cursor { key, task, watch, .. }, Some(head))) => {
+                Some(Run::start(self, key.clone(), task.clone(), circumstances, *head, watch.clone()))
+            }
+            _ => None,
+        };
+        let _caller_may_have_left = tell.send(stored.map(|(cursor, _)| cursor));
+        run
+    }
+
+    async fn create(&self, mut accepted: Accepted) -> Result<Stored> {
+        let mut message = std::mem::take(&mut accepted.message);
+        message.task_id = new_id();
+        if message.context_id.is_empty() {
+            message.context_id = new_id();
+        }
+        let key = TaskKey::new(accepted.scope.clone(), &message.task_id);
+        let status = TaskStatus::new(TaskState::Submitted).with_timestamp(Timestamp::now());
+        let task =
+            Arc::new(Task::new(&message.task_id, status).with_context_id(&message.context_id).with_history([message]));
+
+        let watch = self.store.watch(&key);
+        let entries = [Entry::Created(task.clone()), Entry::status(TaskState::Working, None)];
+        match self.store_message(Append::new(key.clone(), Writer::Creator, entries), &accepted, 0).await? {
+            Appended::Stored(head) => Ok((Cursor { key, watch, task, position: 1, known: head.position }, Some(head))),
+            Appended::Repeat(id) => Ok((Box::pin(self.attach(TaskKey::new(key.scope, &id))).await?, None)),
+            Appended::Refused(_) => Err(Error::new(ErrorKind::Internal, "the task could not be created")),
+        }
+    }
+
+    async fn answer(&self, accepted: Accepted) -> Result<Stored> {
+        let key = TaskKey::new(accepted.scope.clone(), &accepted.message.task_id);
+        let watch = self.store.watch(&key);
+        loop {
+            let snapshot = self.load(&key, Detail::Whole).await?;
+            let context_id = &accepted.message.context_id;
+            if !context_id.is_empty() && *context_id != snapshot.task.context_id {
+                return Err(Error::invalid("message.contextId", "is not the context of the task that taskId names"));
+            }
+            let message = snapshot.task.answer(accepted.message.clone());
+            let entries = [Entry::Received(Box::new(message)), Entry::status(TaskState::Working, None)];
+            let append = Append::new(key.clone(), Writer::Answerer(snapshot.head), entries);
+            let entries = append.entries.clone();
+            match self.store_message(append, &accepted, snapshot.head.size).await? {
+                Appended::Stored(head) => {
+                    let mut fold = Fold::from(snapshot.task);
+                    let folded = entries.iter().try_for_each(|entry| fold.apply(entry));
+                    folded.map_err(|refusal| Error::new(ErrorKind::Internal, refusal.to_string()))?;
+                    let (task, position) = (Arc::new(fold.into_task()), head.position);
+                    return Ok((Cursor { key, watch, task, position, known: position }, Some(head)));
+                }
+                Appended::Repeat(id) => return Ok((self.attach(TaskKey::new(key.scope, &id)).await?, None)),
+                // It paused after we read it.
+                Appended::Refused(head) if head.state.is_paused() => {}
+                Appended::Refused(head) => {
+                    let message = format!("the task is {}, and only a paused task takes another message", head.state);
+                    return Err(Error::new(ErrorKind::UnsupportedOperation, message).with_metadata("taskId", &*key.id));
+                }
+            }
+        }
+    }
+
+    async fn store_message(&self, mut append: Append, accepted: &Accepted, size_so_far: usize) -> Result<Appended> {
+        if size_so_far + append.size > self.limits.task_bytes {
+            return Err(Error::too_large("the task", self.limits.task_bytes));
+        }
+        let id = append.key.id.clone();
+        append.message = accepted.key;
+        append.webhook = accepted.webhook.clone().map(|each| (each.with_task_id(&*id), self.limits.webhooks_per_task));
+        self.store.append(append).await.map_err(|error| error.for_caller(&id))
+    }
+}
+
+fn history_length(request: &SendMessageRequest) -> Result<usize> {
+    let length = request.configuration.as_ref().and_then(|configuration| configuration.history_length);
+    validate::history_length("configuration.historyLength", length)
+}

@@ -1,0 +1,58 @@
+//! The operations on one task: get, cancel and subscribe.
+
+use std::sync::Arc;
+
+use triwire_core::log::Entry;
+use triwire_core::{
+    CancelTaskRequest, Error, ErrorKind, EventStream, GetTaskRequest, Result, SubscribeToTaskRequest, Task, TaskState,
+    new_id,
+};
+
+use super::Shared;
+use crate::store::{Append, Appended, Detail, Scope, Snapshot, TaskKey, Writer};
+use crate::validate;
+
+impl Shared {
+    pub(super) async fn load(&self, key: &TaskKey, detail: Detail) -> Result<Snapshot> {
+        self.store.load(key, detail).await.map_err(|error| error.for_caller(&key.id))
+    }
+
+    pub(super) async fn get(&self, scope: Scope, request: GetTaskRequest) -> Result<Task> {
+        let key = self.key(scope, "id", &request.id)?;
+        let history_length = validate::history_length("historyLength", request.history_length)?;
+        let mut task = self.load(&key, Detail::Whole).await?.task;
+        task.limit_history(history_length);
+        Ok(task)
+    }
+
+    /// Stores the cancellation at once. The run learns of it from the store, as it would on another server.
+    pub(super) async fn cancel(&self, scope: Scope, request: CancelTaskRequest) -> Result<Task> {
+        let key = self.key(scope, "id", &request.id)?;
+        validate::metadata("metadata", request.metadata.as_ref(), &self.limits)?;
+        let before = self.load(&key, Detail::WithoutArtifacts).await?.task;
+        let progress = before.status_message().filter(|_| before.state() == TaskState::Working);
+        let canceled = Entry::status(TaskState::Canceled, progress.map(|said| said.clone().with_message_id(new_id())));
+        let appended = self.store.append(Append::new(key.clone(), Writer::Canceler, [canceled])).await;
+        match appended.map_err(|error| error.for_caller(&key.id))? {
+            Appended::Refused(head) if head.state != TaskState::Canceled => {
+                let message = format!("the task is already {}", head.state);
+                Err(Error::new(ErrorKind::TaskNotCancelable, message).with_metadata("taskId", request.id))
+            }
+            _ => Ok(self.load(&key, Detail::Whole).await?.task),
+        }
+    }
+
+    pub(super) async fn subscribe(
+        self: &Arc<Self>,
+        scope: Scope,
+        request: SubscribeToTaskRequest,
+    ) -> Result<EventStream> {
+        let permit = self.stream_permit()?;
+        let cursor = self.attach(self.key(scope, "id", &request.id)?).await?;
+        if cursor.task.state().is_terminal() {
+            let message = format!("the task is {}, so it has no more events; get it instead", cursor.task.state());
+            return Err(Error::new(ErrorKind::UnsupportedOperation, message).with_metadata("taskId", request.id));
+        }
+        Ok(self.stream(cursor, usize::MAX, TaskState::is_terminal, permit))
+    }
+}

@@ -1,0 +1,96 @@
+//! The four operations on a task's webhooks.
+
+use triwire_core::{
+    DeleteTaskPushNotificationConfigRequest, Error, ErrorKind, GetTaskPushNotificationConfigRequest,
+    ListTaskPushNotificationConfigsRequest, ListTaskPushNotificationConfigsResponse, Result,
+    TaskPushNotificationConfig, new_id,
+};
+
+use super::Shared;
+use super::list::{page_token, read_page_token};
+use crate::store::{Scope, TaskKey};
+use crate::validate;
+
+impl Shared {
+    /// Checks a new webhook, and gives it an id if it has none. `path` goes before the field that an error names.
+    pub(super) fn check_webhook(&self, path: &str, config: &mut TaskPushNotificationConfig) -> Result<()> {
+        self.require_push()?;
+        validate::optional_id(format_args!("{path}id"), &config.id, &self.limits)?;
+        self.sender.check(path, config)?;
+        if config.id.is_empty() {
+            config.id = new_id();
+        }
+        Ok(())
+    }
+
+    pub(super) async fn create_webhook(
+        &self,
+        scope: Scope,
+        mut config: TaskPushNotificationConfig,
+    ) -> Result<TaskPushNotificationConfig> {
+        let key = self.webhook_task(scope, &config.task_id)?;
+        self.check_webhook("", &mut config)?;
+        let stored = self.store.put_webhook(&key, config.clone(), self.limits.webhooks_per_task).await;
+        stored.map_err(|error| error.for_caller(&key.id))?;
+        Ok(config)
+    }
+
+    pub(super) async fn get_webhook(
+        &self,
+        scope: Scope,
+        request: GetTaskPushNotificationConfigRequest,
+    ) -> Result<TaskPushNotificationConfig> {
+        let key = self.webhook_task(scope, &request.task_id)?;
+        validate::id("id", &request.id, &self.limits)?;
+        let found = self.webhooks(&key).await?.into_iter().find(|config| config.id == request.id);
+        found.ok_or_else(|| {
+            Error::new(ErrorKind::TaskNotFound, "the task has no such webhook").with_metadata("taskId", request.task_id)
+        })
+    }
+
+    pub(super) async fn list_webhooks(
+        &self,
+        scope: Scope,
+        request: ListTaskPushNotificationConfigsRequest,
+    ) -> Result<ListTaskPushNotificationConfigsResponse> {
+        let key = self.webhook_task(scope, &request.task_id)?;
+        let size =
+            usize::try_from(request.page_size).map_err(|_| Error::invalid("pageSize", "must not be negative"))?;
+        let after = read_page_token(&request.page_token, |text| text.strip_prefix('/').map(str::to_owned))?;
+        let mut configs = self.webhooks(&key).await?;
+        configs.retain(|config| after.as_ref().is_none_or(|after| config.id > *after));
+        configs.sort_unstable_by(|a, b| a.id.cmp(&b.id));
+        let mut response = ListTaskPushNotificationConfigsResponse::new();
+        if size > 0 && configs.len() > size {
+            configs.truncate(size);
+            response.next_page_token = page_token(&format!("/{}", configs[size - 1].id));
+        }
+        Ok(response.with_configs(configs))
+    }
+
+    pub(super) async fn delete_webhook(
+        &self,
+        scope: Scope,
+        request: DeleteTaskPushNotificationConfigRequest,
+    ) -> Result<()> {
+        let key = self.webhook_task(scope, &request.task_id)?;
+        validate::id("id", &request.id, &self.limits)?;
+        self.store.delete_webhook(&key, &request.id).await.map_err(|error| error.for_caller(&key.id))
+    }
+
+    async fn webhooks(&self, key: &TaskKey) -> Result<Vec<TaskPushNotificationConfig>> {
+        self.store.webhooks(key).await.map_err(|error| error.for_caller(&key.id))
+    }
+
+    fn webhook_task(&self, scope: Scope, task_id: &str) -> Result<TaskKey> {
+        self.require_push()?;
+        self.key(scope, "taskId", task_id)
+    }
+
+    fn require_push(&self) -> Result<()> {
+        if self.card.can_push() {
+            return Ok(());
+        }
+        Err(Error::new(ErrorKind::PushNotificationNotSupported, "this agent does not call webhooks"))
+    }
+}

@@ -1,0 +1,133 @@
+//! The entries that an agent has emitted and its run has yet to store.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use triwire_core::log::Entry;
+use triwire_core::{Error, Message, Task};
+
+use crate::AgentError;
+
+/// An agent waits for the store once this much is queued.
+const QUEUED_BYTES: usize = 256 * 1024;
+/// The agent and its writer share a tokio task, so an agent that never waits is made to, this often.
+const LONGEST_HOLD: Duration = Duration::from_millis(1);
+
+pub(crate) struct Outbox {
+    queue: Mutex<Queue>,
+    filled: Notify,
+    emptied: Notify,
+}
+
+#[derive(Default)]
+struct Queue {
+    entries: Vec<Entry>,
+    bytes: usize,
+    held_since: Option<Instant>,
+    /// What the task's log may still grow by.
+    room: usize,
+    limit: usize,
+    artifact_ids: HashSet<String>,
+    last_progress: Option<Message>,
+    closed: bool,
+}
+
+impl Queue {
+    fn push(&mut self, mut entry: Entry) -> Result<(), AgentError> {
+        if self.closed {
+            return Err("the turn is over".into());
+        }
+        let size = entry.size();
+        let too_large = || AgentError::public(Error::too_large("the task", self.limit).message());
+        self.room = self.room.checked_sub(size).ok_or_else(too_large)?;
+        match &mut entry {
+            Entry::Artifact(change) if !self.artifact_ids.contains(&change.artifact.artifact_id) => {
+                // Other clients drop a chunk that appends to nothing.
+                change.append = false;
+                self.artifact_ids.insert(change.artifact.artifact_id.clone());
+            }
+            Entry::Status(change) if !change.status.state().is_settled() => {
+                self.last_progress.clone_from(&change.status.message);
+            }
+            _ => {}
+        }
+        self.bytes += size;
+        self.entries.push(entry);
+        Ok(())
+    }
+
+    fn is_overdue(&mut self) -> bool {
+        let now = Instant::now();
+        self.held_since.get_or_insert(now);
+        self.held_since.take_if(|since| now - *since > LONGEST_HOLD).is_some()
+    }
+}
+
+impl Outbox {
+    /// The outbox of a task whose log has this size, out of `limit`.
+    pub(super) fn new(task: &Task, size: usize, limit: usize) -> Self {
+        let artifact_ids = task.artifacts.iter().map(|artifact| artifact.artifact_id.clone()).collect();
+        let queue = Queue { room: limit.saturating_sub(size), limit, artifact_ids, ..Queue::default() };
+        Self { queue: Mutex::new(queue), filled: Notify::new(), emptied: Notify::new() }
+    }
+
+    pub(super) async fn push(&self, entry: Entry) -> Result<(), AgentError> {
+        let (full, overdue) = {
+            let mut queue = self.queue.lock();
+            queue.push(entry)?;
+            if queue.entries.len() == 1 {
+                self.filled.notify_one();
+            }
+            ((queue.bytes >= QUEUED_BYTES).then(|| self.emptied.notified()), queue.is_overdue())
+        };
+        match full {
+            Some(emptied) => emptied.await,
+            None if overdue => tokio::task::yield_now().await,
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// Queues the entries that end the turn, or else `instead`, which no limit stops.
+    pub(super) fn finish(&self, entries: impl IntoIterator<Item = Entry>, instead: impl FnOnce(AgentError) -> Entry) {
+        let mut queue = self.queue.lock();
+        if queue.closed {
+            return;
+        }
+        if let Err(error) = entries.into_iter().try_for_each(|entry| queue.push(entry)) {
+            queue.entries.push(instead(error));
+        }
+        queue.closed = true;
+        self.filled.notify_one();
+    }
+
+    /// Refuses all further entries and drops those that are queued, since none can be stored any more.
+    pub(super) fn abandon(&self) {
+        *self.queue.lock() = Queue { closed: true, ..Queue::default() };
+        self.emptied.notify_waiters();
+    }
+
+    /// Waits for entries and takes them all. `None` once the last have been taken.
+    pub(super) async fn take(&self) -> Option<Vec<Entry>> {
+        loop {
+            {
+                let mut queue = self.queue.lock();
+                if !queue.entries.is_empty() {
+                    (queue.bytes, queue.held_since) = (0, None);
+                    self.emptied.notify_waiters();
+                    return Some(std::mem::take(&mut queue.entries));
+                }
+                if queue.closed {
+                    return None;
+                }
+            }
+            self.filled.notified().await;
+        }
+    }
+
+    pub(crate) fn last_progress(&self) -> Option<Message> {
+        self.queue.lock().last_progress.clone()
+    }
+}

@@ -1,0 +1,106 @@
+//! Reading tasks back.
+
+use std::borrow::Borrow;
+use std::sync::Arc;
+
+use triwire_core::log::{Entry, Fold};
+use triwire_core::{Task, TaskState};
+
+use super::{Head, StoreError, StoreResult};
+
+/// How much of a task to read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    /// Everything.
+    Whole,
+    /// Everything but the artifacts, whose entries a store need not even read.
+    WithoutArtifacts,
+}
+
+/// A task at one point in its log.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Snapshot {
+    /// The task.
+    pub task: Task,
+    /// The point.
+    pub head: Head,
+}
+
+impl Snapshot {
+    /// Folds a log, from its first entry to `head`.
+    pub fn fold(
+        head: Head,
+        detail: Detail,
+        entries: impl IntoIterator<Item = impl Borrow<Entry>>,
+    ) -> StoreResult<Self> {
+        let mut fold = Fold::default();
+        for entry in entries {
+            if detail == Detail::Whole || !matches!(entry.borrow(), Entry::Artifact(_)) {
+                fold.apply(entry.borrow()).map_err(StoreError::failed)?;
+            }
+        }
+        Ok(Self { task: fold.into_task(), head })
+    }
+}
+
+/// A task's place in the list. Ids compare by their bytes.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    /// When its status began, in Unix milliseconds.
+    pub time: i64,
+    /// Its id.
+    pub id: Arc<str>,
+}
+
+impl Place {
+    /// The place of this task.
+    pub fn of(task: &Task) -> Self {
+        let time = task.status.as_ref().and_then(|status| status.timestamp).unwrap_or_default();
+        Self { time: time.unix_millis(), id: task.id.as_str().into() }
+    }
+}
+
+/// Which tasks to list.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Query {
+    /// Only those of this context.
+    pub context_id: Option<String>,
+    /// Only those in this state.
+    pub state: Option<TaskState>,
+    /// Only those whose status began at this Unix millisecond or later.
+    pub since: Option<i64>,
+    /// The page holds only tasks below this place. The total does not depend on it.
+    pub below: Option<Place>,
+    /// The most tasks on the page.
+    pub limit: usize,
+    /// How much of each to read.
+    pub detail: Detail,
+}
+
+impl Query {
+    /// The newest tasks, with no filter.
+    pub fn new(limit: usize, detail: Detail) -> Self {
+        Self { context_id: None, state: None, since: None, below: None, limit, detail }
+    }
+}
+
+/// The answer to a [`Query`].
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Page {
+    /// The tasks, by descending place.
+    pub tasks: Vec<Task>,
+    /// Whether more follow the last of these.
+    pub more: bool,
+    /// How many match, over all pages.
+    pub total: usize,
+}
+
+impl Page {
+    /// A page of these tasks.
+    pub fn new(tasks: Vec<Task>, more: bool, total: usize) -> Self {
+        Self { tasks, more, total }
+    }
+}

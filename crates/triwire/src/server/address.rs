@@ -1,0 +1,171 @@
+//! The addresses that a card gives.
+
+use std::net::{IpAddr, SocketAddr};
+
+use http::uri::Authority;
+use http::{HeaderMap, header};
+use ipnet::IpNet;
+use triwire_core::{AgentInterface, Binding, Result};
+use url::Url;
+
+use super::ServerOptions;
+use super::options::setup;
+
+/// Where each part is served. A path has a slash before it and none after, so the root is empty.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Paths {
+    pub(super) jsonrpc: String,
+    pub(super) rest: String,
+    pub(super) card: String,
+}
+
+pub(super) fn normal_path(path: &str) -> String {
+    path.split('/').filter(|segment| !segment.is_empty()).flat_map(|segment| ["/", segment]).collect()
+}
+
+/// The two ends of a connection, as far as they are known. A mounted server may know neither.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Ends {
+    pub(crate) peer: Option<SocketAddr>,
+    pub(crate) local: Option<SocketAddr>,
+}
+
+#[derive(Debug)]
+pub(super) struct Addresses {
+    pub(super) paths: Paths,
+    pub(super) bindings: Vec<Binding>,
+    public: Option<Base>,
+    public_grpc: Option<String>,
+    grpc_port: Option<u16>,
+    trusted_proxies: Vec<IpNet>,
+}
+
+/// What a caller puts before our paths.
+#[derive(Clone, Debug)]
+pub(super) struct Base {
+    secure: bool,
+    authority: Authority,
+    prefix: String,
+}
+
+impl Base {
+    fn origin(&self) -> String {
+        format!("{}://{}", if self.secure { "https" } else { "http" }, self.authority)
+    }
+
+    pub(super) fn url(&self, path: &str) -> String {
+        format!("{}{}{path}", self.origin(), self.prefix)
+    }
+
+    fn parse(text: &str) -> Option<Self> {
+        let url =
+            Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https") && url.query().is_none())?;
+        Some(Self {
+            secure: url.scheme() == "https",
+            authority: dialable(url.authority())?,
+            prefix: normal_path(url.path()),
+        })
+    }
+}
+
+impl Addresses {
+    pub(super) fn new(options: &ServerOptions, paths: Paths) -> Result<Self> {
+        let unusable =
+            |flag: &str, text: &str, like: &str| setup(format!("{flag}: {text:?} is not an address such as {like}"));
+        let public = options
+            .public_url
+            .as_deref()
+            .map(|text| Base::parse(text).ok_or_else(|| unusable("--public-url", text, "https://agent.example.com")));
+        let public_grpc = options.public_grpc_url.clone();
+        if let Some(text) =
+            public_grpc.as_deref().filter(|text| dialable(text).is_none() && Base::parse(text).is_none())
+        {
+            return Err(unusable("--public-grpc-url", text, "agent.example.com:443"));
+        }
+        let mut bindings = Vec::new();
+        for binding in options.bindings() {
+            if !bindings.contains(binding) {
+                bindings.push(*binding);
+            }
+        }
+        let (grpc_port, trusted_proxies) = (options.grpc_port, options.trusted_proxy.clone());
+        Ok(Self { paths, bindings, public: public.transpose()?, public_grpc, grpc_port, trusted_proxies })
+    }
+
+    /// Whether forwarded headers can change a card.
+    pub(super) fn depends_on_proxy(&self) -> bool {
+        self.public.is_none() && !self.trusted_proxies.is_empty()
+    }
+
+    /// The public URL, or else the address that this request was sent to.
+    pub(super) fn base(&self, headers: &HeaderMap, target: Option<&Authority>, ends: &Ends) -> Base {
+        if let Some(public) = &self.public {
+            return public.clone();
+        }
+        let peer = ends.peer.map(|peer| peer.ip().to_canonical());
+        let trusted = peer.is_some_and(|peer| self.trusted_proxies.iter().any(|range| range.contains(&peer)));
+        let forwarded = |name: &str| forwarded(headers, name).filter(|_| trusted);
+        let named = [forwarded("host"), target.map(Authority::as_str), text(headers, header::HOST.as_str())];
+        let authority =
+            named.into_iter().flatten().find_map(dialable).or_else(|| dialable(&reachable(ends.local?).to_string()));
+        let authority = authority.unwrap_or(Authority::from_static("localhost"));
+        let secure = forwarded("proto").is_some_and(|scheme| scheme.eq_ignore_ascii_case("https"));
+        let port =
+            forwarded("port").filter(|port| authority.port().is_none() && *port != if secure { "443" } else { "80" });
+        let authority = port.and_then(|port| dialable(&format!("{authority}:{port}"))).unwrap_or(authority);
+        Base { secure, authority, prefix: normal_path(forwarded("prefix").unwrap_or_default()) }
+    }
+
+    /// Our interfaces, and then the card's own. A path among those is taken to be on this server.
+    pub(super) fn interfaces(&self, base: &Base, own: &[AgentInterface]) -> Vec<AgentInterface> {
+        let ours = self.bindings.iter().map(|&binding| {
+            binding.at(match binding {
+                Binding::JsonRpc if self.paths.jsonrpc.is_empty() => base.url("/"),
+                Binding::JsonRpc => base.url(&self.paths.jsonrpc),
+                Binding::Grpc => self.grpc(base),
+                _ => base.url(&self.paths.rest),
+            })
+        });
+        let own = own.iter().cloned().map(|each| {
+            let url = each.url.starts_with('/').then(|| base.url(&each.url));
+            url.into_iter().fold(each, AgentInterface::with_url)
+        });
+        ours.chain(own).collect()
+    }
+
+    /// Google's ADK refuses a card with any address outside its origin, and the JS and Python gRPC clients dial only
+    /// `host:port`. On the shared port we write the origin, which breaks nobody who does not use gRPC.
+    fn grpc(&self, base: &Base) -> String {
+        let own_port = || Some(format!("{}:{}", base.authority.host(), self.grpc_port?));
+        self.public_grpc.clone().or_else(own_port).unwrap_or_else(|| base.origin())
+    }
+}
+
+/// A listening address as somebody on this machine can dial it.
+pub(crate) fn reachable(address: SocketAddr) -> SocketAddr {
+    let ip = match address.ip().to_canonical() {
+        IpAddr::V4(ip) if ip.is_unspecified() => std::net::Ipv4Addr::LOCALHOST.into(),
+        IpAddr::V6(ip) if ip.is_unspecified() => std::net::Ipv6Addr::LOCALHOST.into(),
+        ip => ip,
+    };
+    SocketAddr::new(ip, address.port())
+}
+
+fn dialable(text: &str) -> Option<Authority> {
+    let authority: Authority = text.parse().ok()?;
+    let wildcard = authority.host().trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_unspecified());
+    (!wildcard && !authority.host().is_empty() && !text.contains('@')).then_some(authority)
+}
+
+fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+/// What the outermost proxy saw, from `X-Forwarded-*` or else from RFC 7239's `Forwarded`.
+fn forwarded<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    let first = |header: &str| text(headers, header)?.split(',').next().map(str::trim);
+    first(&format!("x-forwarded-{name}")).or_else(|| {
+        let mut pairs = first(header::FORWARDED.as_str())?.split(';').filter_map(|pair| pair.trim().split_once('='));
+        pairs.find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.trim_matches('"'))
+    })
+}

@@ -1,0 +1,164 @@
+//! Accepting connections, and speaking HTTP/1.1 or HTTP/2 on each as its first bytes ask.
+
+use std::convert::Infallible;
+use std::net::SocketAddr;
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use hyper::body::Incoming;
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::server::conn::auto;
+use tokio::net::{TcpListener, TcpSocket, TcpStream, ToSocketAddrs};
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use triwire_core::{BoxFuture, Error, ErrorKind, Limits, Result};
+use triwire_http::server::Body;
+
+pub(crate) use super::address::{Ends, reachable};
+
+/// How long a connection that is told to close has to finish what it is sending.
+const CLOSING_TIME: Duration = Duration::from_secs(2);
+/// The default of 128 drops connections that arrive in a burst. The system may lower this.
+const BACKLOG: u32 = 4096;
+
+type Answer = dyn Fn(http::Request<Incoming>, &Ends) -> BoxFuture<'static, http::Response<Body>> + Send + Sync;
+
+#[derive(Debug)]
+pub(crate) struct Listener {
+    socket: TcpListener,
+    pub(crate) address: SocketAddr,
+}
+
+pub(crate) async fn bind(address: impl ToSocketAddrs) -> Result<Listener> {
+    let unusable = |cause: &std::io::Error| Error::caused_by(ErrorKind::Setup, "cannot listen at that address", cause);
+    let mut failure = Error::new(ErrorKind::Setup, "no address to listen at");
+    for address in tokio::net::lookup_host(address).await.map_err(|cause| unusable(&cause))? {
+        match listen(address) {
+            Ok(listener) => return Ok(listener),
+            Err(cause) => failure = Error::caused_by(ErrorKind::Setup, format!("cannot listen at {address}"), &cause),
+        }
+    }
+    Err(failure)
+}
+
+fn listen(address: SocketAddr) -> std::io::Result<Listener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    // On Windows this option would let another program take the port.
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    let socket = socket.listen(BACKLOG)?;
+    Ok(Listener { address: socket.local_addr()?, socket })
+}
+
+/// The connections of one server. Dropping it cuts them all.
+pub(crate) struct Connections {
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    answer: Box<Answer>,
+    http: auto::Builder<TokioExecutor>,
+    header_timeout: Duration,
+    tasks: TaskTracker,
+    /// A child of `cut`.
+    closing: CancellationToken,
+    cut: CancellationToken,
+}
+
+impl Connections {
+    pub(crate) fn new(
+        limits: &Limits,
+        answer: impl Fn(http::Request<Incoming>, &Ends) -> BoxFuture<'static, http::Response<Body>> + Send + Sync + 'static,
+    ) -> Self {
+        let mut http = auto::Builder::new(TokioExecutor::new());
+        http.http1().timer(TokioTimer::new()).header_read_timeout(limits.header_timeout);
+        // The handler limits streams with an error that says so; at HTTP/2's own limit a client would only stall.
+        let streams = u32::try_from(limits.open_streams).unwrap_or(u32::MAX).saturating_add(1000);
+        http.http2()
+            .timer(TokioTimer::new())
+            .max_concurrent_streams(streams)
+            .keep_alive_interval(Duration::from_secs(60));
+        let (cut, header_timeout) = (CancellationToken::new(), limits.header_timeout);
+        let (answer, tasks, closing) = (Box::new(answer), TaskTracker::new(), cut.child_token());
+        Self { shared: Arc::new(Shared { answer, http, header_timeout, tasks, closing, cut }) }
+    }
+
+    pub(crate) fn accept(&self, listener: Listener) {
+        let shared = self.shared.clone();
+        self.shared.tasks.spawn(async move {
+            while let Some(accepted) = shared.closing.run_until_cancelled(listener.socket.accept()).await {
+                match accepted {
+                    Ok((socket, peer)) => drop(shared.tasks.spawn(shared.clone().serve(socket, peer))),
+                    Err(error) if error.kind() == std::io::ErrorKind::ConnectionAborted => {}
+                    Err(error) => {
+                        // Most likely no file descriptor is left, and trying again at once would only spin.
+                        tracing::error!(%error, "cannot accept a connection");
+                        sleep(Duration::from_millis(100)).await;
+                    }
+                }
+            }
+        });
+    }
+
+    /// Stops listening, and closes each connection once its requests are answered.
+    pub(crate) fn close(&self) {
+        self.shared.closing.cancel();
+        self.shared.tasks.close();
+    }
+
+    /// Gives the last responses a moment to leave.
+    pub(crate) async fn closed(&self) {
+        let _some_never_read = timeout(CLOSING_TIME, self.shared.tasks.wait()).await;
+    }
+}
+
+impl Drop for Connections {
+    fn drop(&mut self) {
+        self.shared.cut.cancel();
+    }
+}
+
+impl std::fmt::Debug for Connections {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("Connections")
+    }
+}
+
+impl Shared {
+    async fn serve(self: Arc<Self>, socket: TcpStream, peer: SocketAddr) {
+        let _only_slower_without = socket.set_nodelay(true);
+        let ends = Ends { peer: Some(peer), local: socket.local_addr().ok() };
+        let asked = AtomicBool::new(false);
+        let service = hyper::service::service_fn(|request| {
+            asked.store(true, Ordering::Relaxed);
+            (self.answer)(request, &ends).map(Ok::<_, Infallible>)
+        });
+        let mut connection = pin!(self.http.serve_connection(TokioIo::new(socket), service));
+        // hyper times only HTTP/1.1 headers, and only once it knows the version.
+        let silent = async {
+            sleep(self.header_timeout).await;
+            if asked.load(Ordering::Relaxed) {
+                std::future::pending().await
+            }
+        };
+        // A token of its own, because each wake-up locks it.
+        let closing = self.closing.child_token();
+        let was_silent = tokio::select! {
+            biased;
+            _ = connection.as_mut() => return,
+            () = closing.cancelled() => false,
+            () = silent => true,
+        };
+        connection.as_mut().graceful_shutdown();
+        tokio::select! {
+            biased;
+            () = self.cut.cancelled() => {}
+            _ = connection => {}
+            () = Box::pin(sleep(CLOSING_TIME)), if was_silent => {}
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! The front door: one handler behind all three bindings.
+
+mod address;
+mod card;
+mod front;
+pub(crate) mod listener;
+mod mount;
+mod options;
+mod running;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use address::{Addresses, Paths};
+use front::Front;
+pub use mount::{GrpcService, Mounted};
+pub use options::{ServerOptions, StoreOption};
+pub use running::Running;
+use tokio::net::ToSocketAddrs;
+use triwire_core::{AgentCard, Binding, Limits, Result};
+use triwire_server::push::PushPolicy;
+use triwire_server::{Agent, Handler, HandlerBuilder, Store};
+
+/// Serves an agent over JSON-RPC, REST and gRPC, with a card that lists what is really switched on.
+///
+/// [`serve`](Self::serve) and [`run`](Self::run) take over the program until it is told to stop.
+/// [`bind`](Self::bind), [`start`](Self::start) and [`mount`](Self::mount) install nothing global.
+#[derive(Debug)]
+#[must_use = "a server does nothing until it is served, bound or mounted"]
+pub struct Server {
+    handler: HandlerBuilder,
+    options: ServerOptions,
+    paths: Paths,
+}
+
+macro_rules! handler_settings {
+    ($($name:ident($($argument:ident: $type:ty),*);)*) => {$(
+        #[doc = concat!("See [`HandlerBuilder::", stringify!($name), "`].")]
+        pub fn $name(mut self, $($argument: $type),*) -> Self {
+            self.handler = self.handler.$name($($argument),*);
+            self
+        }
+    )*};
+}
+
+impl Server {
+    /// A server with the default settings and a memory store.
+    pub fn new(card: AgentCard, agent: impl Agent) -> Self {
+        Self { handler: Handler::builder(card, agent), options: ServerOptions::default(), paths: Paths::default() }
+    }
+
+    /// Takes settings from a command line, the environment or a file. Those that are set win over the methods here.
+    pub fn options(mut self, options: ServerOptions) -> Self {
+        self.options = options;
+        self
+    }
+
+    /// Puts JSON-RPC and REST under a path, such as `/a2a`. The card is then served there and at the root.
+    pub fn prefix(mut self, prefix: &str) -> Self {
+        let prefix = address::normal_path(prefix);
+        self.paths = Paths { jsonrpc: prefix.clone(), rest: prefix.clone(), card: prefix };
+        self
+    }
+
+    /// Puts the JSON-RPC endpoint alone at this path.
+    pub fn jsonrpc_path(mut self, path: &str) -> Self {
+        self.paths.jsonrpc = address::normal_path(path);
+        self
+    }
+
+    /// Puts the REST routes alone under this path.
+    pub fn rest_path(mut self, path: &str) -> Self {
+        self.paths.rest = address::normal_path(path);
+        self
+    }
+
+    handler_settings! {
+        store(store: impl Store);
+        shared_store(store: Arc<dyn Store>);
+        limits(change: impl FnOnce(&mut Limits));
+        push(change: impl FnOnce(&mut PushPolicy));
+        extended_card(card: AgentCard);
+        allow_anonymous_extended_card();
+        allow_repeated_messages();
+        cancel_grace(grace: Duration);
+    }
+
+    /// Listens at this address, says so on standard error, and shuts down gracefully on Ctrl-C or SIGTERM.
+    pub async fn serve(self, address: impl ToSocketAddrs) -> Result<()> {
+        self.bind(address).await?.until_signal().await
+    }
+
+    /// [`Server::serve`] at the options' host and port.
+    pub async fn run(self) -> Result<()> {
+        self.start().await?.until_signal().await
+    }
+
+    /// Listens at this address, and serves in the background.
+    pub async fn bind(mut self, address: impl ToSocketAddrs) -> Result<Running> {
+        self.options = self.options.resolved()?;
+        self.listen(listener::bind(address).await?).await
+    }
+
+    /// [`Server::bind`] at the options' host and port.
+    pub async fn start(mut self) -> Result<Running> {
+        self.options = self.options.resolved()?;
+        let listener = listener::bind((self.options.host(), self.options.port()?)).await?;
+        self.listen(listener).await
+    }
+
+    /// Makes the agent ready to be part of your own axum or tonic server.
+    pub async fn mount(mut self) -> Result<Mounted> {
+        self.options = self.options.resolved()?;
+        let grace = self.options.shutdown_grace();
+        Ok(Mounted::new(self.front().await?, grace))
+    }
+
+    async fn listen(mut self, listener: listener::Listener) -> Result<Running> {
+        let serves_grpc = self.options.bindings().contains(&Binding::Grpc);
+        let grpc = match self.options.grpc_port.filter(|_| serves_grpc) {
+            Some(port) => Some(listener::bind((listener.address.ip(), port)).await?),
+            None => None,
+        };
+        self.options.grpc_port = grpc.as_ref().map(|grpc| grpc.address.port());
+        let (delay, grace) = (self.options.drain_delay.unwrap_or_default(), self.options.shutdown_grace());
+        Ok(Running::new(self.front().await?, listener, grpc, delay, grace))
+    }
+
+    async fn front(self) -> Result<Front> {
+        let addresses = Addresses::new(&self.options, self.paths)?;
+        Ok(Front::new(self.options.configure(self.handler).await?.build(), addresses))
+    }
+}

@@ -1,0 +1,106 @@
+//! An agent inside somebody else's server.
+
+use std::collections::BTreeSet;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::ConnectInfo;
+use triwire_core::Binding;
+use triwire_grpc::{GrpcServer, SERVICE_NAME};
+use triwire_http::CARD_PATHS;
+use triwire_http::server::{Body, RequestBody};
+use triwire_server::Handler;
+
+use super::address::Ends;
+use super::front::Front;
+
+const REST_ROUTES: [&str; 5] = ["/message:send", "/message:stream", "/tasks", "/tasks/{*task}", "/extendedAgentCard"];
+
+/// An agent that your own server serves. Made by [`Server::mount`](crate::Server::mount).
+///
+/// ```no_run
+/// # use triwire::prelude::*;
+/// # async fn serve(app: axum::Router, server: Server) -> Result<(), Box<dyn std::error::Error>> {
+/// let agent = server.prefix("/a2a").mount().await?;
+/// let listener = tokio::net::TcpListener::bind("127.0.0.1:8080").await?;
+/// axum::serve(listener, app.merge(agent.router()))
+///     .with_graceful_shutdown(async move {
+///         let _ = tokio::signal::ctrl_c().await;
+///         agent.shutdown().await;
+///     })
+///     .await?;
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Debug)]
+pub struct Mounted {
+    front: Arc<Front>,
+    grace: Duration,
+}
+
+impl Mounted {
+    pub(super) fn new(front: Front, grace: Duration) -> Self {
+        Self { front: Arc::new(front), grace }
+    }
+
+    /// Routes to merge into your router: the JSON bindings under the prefix, the card and gRPC at the root.
+    /// It has no fallback, and claims no other path.
+    ///
+    /// Forwarded headers count only if your server gives `ConnectInfo<SocketAddr>`.
+    pub fn router<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
+        let addresses = &self.front.addresses;
+        let paths = &addresses.paths;
+        let mut routes: BTreeSet<String> =
+            CARD_PATHS.iter().flat_map(|path| [path.to_string(), format!("{}{path}", paths.card)]).collect();
+        for binding in &addresses.bindings {
+            match binding {
+                Binding::JsonRpc => routes.extend([paths.jsonrpc.clone(), format!("{}/", paths.jsonrpc)]),
+                Binding::Grpc => routes.extend(GrpcServer::SERVICES.map(|service| format!("/{service}/{{method}}"))),
+                _ => routes.extend(REST_ROUTES.map(|route| format!("{}{route}", paths.rest))),
+            }
+        }
+        let service = GrpcService(self.front.clone());
+        routes.iter().filter(|route| !route.is_empty()).fold(Router::new(), |router, route| {
+            // POST alone at the root, which leaves the application its home page.
+            if route == "/" {
+                router.route(route, axum::routing::post_service(service.clone()))
+            } else {
+                router.route_service(route, service.clone())
+            }
+        })
+    }
+
+    /// The gRPC binding, for `add_service` of your tonic server. Say where that listens with the option `grpc_port` or
+    /// `public_grpc_url`.
+    pub fn grpc_service(&self) -> GrpcService {
+        GrpcService(self.front.clone())
+    }
+
+    /// The handler behind the bindings, to call in this process.
+    pub fn handler(&self) -> &Handler {
+        &self.front.handler
+    }
+
+    /// Gives running tasks the grace period to end, and then closes the streams that would keep your server open.
+    pub async fn shutdown(&self) {
+        self.handler().shutdown(self.grace).await;
+    }
+}
+
+/// An agent as a tonic service. Made by [`Mounted::grpc_service`].
+#[derive(Clone, Debug)]
+pub struct GrpcService(Arc<Front>);
+
+triwire_http::tower_service!(GrpcService);
+
+impl tonic::server::NamedService for GrpcService {
+    const NAME: &'static str = SERVICE_NAME;
+}
+
+impl GrpcService {
+    async fn handle(&self, request: http::Request<impl RequestBody>) -> http::Response<Body> {
+        let peer = request.extensions().get::<ConnectInfo<SocketAddr>>().map(|info| info.0);
+        self.0.clone().handle(request, &Ends { peer, local: None }).await
+    }
+}

@@ -1,0 +1,264 @@
+//! A server's settings, from flags, the environment and a file.
+
+mod file;
+
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use clap::builder::BoolishValueParser;
+use humantime::parse_duration;
+use ipnet::IpNet;
+use triwire_core::{Binding, Error, ErrorKind, Limits, Result};
+use triwire_server::push::Destination;
+use triwire_server::{HandlerBuilder, MemoryStore};
+
+const DEFAULT_PORT: u16 = 41241;
+
+/// Declares the options once, with the way to lay one set of them over another.
+macro_rules! options {
+    ($(#[$meta:meta])* pub struct $name:ident { $($(#[$field_meta:meta])* pub $field:ident: $type:ty,)* }) => {
+        $(#[$meta])*
+        pub struct $name { $($(#[$field_meta])* pub $field: $type,)* }
+
+        impl $name {
+            fn or(self, fallback: Self) -> Self {
+                Self { $($field: if self.$field.is_set() { self.$field } else { fallback.$field },)* }
+            }
+        }
+    };
+}
+
+options! {
+    /// Every option of `triwire demo-server`, for your own program. A flag wins over its `TRIWIRE_*` variable, and that
+    /// over the file.
+    ///
+    /// Use [`from_args`](Self::from_args) or [`from_env`](Self::from_env), or put it in your own clap parser with
+    /// `#[command(flatten)]`.
+    #[derive(Clone, Debug, Default, clap::Args)]
+    #[command(about = None, long_about = None)]
+    #[non_exhaustive]
+    pub struct ServerOptions {
+        /// A TOML file of these options, named as the flags are
+        #[arg(long, env = "TRIWIRE_CONFIG", value_name = "FILE")]
+        pub config: Option<PathBuf>,
+
+        /// The address to listen at (default 127.0.0.1)
+        #[arg(long, env = "TRIWIRE_HOST")]
+        pub host: Option<String>,
+
+        /// The port for all three bindings (default $PORT, or 41241)
+        #[arg(long, env = "TRIWIRE_PORT")]
+        pub port: Option<u16>,
+
+        /// Serve and advertise only these, in this order: JSONRPC, REST, GRPC
+        #[arg(long, env = "TRIWIRE_BINDINGS", value_delimiter = ',')]
+        pub bindings: Vec<Binding>,
+
+        /// Also serve gRPC on a port of its own, and advertise that
+        #[arg(long, env = "TRIWIRE_GRPC_PORT", value_name = "PORT")]
+        pub grpc_port: Option<u16>,
+
+        /// The address that the card gives (default: the one that each request came to)
+        #[arg(long, env = "TRIWIRE_PUBLIC_URL", value_name = "URL")]
+        pub public_url: Option<String>,
+
+        /// The gRPC address that the card gives: HOST:PORT or a URL
+        #[arg(long, env = "TRIWIRE_PUBLIC_GRPC_URL", value_name = "ADDRESS")]
+        pub public_grpc_url: Option<String>,
+
+        /// A proxy whose forwarded headers count; repeatable
+        #[arg(long, env = "TRIWIRE_TRUSTED_PROXY", value_name = "CIDR", value_delimiter = ',', value_parser = range)]
+        pub trusted_proxy: Vec<IpNet>,
+
+        /// How long to go on serving after SIGTERM (default 0s)
+        #[arg(long, env = "TRIWIRE_DRAIN_DELAY", value_name = "TIME", value_parser = parse_duration)]
+        pub drain_delay: Option<Duration>,
+
+        /// How long running tasks then have to end (default 25s)
+        #[arg(long, env = "TRIWIRE_SHUTDOWN_GRACE", value_name = "TIME", value_parser = parse_duration)]
+        pub shutdown_grace: Option<Duration>,
+
+        /// Where tasks are kept: memory, or memory:SIZE (default memory:256MiB)
+        #[arg(long, env = "TRIWIRE_STORE")]
+        pub store: Option<StoreOption>,
+
+        /// Let webhooks reach this private destination; repeatable
+        #[arg(long, env = "TRIWIRE_PUSH_ALLOW", value_name = "HOST|CIDR", value_delimiter = ',')]
+        pub push_allow: Vec<Destination>,
+
+        /// Run a message again when it is sent again
+        #[arg(long, env = "TRIWIRE_ALLOW_REPEATED_MESSAGES", value_parser = BoolishValueParser::new())]
+        #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
+        pub allow_repeated_messages: Option<bool>,
+
+        /// The largest request (default 16MiB)
+        #[arg(long, env = "TRIWIRE_MAX_REQUEST_SIZE", value_name = "SIZE", value_parser = size, help_heading = LIMITS)]
+        pub max_request_size: Option<usize>,
+
+        /// The largest log of one task (default 128MiB)
+        #[arg(long, env = "TRIWIRE_MAX_TASK_SIZE", value_name = "SIZE", value_parser = size, help_heading = LIMITS)]
+        pub max_task_size: Option<usize>,
+
+        /// The longest id (default 1KiB)
+        #[arg(long, env = "TRIWIRE_MAX_ID_SIZE", value_name = "SIZE", value_parser = size, help_heading = LIMITS)]
+        pub max_id_size: Option<usize>,
+
+        /// The deepest nesting of data and metadata (default 30)
+        #[arg(long, env = "TRIWIRE_MAX_NESTING", value_name = "N", help_heading = LIMITS)]
+        pub max_nesting: Option<usize>,
+
+        /// The most tasks that run at once (default 100000)
+        #[arg(long, env = "TRIWIRE_MAX_RUNNING_TASKS", value_name = "N", help_heading = LIMITS)]
+        pub max_running_tasks: Option<usize>,
+
+        /// The most streams that are open at once (default 100000)
+        #[arg(long, env = "TRIWIRE_MAX_OPEN_STREAMS", value_name = "N", help_heading = LIMITS)]
+        pub max_open_streams: Option<usize>,
+
+        /// The most webhooks on one task (default 16)
+        #[arg(long, env = "TRIWIRE_MAX_WEBHOOKS", value_name = "N", help_heading = LIMITS)]
+        pub max_webhooks: Option<usize>,
+
+        /// How long a connection may take to send its next headers (default 10s)
+        #[arg(long, env = "TRIWIRE_HEADER_TIMEOUT", value_name = "TIME", value_parser = parse_duration)]
+        #[arg(help_heading = LIMITS)]
+        pub header_timeout: Option<Duration>,
+
+        /// How long a request may take to send its body (default 60s)
+        #[arg(long, env = "TRIWIRE_BODY_TIMEOUT", value_name = "TIME", value_parser = parse_duration)]
+        #[arg(help_heading = LIMITS)]
+        pub body_timeout: Option<Duration>,
+    }
+}
+
+const LIMITS: &str = "Limits";
+
+trait Setting {
+    fn is_set(&self) -> bool;
+}
+
+impl<T> Setting for Option<T> {
+    fn is_set(&self) -> bool {
+        self.is_some()
+    }
+}
+
+impl<T> Setting for Vec<T> {
+    fn is_set(&self) -> bool {
+        !self.is_empty()
+    }
+}
+
+/// The value of `--store`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum StoreOption {
+    /// `memory`, or `memory:SIZE`: a [`MemoryStore`] of this many bytes.
+    Memory(usize),
+}
+
+impl FromStr for StoreOption {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.split_once(':') {
+            None if text == "memory" => Ok(Self::Memory(MemoryStore::DEFAULT_BYTES)),
+            Some(("memory", limit)) => size(limit).map(Self::Memory),
+            _ => Err(setup("expected memory or memory:SIZE")),
+        }
+    }
+}
+
+#[derive(clap::Parser)]
+#[command(about = "Serves an A2A agent")]
+struct Alone {
+    #[command(flatten)]
+    options: ServerOptions,
+}
+
+impl ServerOptions {
+    /// Reads the program's arguments and environment. On `--help` or a mistake, it prints and exits.
+    pub fn from_args() -> Self {
+        <Alone as clap::Parser>::parse().options
+    }
+
+    /// Reads the `TRIWIRE_*` variables alone.
+    pub fn from_env() -> Result<Self> {
+        Self::parse(std::iter::empty::<String>())
+    }
+
+    /// Reads these flags, such as `["--port", "8080"]`, and the environment.
+    pub fn parse(flags: impl IntoIterator<Item = impl Into<String>>) -> Result<Self> {
+        let arguments = std::iter::once(String::new()).chain(flags.into_iter().map(Into::into));
+        <Alone as clap::Parser>::try_parse_from(arguments)
+            .map(|alone| alone.options)
+            .map_err(|error| setup(error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ")))
+    }
+
+    /// These options over those of their file.
+    pub(super) fn resolved(self) -> Result<Self> {
+        let Some(path) = &self.config else { return Ok(self) };
+        let in_file = file::flags(path).and_then(Self::parse);
+        let in_file = in_file.map_err(|error| setup(format!("{}: {error}", path.display())))?;
+        Ok(self.or(in_file))
+    }
+
+    pub(super) fn host(&self) -> &str {
+        self.host.as_deref().unwrap_or("127.0.0.1").trim_matches(['[', ']'])
+    }
+
+    pub(super) fn port(&self) -> Result<u16> {
+        match (self.port, std::env::var("PORT")) {
+            (Some(port), _) => Ok(port),
+            (None, Ok(port)) => port.parse().map_err(|_| setup(format!("PORT is {port:?}, which is not a port"))),
+            (None, Err(_)) => Ok(DEFAULT_PORT),
+        }
+    }
+
+    pub(super) fn bindings(&self) -> &[Binding] {
+        if self.bindings.is_empty() { Binding::ALL } else { &self.bindings }
+    }
+
+    pub(super) fn shutdown_grace(&self) -> Duration {
+        self.shutdown_grace.unwrap_or(Duration::from_secs(25))
+    }
+
+    pub(super) async fn configure(&self, mut handler: HandlerBuilder) -> Result<HandlerBuilder> {
+        if let Some(StoreOption::Memory(bytes)) = self.store {
+            handler = handler.store(MemoryStore::with_limit(bytes));
+        }
+        if self.allow_repeated_messages == Some(true) {
+            handler = handler.allow_repeated_messages();
+        }
+        let handler = handler.push(|push| push.allow_private.extend_from_slice(&self.push_allow));
+        Ok(handler.limits(|limits| self.change_limits(limits)))
+    }
+
+    fn change_limits(&self, limits: &mut Limits) {
+        limits.request_bytes = self.max_request_size.unwrap_or(limits.request_bytes);
+        limits.task_bytes = self.max_task_size.unwrap_or(limits.task_bytes);
+        limits.id_bytes = self.max_id_size.unwrap_or(limits.id_bytes);
+        limits.nesting = self.max_nesting.unwrap_or(limits.nesting);
+        limits.running_tasks = self.max_running_tasks.unwrap_or(limits.running_tasks);
+        limits.open_streams = self.max_open_streams.unwrap_or(limits.open_streams);
+        limits.webhooks_per_task = self.max_webhooks.unwrap_or(limits.webhooks_per_task);
+        limits.header_timeout = self.header_timeout.unwrap_or(limits.header_timeout);
+        limits.body_timeout = self.body_timeout.unwrap_or(limits.body_timeout);
+    }
+}
+
+pub(super) fn setup(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Setup, message)
+}
+
+fn size(text: &str) -> Result<usize> {
+    let bytes = text.parse::<ByteSize>().ok().and_then(|size| size.as_u64().try_into().ok());
+    bytes.ok_or_else(|| setup("expected a size, such as 16MiB"))
+}
+
+fn range(text: &str) -> Result<IpNet> {
+    let range = text.parse().or_else(|_| text.parse::<std::net::IpAddr>().map(IpNet::from));
+    range.map_err(|_| setup("expected an address or a CIDR range"))
+}

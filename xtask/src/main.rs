@@ -1,0 +1,31 @@
+//! Development commands, run as `cargo xtask <command>`.
+
+mod codegen;
+mod shell;
+mod test;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Command {
+    /// Install what the tests need under target/, then run them all.
+    Test {
+        /// Run only the tests whose names contain this.
+        filter: Option<String>,
+    },
+    /// Generate the Rust types from proto/.
+    Codegen {
+        /// Write nothing, and fail if the committed files are out of date.
+        #[arg(long)]
+        check: bool,
+    },
+}
+
+fn main() -> anyhow::Result<()> {
+    std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))?;
+    match Command::parse() {
+        Command::Test { filter } => test::run(filter.as_deref()),
+        Command::Codegen { check } => codegen::run(check),
+    }
+}
