@@ -1,6 +1,7 @@
 //! Development commands, run as `cargo xtask <command>`.
 
 mod codegen;
+mod peers;
 mod shell;
 mod test;
 
@@ -14,6 +15,8 @@ enum Command {
         /// Run only the tests whose names contain this.
         filter: Option<String>,
     },
+    /// Only install what the tests need.
+    Peers,
     /// Generate the Rust types from proto/.
     Codegen {
         /// Write nothing, and fail if the committed files are out of date.
@@ -26,6 +29,7 @@ fn main() -> anyhow::Result<()> {
     std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))?;
     match Command::parse() {
         Command::Test { filter } => test::run(filter.as_deref()),
+        Command::Peers => peers::install_all(),
         Command::Codegen { check } => codegen::run(check),
     }
 }

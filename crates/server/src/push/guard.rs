@@ -39,7 +39,10 @@ impl FromStr for Destination {
             (_, Ok(Host::Ipv6(address))) => Kind::Range(IpAddr::from(address).into()),
             (_, Ok(Host::Domain(name))) if !name.contains('*') => Kind::Name(name.trim_end_matches('.').into()),
             _ => {
-                return Err(Error::new(ErrorKind::Setup, format!("{text:?} is not a host name, address or CIDR range")));
+                return Err(Error::new(
+                    ErrorKind::Setup,
+                    format!("{text:?} is not a host name, address or CIDR range"),
+                ));
             }
         }))
     }
