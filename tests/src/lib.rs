@@ -1,1 +1,28 @@
-//! What the tests share.
+//! What the tests share. A behaviour is written once, inside [`behaviours!`], and runs on every binding and store:
+//!
+//! ```
+//! use triwire_tests::{Setup, behaviours};
+//!
+//! behaviours!(
+//!     async fn an_agent_answers(setup: Setup) {
+//!         let agent = setup.demo().await;
+//!         assert_eq!(agent.send("hello").await.unwrap().text(), "hello");
+//!     }
+//! );
+//! ```
+
+mod faulty;
+mod matrix;
+mod network;
+mod raw;
+mod served;
+mod wait;
+mod webhook;
+
+pub use faulty::FaultyStore;
+pub use matrix::{Setup, StoreKind};
+pub use network::{FakeNetwork, LoopbackNetwork};
+pub use raw::{Raw, RawReply, sse_data};
+pub use served::{Served, client_of};
+pub use wait::{Gate, PATIENCE, events_of, events_until, eventually, soon};
+pub use webhook::{Answer, Notification, Webhook};

@@ -1,0 +1,95 @@
+//! The tests' one implementation of [`Store`].
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use triwire::log::{Entry, Position};
+use triwire::store::{
+    Append, Appended, Delivery, Detail, Page, Query, Scope, Snapshot, StoreError, StoreResult, TaskKey, Watch, Work,
+};
+use triwire::{Store, TaskPushNotificationConfig, async_trait};
+
+/// Another store, with a switch that makes it fail.
+pub struct FaultyStore {
+    inner: Arc<dyn Store>,
+    failing: AtomicBool,
+    failures: AtomicUsize,
+}
+
+impl FaultyStore {
+    /// What it fails with. No caller should ever read this.
+    pub const CAUSE: &str = "cannot write /var/lib/ann/tasks.db";
+
+    /// It works, to begin with.
+    pub fn new(inner: Arc<dyn Store>) -> Self {
+        Self { inner, failing: AtomicBool::new(false), failures: AtomicUsize::new(0) }
+    }
+
+    /// Makes every call fail from now on, or work again.
+    pub fn set_failing(&self, failing: bool) {
+        self.failing.store(failing, Ordering::SeqCst);
+    }
+
+    /// How many calls it has failed.
+    pub fn failures(&self) -> usize {
+        self.failures.load(Ordering::SeqCst)
+    }
+
+    fn working(&self) -> StoreResult<&dyn Store> {
+        if !self.failing.load(Ordering::SeqCst) {
+            return Ok(&*self.inner);
+        }
+        self.failures.fetch_add(1, Ordering::SeqCst);
+        Err(StoreError::failed(Self::CAUSE))
+    }
+}
+
+#[async_trait]
+impl Store for FaultyStore {
+    async fn append(&self, append: Append) -> StoreResult<Appended> {
+        self.working()?.append(append).await
+    }
+
+    async fn read(&self, key: &TaskKey, after: Position) -> StoreResult<Vec<Entry>> {
+        self.working()?.read(key, after).await
+    }
+
+    async fn load(&self, key: &TaskKey, detail: Detail) -> StoreResult<Snapshot> {
+        self.working()?.load(key, detail).await
+    }
+
+    async fn list(&self, scope: &Scope, query: &Query) -> StoreResult<Page> {
+        self.working()?.list(scope, query).await
+    }
+
+    fn watch(&self, key: &TaskKey) -> Watch {
+        self.inner.watch(key)
+    }
+
+    async fn put_webhook(&self, key: &TaskKey, config: TaskPushNotificationConfig, limit: usize) -> StoreResult<()> {
+        self.working()?.put_webhook(key, config, limit).await
+    }
+
+    async fn webhooks(&self, key: &TaskKey) -> StoreResult<Vec<TaskPushNotificationConfig>> {
+        self.working()?.webhooks(key).await
+    }
+
+    async fn delete_webhook(&self, key: &TaskKey, id: &str) -> StoreResult<()> {
+        self.working()?.delete_webhook(key, id).await
+    }
+
+    async fn claim(&self) -> StoreResult<Vec<Work>> {
+        self.working()?.claim().await
+    }
+
+    async fn advance(&self, delivery: &Delivery) -> StoreResult<Option<TaskPushNotificationConfig>> {
+        self.working()?.advance(delivery).await
+    }
+}
+
+impl fmt::Debug for FaultyStore {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("FaultyStore").field("failing", &self.failing).finish_non_exhaustive()
+    }
+}
