@@ -116,7 +116,10 @@ impl Answer {
         match self {
             Self::Status(code) => status(code).into_response(),
             Self::Header(code, name, value) => (status(code), [(name, value)]).into_response(),
-            Self::After(gate) => gate.cancelled().await.into_response(),
+            Self::After(gate) => {
+                gate.cancelled().await;
+                StatusCode::OK.into_response()
+            }
             Self::Never => std::future::pending().await,
         }
     }
