@@ -1,5 +1,6 @@
 //! Finding and reading an agent's card.
 
+use bytes::Bytes;
 use http::{Method, header};
 use serde_json::Value;
 use triwire_core::{AgentCard, Error, ErrorKind, Result, ServiceParameters, from_json, read_json};
@@ -15,11 +16,13 @@ pub struct FoundCard {
     pub card: AgentCard,
     /// The URL that served it, if one did.
     pub url: Option<Url>,
+    /// The document as it was received, which is what signatures cover.
+    pub json: Option<Bytes>,
 }
 
 impl From<AgentCard> for FoundCard {
     fn from(card: AgentCard) -> Self {
-        Self { card, url: None }
+        Self { card, url: None, json: None }
     }
 }
 
@@ -69,7 +72,7 @@ async fn fetch_at(http: &HttpClient, url: Url, parameters: &ServiceParameters) -
         });
     }
     let card = read_card(&body).map_err(|error| Error::new(error.kind(), format!("{} is {error}", reply.url())))?;
-    Ok(FoundCard { card, url: Some(url) })
+    Ok(FoundCard { card, url: Some(url), json: Some(body) })
 }
 
 /// A bare host is reached by HTTPS, unless it is this machine.

@@ -105,7 +105,7 @@ impl ClientFactory {
 
     /// A client for the agent that this card describes.
     pub fn client(&self, card: impl Into<FoundCard>) -> Result<Client> {
-        let FoundCard { card, url: card_url } = card.into();
+        let FoundCard { card, url: card_url, .. } = card.into();
         let (mut interface, transport) = self.choose(&card)?;
         if let Some(url) = &self.endpoint {
             interface.url.clone_from(url);
