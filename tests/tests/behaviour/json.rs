@@ -1,0 +1,62 @@
+//! What the JSON bindings read and write.
+
+use triwire::{AgentSkill, Binding, Operation, Part, Server, json};
+use triwire_agents::Demo;
+use triwire_tests::{Setup, json_behaviours};
+
+json_behaviours!(
+    async fn integers_stay_exact(setup: Setup) {
+        let agent = setup.demo().await;
+        let sent = agent.raw.send_parts(json!([{ "data": { "revision": 1, "id": 9_007_199_254_740_993_u64 } }])).await;
+        let got = agent.raw.call(Operation::GetTask, json!({ "id": sent.result()["task"]["id"] })).await;
+        for text in [sent.text, got.text] {
+            assert_eq!(text.matches(r#"{"id":9007199254740993,"revision":1}"#).count(), 2, "{text}");
+        }
+    }
+
+    async fn a_whole_number_that_came_over_grpc_has_no_fraction(setup: Setup) {
+        let agent = setup.demo().await;
+        let sent = agent.client_on(Binding::Grpc).send(json!([1.0, 0.5])).await.unwrap();
+        let got = agent.raw.call(Operation::GetTask, json!({ "id": sent.task().unwrap().id })).await;
+        assert!(got.text.contains(r#""data":[1,0.5]"#), "{got:?}");
+    }
+
+    async fn null_data_and_empty_text_survive(setup: Setup) {
+        let agent = setup.demo().await;
+        let parts = json!([{ "data": null }, { "text": "" }]);
+        assert_eq!(agent.raw.send_parts(parts.clone()).await.result()["task"]["artifacts"][0]["parts"], parts);
+    }
+
+    async fn protobuf_names_enum_numbers_and_unknown_fields_are_read(setup: Setup) {
+        let agent = setup.demo().await;
+        let message = json!({ "message_id": "m", "role": 1, "parts": [{ "text": "hi", "future": 1 }] });
+        let task = &agent.raw.call(Operation::SendMessage, json!({ "message": message })).await.result()["task"];
+        let written = json!({
+            "messageId": "m", "role": "ROLE_USER", "parts": [{ "text": "hi" }],
+            "taskId": task["id"], "contextId": task["contextId"],
+        });
+        assert_eq!(task["history"], json!([written]));
+    }
+
+    async fn bytes_are_read_in_either_base64_alphabet(setup: Setup) {
+        let agent = setup.demo().await;
+        for raw in ["+/8=", "-_8", "+/8", "-_8="] {
+            let task = &agent.raw.send_parts(json!([{ "raw": raw }])).await.result()["task"];
+            assert_eq!(task["artifacts"][0]["parts"], json!([{ "raw": "+/8=" }]));
+            let stored = agent.get_task(task["id"].as_str().unwrap()).await.unwrap();
+            assert_eq!(stored.artifacts[0].parts, [Part::new().with_raw(vec![0xfb, 0xff])]);
+        }
+    }
+);
+
+#[tokio::test]
+async fn a_card_with_no_skills_says_so_and_is_read_however_it_says_it() {
+    let card = Demo::card().with_skills(Vec::<AgentSkill>::new());
+    let agent = Setup::default().start(Server::new(card, Demo), |server| server).await;
+    let mut card = agent.raw.get("/.well-known/agent-card.json").await.json();
+    assert_eq!(card["skills"], json!([]));
+    card["skills"] = json!(null);
+    assert_eq!(triwire::read_card(card.to_string().as_bytes()).unwrap().skills, []);
+    card.as_object_mut().unwrap().remove("skills");
+    assert_eq!(triwire::read_card(card.to_string().as_bytes()).unwrap().skills, []);
+}
