@@ -2,8 +2,8 @@
 
 use bytes::Bytes;
 use http::{Method, header};
-use serde_json::Value;
-use triwire_core::{AgentCard, Error, ErrorKind, Result, ServiceParameters, from_json, read_json};
+use serde_json::{Value, json};
+use triwire_core::{AgentCard, Error, ErrorKind, Result, ServiceParameters, from_json};
 use triwire_http::client::{HttpClient, HttpRequest, Url, parse_url};
 use triwire_http::{CARD_PATHS, JSON};
 use url::Host;
@@ -26,19 +26,36 @@ impl From<AgentCard> for FoundCard {
     }
 }
 
-/// Reads a card from its JSON, as a server or a file has it.
+/// Reads a card from its JSON, as a server or a file has it, in the layout of 1.0 or of 0.3.
 pub fn read_card(json: &[u8]) -> Result<AgentCard> {
     let invalid =
         |cause: &dyn std::fmt::Display| Error::new(ErrorKind::InvalidCard, format!("not an agent card: {cause}"));
     if json.starts_with(b"\xff\xfe") || json.starts_with(b"\xfe\xff") {
         return Err(invalid(&"it is UTF-16; save it as UTF-8"));
     }
-    let document: Value = from_json(json).map_err(|error| invalid(&error))?;
-    let card: AgentCard = read_json(&document).map_err(|error| invalid(&error))?;
-    if card.name.is_empty() && card.supported_interfaces.is_empty() {
-        return Err(invalid(&"it has neither a name nor supportedInterfaces"));
+    let mut document: Value = from_json(json).map_err(|error| invalid(&error))?;
+    repair(&mut document);
+    let card = triwire_v03::card::read(document).map_err(|error| invalid(&error))?;
+    if card.supported_interfaces.is_empty() && card.skills.is_empty() && card.capabilities.is_none() {
+        return Err(invalid(&"it has no supportedInterfaces, url, capabilities or skills"));
     }
     Ok(card)
+}
+
+/// Mends what deployed cards get wrong in fields that only describe the agent.
+fn repair(card: &mut Value) {
+    let into_text = |value: &mut Value| {
+        if !value.is_string() && !value.is_null() {
+            *value = value.to_string().into();
+        }
+    };
+    card.get_mut("version").into_iter().for_each(into_text);
+    for skill in card.get_mut("skills").and_then(Value::as_array_mut).into_iter().flatten() {
+        skill.get_mut("examples").and_then(Value::as_array_mut).into_iter().flatten().for_each(into_text);
+    }
+    if let Some(provider) = card.get_mut("provider").filter(|provider| provider.is_string()) {
+        *provider = json!({ "organization": provider });
+    }
 }
 
 pub(crate) async fn fetch(

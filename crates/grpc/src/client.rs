@@ -1,19 +1,21 @@
 use std::time::Instant;
 
-use bytes::{BufMut, Bytes};
+use bytes::Bytes;
 use http::{Method, header};
 use prost::Message;
 use tonic::{Code, Status, Streaming};
 use tonic_types::StatusExt;
 use triwire_core::{
-    BoxFuture, CallContext, Error, ErrorKind, Event, EventStream, Limits, Reply, Request, Result, Service,
+    Binding, BoxFuture, CallContext, Error, ErrorKind, Event, EventStream, Limits, Reply, Request, Result, Service,
     StreamResponse,
 };
 use triwire_http::client::{HttpClient, HttpReply, HttpRequest, Url, parse_url};
 
-use crate::SERVICE_NAME;
 use crate::wire::{self, Frames, MEDIA_TYPE};
+use crate::{Dialect, SERVICE_NAME};
 
+/// A flag for compression, and the length.
+const FRAME_HEADER: usize = 5;
 /// The timeout header holds at most eight digits.
 const LONGEST_TIMEOUT_MS: u128 = 99_999_999;
 
@@ -22,6 +24,7 @@ const LONGEST_TIMEOUT_MS: u128 = 99_999_999;
 pub struct GrpcClient {
     origin: Url,
     http: HttpClient,
+    dialect: Option<&'static Dialect>,
 }
 
 impl GrpcClient {
@@ -29,7 +32,7 @@ impl GrpcClient {
     /// TLS. It connects on first use.
     pub fn new(address: &str) -> Result<Self> {
         let origin = if address.contains("://") { parse_url(address) } else { parse_url(&format!("http://{address}")) };
-        Ok(Self { origin: origin?, http: HttpClient::new() })
+        Ok(Self { origin: origin?, http: HttpClient::new(), dialect: None })
     }
 
     /// Uses this pool of connections, and its limits.
@@ -39,11 +42,18 @@ impl GrpcClient {
         self
     }
 
+    /// Speaks this dialect instead of 1.0.
+    #[must_use]
+    pub fn with_dialect(mut self, dialect: &'static Dialect) -> Self {
+        self.dialect = Some(dialect);
+        self
+    }
+
     async fn exchange(&self, context: CallContext, request: Request) -> Result<Reply> {
         let operation = request.operation();
-        let mut reply = self.http.send(self.outgoing(context, &request)?).await?;
+        let mut reply = self.http.send(self.outgoing(context, &request)?).await?.over(Binding::Grpc);
         match Status::from_header_map(reply.headers()) {
-            Some(status) if status.code() != Code::Ok => return Err(from_status(&status)),
+            Some(status) if status.code() != Code::Ok => return Err(from_status(&status, reply.url())),
             None if !triwire_http::media_type(reply.headers()).starts_with(MEDIA_TYPE) => {
                 let body = reply.read().await?;
                 return Err(reply.unexpected(&body));
@@ -51,30 +61,41 @@ impl GrpcClient {
             _ => {}
         }
         let (parameters, status, limits) = (reply.take_parameters(), reply.status(), *reply.limits());
+        let url = reply.url().to_owned();
         let frames = Streaming::new_response(Frames, reply.into_body(), status, None, Some(limits.reply_bytes));
-        let mut messages = Messages { frames, limits };
+        let mut messages = Messages { frames, limits, url };
         // Some servers send their headers before they know of an error, so only the first message shows success.
         let first = messages.next().await?;
-        let first = first.ok_or_else(|| Error::new(ErrorKind::InvalidAgentResponse, "the reply has no message"))?;
+        let empty = || Error::new(ErrorKind::InvalidAgentResponse, format!("{} sent no message", messages.url));
+        let first = first.ok_or_else(empty)?;
         if operation.is_streaming() {
-            return Ok(Reply::new(messages.into_events(first), parameters));
+            return Ok(Reply::new(messages.into_events(first, self.dialect), parameters));
         }
         // The status follows the message, and may still be an error.
         messages.next().await?;
-        let response = operation.response_from_protobuf(first).map_err(|error| HttpReply::unreadable(&error))?;
-        Ok(Reply::new(response, parameters))
+        let response = match self.dialect {
+            Some(dialect) => dialect.codec.read_response(operation, &first),
+            None => operation.response_from_protobuf(first),
+        };
+        Ok(Reply::new(response.map_err(|error| HttpReply::unreadable(&messages.url, &error))?, parameters))
     }
 
     fn outgoing(&self, context: CallContext, request: &Request) -> Result<HttpRequest> {
         let operation = request.operation();
         let mut url = self.origin.clone();
-        url.set_path(&format!("/{SERVICE_NAME}/{}", operation.name()));
-
-        let length = request.protobuf_len();
-        let mut body = Vec::with_capacity(5 + length);
-        body.put_u8(0);
-        body.put_u32(length.try_into().map_err(|_| Error::too_large("the request", u32::MAX as usize))?);
-        request.write_protobuf(&mut body);
+        let mut body = Vec::with_capacity(FRAME_HEADER + request.protobuf_len());
+        body.resize(FRAME_HEADER, 0);
+        if let Some(Dialect { codec, service, method, .. }) = self.dialect {
+            let method = method(operation).ok_or_else(|| triwire_http::no_such_method(operation))?;
+            url.set_path(&format!("/{service}/{method}"));
+            codec.write_request(&mut body, request)?;
+        } else {
+            url.set_path(&format!("/{SERVICE_NAME}/{}", operation.name()));
+            request.write_protobuf(&mut body);
+        }
+        let length = u32::try_from(body.len() - FRAME_HEADER);
+        let length = length.map_err(|_| Error::too_large("the request", u32::MAX as usize))?;
+        body[1..FRAME_HEADER].copy_from_slice(&length.to_be_bytes());
 
         let mut parameters = context.parameters;
         // A gRPC deadline would cover the whole of a stream, and ours covers only its opening.
@@ -98,6 +119,7 @@ impl Service for GrpcClient {
 struct Messages {
     frames: Streaming<Bytes>,
     limits: Limits,
+    url: String,
 }
 
 impl Messages {
@@ -105,18 +127,22 @@ impl Messages {
         self.frames.message().await.map_err(|status| match std::error::Error::source(&status) {
             _ if wire::is_too_large(&status) => Error::too_large("the reply", self.limits.reply_bytes),
             // A status that a server sent has no source.
-            Some(cause) => Error::caused_by(ErrorKind::Unreachable, "the gRPC reply broke off", cause),
-            None => from_status(&status),
+            Some(cause) => {
+                Error::caused_by(ErrorKind::Unreachable, format!("the reply from {} broke off", self.url), cause)
+            }
+            None => from_status(&status, &self.url),
         })
     }
 
-    fn into_events(mut self, first: Bytes) -> EventStream {
+    fn into_events(mut self, first: Bytes, dialect: Option<&'static Dialect>) -> EventStream {
         EventStream::new(async_stream::try_stream! {
             let mut next = Some(first);
             while let Some(frame) = next {
-                let response = StreamResponse::decode(frame).map_err(|error| {
-                    Error::caused_by(ErrorKind::InvalidAgentResponse, "cannot read the agent's reply", &error)
-                })?;
+                let response = match dialect {
+                    Some(dialect) => dialect.codec.read_event(&frame),
+                    None => StreamResponse::decode(frame).map_err(|error| Error::new(ErrorKind::Parse, error.to_string())),
+                };
+                let response = response.map_err(|error| HttpReply::unreadable(&self.url, &error))?;
                 // No payload means a kind of event from a later version.
                 if response.payload.is_some() {
                     yield Event::new(response, None);
@@ -130,9 +156,14 @@ impl Messages {
     }
 }
 
-fn from_status(status: &Status) -> Error {
+fn from_status(status: &Status, url: &str) -> Error {
     let details = status.get_error_details();
     let by_reason = details.error_info().and_then(|info| ErrorKind::from_reason(&info.reason));
+    // Servers of 0.3 put the error's name before the message.
+    let by_name = status
+        .message()
+        .split_once(": ")
+        .and_then(|(name, message)| ErrorKind::all().find(|kind| kind.name() == name).map(|kind| (kind, message)));
     let by_code = match status.code() {
         Code::NotFound => ErrorKind::TaskNotFound,
         Code::InvalidArgument | Code::OutOfRange => ErrorKind::InvalidParams,
@@ -144,7 +175,11 @@ fn from_status(status: &Status) -> Error {
         Code::DeadlineExceeded => ErrorKind::Timeout,
         _ => ErrorKind::Internal,
     };
-    let mut error = Error::new(by_reason.unwrap_or(by_code), status.message());
+    let mut error = match (by_reason, by_name) {
+        (_, Some((kind, message))) if by_reason.is_none_or(|reason| reason == kind) => Error::new(kind, message),
+        (Some(kind), _) => Error::new(kind, status.message()),
+        (None, _) => Error::new(by_code, format!("{url} answered {:?}: {}", status.code(), status.message())),
+    };
     for (key, value) in details.error_info().into_iter().flat_map(|info| &info.metadata) {
         error = error.with_metadata(key, value);
     }

@@ -13,6 +13,7 @@
 
 #[cfg(feature = "client")]
 mod client;
+mod dialect;
 #[cfg(feature = "server")]
 mod server;
 #[cfg(any(feature = "client", feature = "server"))]
@@ -20,6 +21,7 @@ mod wire;
 
 #[cfg(feature = "client")]
 pub use client::GrpcClient;
+pub use dialect::Dialect;
 #[cfg(feature = "server")]
 pub use server::GrpcServer;
 #[doc(no_inline)]

@@ -3,7 +3,8 @@ use std::pin::pin;
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
-use futures_util::{Stream, StreamExt, stream};
+use bytes::BufMut;
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use http::HeaderMap;
 use prost::Message;
 use tonic::codec::{BufferSettings, EncodeBody, EncodeBuf, Encoder, SingleMessageCompressionOverride};
@@ -17,14 +18,15 @@ use triwire_core::{
 };
 use triwire_http::server::{self, Body, RequestBody};
 
-use crate::SERVICE_NAME;
 use crate::wire::{self, Frames, MEDIA_TYPE};
+use crate::{Dialect, SERVICE_NAME};
 
 /// Serves a [`Service`] over gRPC, with server reflection. It is a tower service that needs HTTP/2, and a service for
 /// tonic's `Server::add_service`.
 #[derive(Clone, Debug)]
 pub struct GrpcServer {
     service: Arc<dyn Service>,
+    others: Arc<Vec<(&'static Dialect, Arc<dyn Service>)>>,
     limits: Limits,
 }
 
@@ -44,7 +46,14 @@ impl GrpcServer {
 
     /// Serves this service, within the default limits.
     pub fn new(service: impl Service) -> Self {
-        Self { service: Arc::new(service), limits: Limits::default() }
+        Self { service: Arc::new(service), others: Arc::default(), limits: Limits::default() }
+    }
+
+    /// Answers for the service of another dialect too.
+    #[must_use]
+    pub fn also(mut self, dialect: &'static Dialect, service: impl Service) -> Self {
+        Arc::make_mut(&mut self.others).push((dialect, Arc::new(service)));
+        self
     }
 
     /// Changes the limits on a request's size and time.
@@ -70,37 +79,67 @@ impl GrpcServer {
         let path = request.uri().path();
         let (service, method) = path.trim_start_matches('/').split_once('/').unwrap_or_default();
         match (Self::SERVICES.iter().position(|known| *known == service), Operation::from_name(method)) {
-            (Some(0), Some(operation)) => match self.answer(operation, request).await {
-                Ok(Reply { response: Response::Stream(events), parameters, .. }) => respond(parameters, events),
-                Ok(Reply { response, parameters, .. }) => respond(parameters, stream::iter([Ok(response)])),
+            (Some(0), Some(operation)) => match self.answer(None, &*self.service, operation, request).await {
+                Ok(Reply { response: Response::Stream(events), parameters, .. }) => respond(None, parameters, events),
+                Ok(Reply { response, parameters, .. }) => respond(None, parameters, stream::iter([Ok(response)])),
                 Err(error) => Self::refuse(&error),
             },
             (Some(reflection @ 1..), _) => Box::pin(reflect(reflection == 1, request)).await,
-            _ => Self::refuse(&Error::new(ErrorKind::MethodNotFound, format!("no gRPC method {path}"))),
+            _ => Box::pin(self.handle_other(request)).await,
+        }
+    }
+
+    async fn handle_other(&self, request: http::Request<impl RequestBody>) -> http::Response<Body> {
+        let path = request.uri().path();
+        let (name, method) = path.trim_start_matches('/').split_once('/').unwrap_or_default();
+        let found = self.others.iter().filter(|(dialect, _)| dialect.service == name).find_map(|(dialect, service)| {
+            let operation = Operation::ALL.iter().find(|operation| (dialect.method)(**operation) == Some(method))?;
+            Some((Some(*dialect), dialect.codec, service, *operation))
+        });
+        let Some((dialect, codec, service, operation)) = found else {
+            return Self::refuse(&Error::new(ErrorKind::MethodNotFound, format!("no gRPC method {path}")));
+        };
+        match self.answer(dialect, &**service, operation, request).await {
+            Ok(Reply { response: Response::Stream(events), parameters, .. }) => {
+                let written = events.map_ok(move |event| written(|buffer| codec.write_event(buffer, &event.response)));
+                respond(dialect, parameters, written)
+            }
+            Ok(Reply { response, parameters, .. }) => {
+                let written = written(|buffer| codec.write_response(buffer, operation, &response));
+                respond(dialect, parameters, stream::iter([Ok(written)]))
+            }
+            Err(error) => into_status(dialect, &error).into_http(),
         }
     }
 
     /// The response to a request that is turned away unread, as by a layer in front.
     pub fn refuse(error: &Error) -> http::Response<Body> {
-        into_status(error).into_http()
+        into_status(None, error).into_http()
     }
 
-    async fn answer(&self, operation: Operation, request: http::Request<impl RequestBody>) -> Result<Reply> {
+    async fn answer(
+        &self,
+        dialect: Option<&Dialect>,
+        service: &dyn Service,
+        operation: Operation,
+        request: http::Request<impl RequestBody>,
+    ) -> Result<Reply> {
         let (head, body) = request.into_parts();
         let deadline = timeout(&head.headers).and_then(|timeout| Instant::now().checked_add(timeout));
-        let request = server::within_body_timeout(&self.limits, pin!(self.read(operation, body))).await?;
+        let request = server::within_body_timeout(&self.limits, pin!(self.read(dialect, operation, body))).await?;
         let mut context = server::call_context(head);
         context.deadline = deadline;
-        let reply = self.service.call(context, request);
+        let reply = service.call(context, request);
         let Some(deadline) = deadline else { return reply.await };
         let late = |_| Error::new(ErrorKind::Timeout, "the call's deadline passed");
         tokio::time::timeout_at(deadline.into(), reply).await.map_err(late)?
     }
 
-    async fn read(&self, operation: Operation, body: impl RequestBody) -> Result<Request> {
+    async fn read(&self, dialect: Option<&Dialect>, operation: Operation, body: impl RequestBody) -> Result<Request> {
         let limit = self.limits.request_bytes;
         let mut frames = Streaming::new_request(Frames, body, None, Some(limit));
         match frames.message().await {
+            Ok(Some(frame)) if let Some(dialect) = dialect => dialect.codec.read_request(operation, &frame),
             // Decoding from a slice copies, so a stored part never keeps a whole receive buffer alive.
             Ok(Some(frame)) => operation.request_from_protobuf(&frame[..]),
             Ok(None) => Err(Error::new(ErrorKind::InvalidRequest, "the call has no message")),
@@ -125,7 +164,7 @@ fn timeout(headers: &HeaderMap) -> Option<Duration> {
     unit.checked_mul(amount.parse().ok()?)
 }
 
-fn into_status(error: &Error) -> Status {
+fn into_status(dialect: Option<&Dialect>, error: &Error) -> Status {
     let kind = error.kind();
     let metadata: std::collections::HashMap<String, String> = error.metadata().clone().into_iter().collect();
     let mut details = ErrorDetails::with_error_info(kind.reason(), kind.domain(), metadata);
@@ -135,14 +174,22 @@ fn into_status(error: &Error) -> Status {
     if let Some(delay) = error.retry_after() {
         details.set_retry_info(Some(delay));
     }
-    Status::with_error_details(kind.grpc_code().into(), error.message(), details)
+    let (code, message) = dialect.map_or_else(|| (kind.grpc_code(), error.to_string()), |other| (other.status)(error));
+    Status::with_error_details(code.into(), message, details)
+}
+
+fn written(write: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
+    let mut buffer = Vec::new();
+    write(&mut buffer);
+    buffer
 }
 
 fn respond<T: Outgoing>(
+    dialect: Option<&'static Dialect>,
     parameters: ServiceParameters,
     messages: impl Stream<Item = Result<T>> + Send + 'static,
 ) -> http::Response<Body> {
-    let messages = messages.map(|message| message.map_err(|error| into_status(&error)));
+    let messages = messages.map(move |message| message.map_err(|error| into_status(dialect, &error)));
     let body =
         EncodeBody::new_server(Writer(PhantomData), messages, None, SingleMessageCompressionOverride::Inherit, None);
     server::respond(parameters, MEDIA_TYPE, Body::new(body))
@@ -162,6 +209,12 @@ impl Outgoing for Response {
 impl Outgoing for Event {
     fn write(&self, buffer: &mut EncodeBuf<'_>) {
         self.response.encode_raw(buffer);
+    }
+}
+
+impl Outgoing for Vec<u8> {
+    fn write(&self, buffer: &mut EncodeBuf<'_>) {
+        buffer.put_slice(self);
     }
 }
 

@@ -37,24 +37,36 @@ impl ErrorDetails {
         Self(details.as_array().cloned().unwrap_or_else(|| vec![details.clone()]))
     }
 
+    fn find(&self, name: &str) -> &Value {
+        self.0.iter().find(|detail| detail["@type"] == name).unwrap_or(&Value::Null)
+    }
+
+    /// The kind that their `ErrorInfo` names, if they have one that we know.
+    pub fn kind(&self) -> Option<ErrorKind> {
+        self.find(ERROR_INFO)["reason"].as_str().and_then(ErrorKind::from_reason)
+    }
+
     /// The error that these details describe. Their `ErrorInfo` decides its kind, where they have one that we know.
     pub fn into_error(self, fallback: ErrorKind, message: impl Into<String>) -> Error {
-        let find = |name: &str| self.0.iter().find(|detail| detail["@type"] == name).unwrap_or(&Value::Null);
-        let info = find(ERROR_INFO);
-        let mut error =
-            Error::new(info["reason"].as_str().and_then(ErrorKind::from_reason).unwrap_or(fallback), message);
-        for (key, value) in info["metadata"].as_object().into_iter().flatten() {
+        let mut error = Error::new(self.kind().unwrap_or(fallback), message);
+        for (key, value) in self.find(ERROR_INFO)["metadata"].as_object().into_iter().flatten() {
             error = error.with_metadata(key, value.as_str().map_or_else(|| value.to_string(), str::to_owned));
         }
-        if let Some(field) = find(BAD_REQUEST)["fieldViolations"][0]["field"].as_str() {
+        if let Some(field) = self.find(BAD_REQUEST)["fieldViolations"][0]["field"].as_str() {
             error = error.with_field(field);
         }
-        let seconds = find(RETRY_INFO)["retryDelay"].as_str().and_then(|delay| delay.strip_suffix('s')?.parse().ok());
+        let seconds =
+            self.find(RETRY_INFO)["retryDelay"].as_str().and_then(|delay| delay.strip_suffix('s')?.parse().ok());
         match seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()) {
             Some(delay) => error.with_retry_after(delay),
             None => error,
         }
     }
+}
+
+/// What a JSON-RPC error code means. Servers give -32000 whatever meaning they like.
+pub fn kind_for_code(code: &Value) -> Option<ErrorKind> {
+    ErrorKind::all().find(|kind| *code == kind.jsonrpc_code() && *code != -32000)
 }
 
 /// What an HTTP status means when nothing else in the reply says.

@@ -3,13 +3,15 @@
 
 #[cfg(feature = "client")]
 pub mod client;
+mod codec;
 mod error;
 #[cfg(feature = "server")]
 pub mod server;
 
 use std::time::{Duration, SystemTime};
 
-pub use error::{ErrorDetails, kind_for_status};
+pub use codec::{Codec, ProtoJson, no_such_method};
+pub use error::{ErrorDetails, kind_for_code, kind_for_status};
 use http::{HeaderMap, HeaderName, header};
 
 /// The media type of JSON-RPC, which REST takes too.

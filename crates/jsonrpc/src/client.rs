@@ -1,27 +1,21 @@
 use http::{Method, StatusCode, header};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 use triwire_core::{
-    BoxFuture, CallContext, Error, ErrorKind, Reply, Request, Result, Service, StreamResponse, from_json,
+    Binding, BoxFuture, CallContext, Error, ErrorKind, Reply, Request, Result, Service, StreamResponse, from_json,
 };
 use triwire_http::client::{HttpClient, HttpReply, HttpRequest, Url, parse_url};
-use triwire_http::{EVENT_STREAM, ErrorDetails, JSON, kind_for_status, write_json};
+use triwire_http::{EVENT_STREAM, ErrorDetails, JSON, kind_for_code, kind_for_status};
+
+use crate::dialect::{CURRENT, Dialect};
 
 /// Calls an agent over JSON-RPC. [`ServiceExt`](triwire_core::ServiceExt) gives it a method for each operation.
 #[derive(Clone, Debug)]
 pub struct JsonRpcClient {
     url: Url,
     http: HttpClient,
-}
-
-#[derive(Serialize)]
-struct Call<'a> {
-    jsonrpc: &'static str,
-    /// Each call has an HTTP exchange to itself, so ids need not differ.
-    id: u8,
-    method: &'static str,
-    params: &'a Request,
+    dialect: &'static Dialect,
 }
 
 #[derive(Deserialize)]
@@ -34,7 +28,7 @@ struct Envelope<T> {
 impl JsonRpcClient {
     /// A client of the JSON-RPC endpoint at this URL. It connects on first use.
     pub fn new(url: &str) -> Result<Self> {
-        Ok(Self { url: parse_url(url)?, http: HttpClient::new() })
+        Ok(Self { url: parse_url(url)?, http: HttpClient::new(), dialect: &CURRENT })
     }
 
     /// Uses this pool of connections, and its limits.
@@ -44,25 +38,49 @@ impl JsonRpcClient {
         self
     }
 
-    async fn exchange(&self, context: CallContext, request: Request) -> Result<Reply> {
+    /// Speaks this dialect instead of 1.0.
+    #[must_use]
+    pub fn with_dialect(mut self, dialect: &'static Dialect) -> Self {
+        self.dialect = dialect;
+        self
+    }
+
+    fn body(&self, request: &Request) -> Result<Vec<u8>> {
         let operation = request.operation();
+        let method = (self.dialect.method)(operation).ok_or_else(|| triwire_http::no_such_method(operation))?;
         let mut body = Vec::with_capacity(512);
-        write_json(&mut body, &Call { jsonrpc: "2.0", id: 1, method: operation.name(), params: &request });
+        // Each call has an HTTP exchange to itself, so ids need not differ.
+        for piece in [r#"{"jsonrpc":"2.0","id":1,"method":""#, method, r#"","params":"#] {
+            body.extend_from_slice(piece.as_bytes());
+        }
+        self.dialect.codec.write_request(&mut body, request)?;
+        body.push(b'}');
+        Ok(body)
+    }
+
+    async fn exchange(&self, context: CallContext, request: Request) -> Result<Reply> {
+        let (operation, dialect) = (request.operation(), self.dialect);
         let outgoing = HttpRequest::new(Method::POST, self.url.clone(), context.parameters)
             .with_header(header::ACCEPT, if operation.is_streaming() { EVENT_STREAM } else { JSON })
-            .with_body(JSON, body);
+            .with_body(JSON, self.body(&request)?);
 
-        let mut reply = self.http.send(outgoing).await?;
+        let mut reply = self.http.send(outgoing).await?.over(Binding::JsonRpc);
         if operation.is_streaming() && reply.is_event_stream() {
             let parameters = reply.take_parameters();
-            return Ok(Reply::new(reply.into_events(read_event), parameters));
+            return Ok(Reply::new(
+                reply.into_events(move |data, source| read_event(dialect, data, source)),
+                parameters,
+            ));
         }
         let body = reply.read().await?;
         match serde_json::from_slice::<Envelope<&RawValue>>(&body) {
             Ok(Envelope { error: Some(error), .. }) if error.is_object() => Err(read_error(&error, reply.status())),
             Ok(Envelope { jsonrpc: Some(_), result, .. }) if reply.status().is_success() => {
-                let response = operation.response_from_json(result.map_or("null", RawValue::get).as_bytes());
-                Ok(Reply::new(response.map_err(|error| HttpReply::unreadable(&error))?, reply.take_parameters()))
+                let response = dialect.codec.read_response(operation, result.map_or("null", RawValue::get).as_bytes());
+                Ok(Reply::new(
+                    response.map_err(|error| HttpReply::unreadable(reply.url(), &error))?,
+                    reply.take_parameters(),
+                ))
             }
             _ => Err(reply.unexpected(&body)),
         }
@@ -75,17 +93,23 @@ impl Service for JsonRpcClient {
     }
 }
 
-fn read_event(data: &[u8]) -> Result<StreamResponse> {
-    match from_json::<Envelope<StreamResponse>>(data).map_err(|error| HttpReply::unreadable(&error))? {
-        Envelope { error: Some(error), .. } => Err(read_error(&error, StatusCode::INTERNAL_SERVER_ERROR)),
-        Envelope { result, .. } => Ok(result.unwrap_or_default()),
+fn read_event(dialect: &Dialect, data: &[u8], source: &str) -> Result<StreamResponse> {
+    // An event of 1.0 is read in one pass with its envelope.
+    let read = if std::ptr::eq(dialect, &CURRENT) {
+        from_json(data).map(|Envelope { result, error, .. }| (result, error))
+    } else {
+        from_json(data).and_then(|Envelope::<Box<RawValue>> { result, error, .. }| {
+            Ok((result.map(|result| dialect.codec.read_event(result.get().as_bytes())).transpose()?, error))
+        })
+    };
+    match read.map_err(|error| HttpReply::unreadable(source, &error))? {
+        (_, Some(error)) => Err(read_error(&error, StatusCode::INTERNAL_SERVER_ERROR)),
+        (event, None) => Ok(event.unwrap_or_default()),
     }
 }
 
 fn read_error(error: &Value, status: StatusCode) -> Error {
-    // Servers give -32000 whatever meaning they like.
-    let by_code = ErrorKind::all().find(|kind| error["code"] == kind.jsonrpc_code() && error["code"] != -32000);
     let by_status = if status.is_success() { ErrorKind::Internal } else { kind_for_status(status) };
     let message = error["message"].as_str().map_or_else(|| error.to_string(), str::to_owned);
-    ErrorDetails::read(&error["data"]).into_error(by_code.unwrap_or(by_status), message)
+    ErrorDetails::read(&error["data"]).into_error(kind_for_code(&error["code"]).unwrap_or(by_status), message)
 }

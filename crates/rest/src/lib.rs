@@ -13,6 +13,7 @@
 
 #[cfg(feature = "client")]
 mod client;
+mod dialect;
 #[cfg(any(feature = "client", feature = "server"))]
 mod path;
 #[cfg(feature = "server")]
@@ -20,6 +21,7 @@ mod server;
 
 #[cfg(feature = "client")]
 pub use client::RestClient;
+pub use dialect::Dialect;
 #[cfg(feature = "server")]
 pub use server::RestServer;
 #[doc(no_inline)]

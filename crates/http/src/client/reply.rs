@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use http::{HeaderMap, StatusCode, header};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use triwire_core::{Error, ErrorKind, Event, EventStream, Limits, Result, ServiceParameters, StreamResponse};
+use triwire_core::{Binding, Error, ErrorKind, Event, EventStream, Limits, Result, ServiceParameters, StreamResponse};
 
 use super::{root_cause, shown, sse};
 
@@ -26,7 +26,13 @@ impl HttpReply {
         Self { url, head, body, limits }
     }
 
-    /// Where it came from, without the parts of a URL that can hold credentials.
+    /// Names the binding in errors about this reply.
+    #[must_use]
+    pub fn over(self, binding: Binding) -> Self {
+        Self { url: format!("{} ({binding})", self.url), ..self }
+    }
+
+    /// Where it came from and over which binding, for errors: without the parts of a URL that can hold credentials.
     pub fn url(&self) -> &str {
         &self.url
     }
@@ -74,12 +80,13 @@ impl HttpReply {
         }
     }
 
-    /// Reads the body as server-sent events. `read` turns the data of one into an event or the error that it reports.
-    pub fn into_events(self, read: fn(&[u8]) -> Result<StreamResponse>) -> EventStream {
+    /// Reads the body as server-sent events. `read` gets the data of one and [`HttpReply::url`], and gives the event
+    /// or the error that it reports.
+    pub fn into_events(self, read: impl Fn(&[u8], &str) -> Result<StreamResponse> + Send + 'static) -> EventStream {
         EventStream::new(async_stream::try_stream! {
-            let mut events = sse::Events::new(self.body, self.url, self.limits);
+            let mut events = sse::Events::new(self.body, self.url.clone(), self.limits);
             while let Some(data) = events.next().await? {
-                let response = read(data.as_bytes())?;
+                let response = read(data.as_bytes(), &self.url)?;
                 // No payload means a kind of event from a later version.
                 if response.payload.is_some() {
                     yield Event::new(response, None);
@@ -95,15 +102,20 @@ impl HttpReply {
             Some(location) if status.is_redirection() => format!("a redirect to {location:?}"),
             _ => format!("{:?}", String::from_utf8_lossy(&body[..body.len().min(EXCERPT_BYTES)])),
         };
-        let error = Error::new(crate::kind_for_status(status), format!("{} answered {status} with {what}", self.url));
-        match crate::retry_after(self.headers()) {
+        let message = format!("{} answered {status} with {what}", self.url);
+        self.with_retry_after(Error::new(crate::kind_for_status(status), message))
+    }
+
+    /// Gives an error the delay in this reply's `Retry-After`, unless it has one.
+    pub fn with_retry_after(&self, error: Error) -> Error {
+        match error.retry_after().or_else(|| crate::retry_after(self.headers())) {
             Some(delay) => error.with_retry_after(delay),
             None => error,
         }
     }
 
-    /// Blames the agent for a result that could not be read.
-    pub fn unreadable(error: &Error) -> Error {
-        Error::new(ErrorKind::InvalidAgentResponse, format!("cannot read the agent's reply: {error}"))
+    /// Blames the agent at this [`HttpReply::url`] for a result that could not be read.
+    pub fn unreadable(url: &str, error: &Error) -> Error {
+        Error::new(ErrorKind::InvalidAgentResponse, format!("cannot read the reply from {url}: {error}"))
     }
 }

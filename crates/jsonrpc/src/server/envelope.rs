@@ -2,12 +2,14 @@
 
 use std::borrow::Cow;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use triwire_core::{Error, ErrorKind, Operation, Request, Result, StreamResponse, from_json};
 use triwire_http::server::Framing;
-use triwire_http::{ErrorDetails, write_json};
+use triwire_http::{Codec, ErrorDetails, write_json};
+
+use super::Table;
 
 /// Every event of a stream repeats the id.
 const LONGEST_ID: usize = 1024;
@@ -16,9 +18,10 @@ const LONGEST_ID: usize = 1024;
 #[derive(Default)]
 pub(super) struct Id(Option<Box<RawValue>>);
 
-pub(super) struct Call {
+pub(super) struct Call<'t> {
     pub(super) id: Id,
-    pub(super) request: Result<Request>,
+    /// The request, and the table that has its method.
+    pub(super) request: Result<(&'t Table, Request)>,
 }
 
 /// Takes any JSON in any member, so that a wrong one still gets an answer with the caller's id.
@@ -38,10 +41,10 @@ fn invalid(message: &str) -> Error {
     Error::new(ErrorKind::InvalidRequest, message)
 }
 
-impl Call {
-    pub(super) fn read(body: &[u8]) -> Self {
+impl<'t> Call<'t> {
+    pub(super) fn read(body: &[u8], tables: &'t [Table]) -> Self {
         match Envelope::read(body) {
-            Ok(envelope) => Self { id: Id(envelope.id.map(ToOwned::to_owned)), request: envelope.request() },
+            Ok(envelope) => Self { id: Id(envelope.id.map(ToOwned::to_owned)), request: envelope.request(tables) },
             Err(error) => Self { id: Id::default(), request: Err(error) },
         }
     }
@@ -63,16 +66,18 @@ impl<'a> Envelope<'a> {
         }
     }
 
-    fn request(&self) -> Result<Request> {
+    fn request<'t>(&self, tables: &'t [Table]) -> Result<(&'t Table, Request)> {
         if text(self.jsonrpc).as_deref() != Some("2.0") {
             return Err(invalid(r#"jsonrpc: must be "2.0""#));
         }
         let method = text(self.method).ok_or_else(|| invalid("method: must be a string"))?;
-        let operation = Operation::from_name(&method).ok_or_else(|| {
+        let mut methods = tables.iter().flat_map(|table| Operation::ALL.iter().map(move |&each| (table, each)));
+        let found = methods.find(|(table, operation)| (table.dialect.method)(*operation) == Some(&method));
+        let (table, operation) = found.ok_or_else(|| {
             let known: Vec<&str> = Operation::ALL.iter().map(|operation| operation.name()).collect();
             Error::new(ErrorKind::MethodNotFound, format!("no method {method:?}; A2A 1.0 has {}", known.join(", ")))
         })?;
-        operation.request_from_json(self.params.map_or("{}", RawValue::get).as_bytes())
+        Ok((table, table.dialect.codec.read_request(operation, self.params.map_or("{}", RawValue::get).as_bytes())?))
     }
 }
 
@@ -84,30 +89,34 @@ fn text(member: Option<&RawValue>) -> Option<Cow<'_, str>> {
 }
 
 impl Id {
-    pub(super) fn write_result(&self, buffer: &mut Vec<u8>, result: &impl Serialize) {
+    pub(super) fn write_result(&self, buffer: &mut Vec<u8>, result: impl FnOnce(&mut Vec<u8>)) {
         self.write(buffer, br#","result":"#, result);
     }
 
     pub(super) fn write_error(&self, buffer: &mut Vec<u8>, error: &Error) {
         let (code, data) = (error.kind().jsonrpc_code(), ErrorDetails::of(error));
-        self.write(buffer, br#","error":"#, &json!({ "code": code, "message": error.message(), "data": data }));
+        let error = json!({ "code": code, "message": error.message(), "data": data });
+        self.write(buffer, br#","error":"#, |buffer| write_json(buffer, &error));
     }
 
-    fn write(&self, buffer: &mut Vec<u8>, member: &[u8], value: &impl Serialize) {
+    fn write(&self, buffer: &mut Vec<u8>, member: &[u8], value: impl FnOnce(&mut Vec<u8>)) {
         buffer.extend_from_slice(br#"{"jsonrpc":"2.0","id":"#);
         buffer.extend_from_slice(self.0.as_deref().map_or("null", RawValue::get).as_bytes());
         buffer.extend_from_slice(member);
-        write_json(buffer, value);
+        value(buffer);
         buffer.push(b'}');
     }
 }
 
-impl Framing for Id {
+/// Each event is a whole response.
+pub(super) struct Responses(pub(super) Id, pub(super) &'static dyn Codec);
+
+impl Framing for Responses {
     fn event(&self, buffer: &mut Vec<u8>, event: &StreamResponse) {
-        self.write_result(buffer, event);
+        self.0.write_result(buffer, |buffer| self.1.write_event(buffer, event));
     }
 
     fn error(&self, buffer: &mut Vec<u8>, error: &Error) {
-        self.write_error(buffer, error);
+        self.0.write_error(buffer, error);
     }
 }

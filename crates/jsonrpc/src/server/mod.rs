@@ -2,17 +2,26 @@ mod envelope;
 
 use std::sync::Arc;
 
-use envelope::{Call, Id};
+use envelope::{Call, Id, Responses};
 use http::{Method, StatusCode};
 use triwire_core::{Error, ErrorKind, Limits, Reply, Response, Service};
 use triwire_http::JSON;
 use triwire_http::server::{self, Body, RequestBody};
 
+use crate::dialect::{CURRENT, Dialect};
+
 /// Serves a [`Service`] over JSON-RPC. It is a tower service that answers at whatever path it is given.
 #[derive(Clone, Debug)]
 pub struct JsonRpcServer {
-    service: Arc<dyn Service>,
+    tables: Arc<Vec<Table>>,
     limits: Limits,
+}
+
+/// A dialect's methods, and the service that answers them.
+#[derive(Clone, Debug)]
+struct Table {
+    dialect: &'static Dialect,
+    service: Arc<dyn Service>,
 }
 
 triwire_http::tower_service!(JsonRpcServer);
@@ -20,7 +29,14 @@ triwire_http::tower_service!(JsonRpcServer);
 impl JsonRpcServer {
     /// Serves this service, within the default limits.
     pub fn new(service: impl Service) -> Self {
-        Self { service: Arc::new(service), limits: Limits::default() }
+        Self { tables: Arc::default(), limits: Limits::default() }.also(&CURRENT, service)
+    }
+
+    /// Answers the methods of another dialect too, at the same endpoint.
+    #[must_use]
+    pub fn also(mut self, dialect: &'static Dialect, service: impl Service) -> Self {
+        Arc::make_mut(&mut self.tables).push(Table { dialect, service: Arc::new(service) });
+        self
     }
 
     /// Changes the limits on a request's size and time.
@@ -38,20 +54,21 @@ impl JsonRpcServer {
             return server::method_not_allowed(Self::refuse(&error), "POST");
         }
         let Call { id, request } = match server::read_json_body(&head.headers, body, &self.limits).await {
-            Ok(body) => Call::read(&body),
+            Ok(body) => Call::read(&body, &self.tables),
             Err((status, error)) => return failure(&Id::default(), status, &error),
         };
-        let reply = match request {
-            Ok(request) => self.service.call(server::call_context(head), request).await,
-            Err(error) => Err(error),
+        let (Table { dialect, service }, request) = match request {
+            Ok(found) => found,
+            Err(error) => return failure(&id, status_of(&error), &error),
         };
-        match reply {
+        let operation = request.operation();
+        match service.call(server::call_context(head), request).await {
             Ok(Reply { response: Response::Stream(events), parameters, .. }) => {
-                server::event_stream(parameters, events, id)
+                server::event_stream(parameters, events, Responses(id, dialect.codec))
             }
             Ok(Reply { response, parameters, .. }) => {
                 let mut body = Vec::with_capacity(1024);
-                id.write_result(&mut body, &response);
+                id.write_result(&mut body, |body| dialect.codec.write_response(body, operation, &response));
                 server::respond_whole(parameters, JSON, body)
             }
             Err(error) => failure(&id, status_of(&error), &error),

@@ -28,17 +28,19 @@ enum Resource {
 }
 
 impl<'a> Route<'a> {
-    pub(super) fn find(path: &'a str) -> Option<Self> {
+    /// `card` is the extended card's route.
+    pub(super) fn find(path: &'a str, card: &str) -> Option<Self> {
         let path = path.trim_matches('/');
-        Self::under("", path).or_else(|| path.split_once('/').and_then(|(tenant, rest)| Self::under(tenant, rest)))
+        let for_tenant = || path.split_once('/').and_then(|(tenant, rest)| Self::under(tenant, rest, card));
+        Self::under("", path, card).or_else(for_tenant)
     }
 
-    fn under(tenant: &'a str, path: &'a str) -> Option<Self> {
+    fn under(tenant: &'a str, path: &'a str, card: &str) -> Option<Self> {
         let mut segments = path.split('/');
         let (resource, task, webhook) = match [(); 5].map(|()| segments.next()) {
             [Some("message:send"), None, ..] => (Resource::Send, "", ""),
             [Some("message:stream"), None, ..] => (Resource::Stream, "", ""),
-            [Some("extendedAgentCard"), None, ..] => (Resource::Card, "", ""),
+            [Some(only), None, ..] if only == card => (Resource::Card, "", ""),
             [Some("tasks"), None, ..] => (Resource::Tasks, "", ""),
             [Some("tasks"), Some(last), None, ..] => match last.rsplit_once(':') {
                 Some((task, "cancel")) => (Resource::Cancel, task, ""),

@@ -1,13 +1,16 @@
+mod error;
+
 use std::fmt::Write;
 
 use http::{Method, StatusCode, header};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::Value;
 use triwire_core::{
-    BoxFuture, CallContext, Error, ErrorKind, Operation, Reply, Request, Result, Service, StreamResponse, from_json,
+    Binding, BoxFuture, CallContext, Error, Operation, Reply, Request, Result, Service, StreamResponse,
 };
 use triwire_http::client::{HttpClient, HttpReply, HttpRequest, Url, parse_url};
-use triwire_http::{EVENT_STREAM, ErrorDetails, JSON, kind_for_status, write_json};
+use triwire_http::{Codec, EVENT_STREAM, JSON};
+
+use crate::dialect::{CURRENT, Dialect};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
@@ -16,12 +19,13 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b
 pub struct RestClient {
     base: Url,
     http: HttpClient,
+    dialect: &'static Dialect,
 }
 
 impl RestClient {
     /// A client of the routes under this URL. It connects on first use.
     pub fn new(url: &str) -> Result<Self> {
-        Ok(Self { base: parse_url(url)?, http: HttpClient::new() })
+        Ok(Self { base: parse_url(url)?, http: HttpClient::new(), dialect: &CURRENT })
     }
 
     /// Uses this pool of connections, and its limits.
@@ -31,22 +35,30 @@ impl RestClient {
         self
     }
 
+    /// Speaks this dialect instead of 1.0.
+    #[must_use]
+    pub fn with_dialect(mut self, dialect: &'static Dialect) -> Self {
+        self.dialect = dialect;
+        self
+    }
+
     async fn exchange(&self, context: CallContext, request: Request) -> Result<Reply> {
-        let operation = request.operation();
+        let (operation, codec) = (request.operation(), self.dialect.codec);
         let outgoing = self.outgoing(context, request)?;
         let accept = if operation.is_streaming() { EVENT_STREAM } else { JSON };
-        let mut reply = self.http.send(outgoing.with_header(header::ACCEPT, accept)).await?;
+        let mut reply = self.http.send(outgoing.with_header(header::ACCEPT, accept)).await?.over(Binding::Rest);
         if operation.is_streaming() && reply.is_event_stream() {
             let parameters = reply.take_parameters();
-            return Ok(Reply::new(reply.into_events(read_event), parameters));
+            return Ok(Reply::new(reply.into_events(move |data, source| read_event(codec, data, source)), parameters));
         }
         let body = reply.read().await?;
         if !reply.status().is_success() {
-            return Err(read_error(&body, reply.status()).unwrap_or_else(|| reply.unexpected(&body)));
+            let error = error::read(&body, reply.status(), reply.url());
+            return Err(error.map_or_else(|| reply.unexpected(&body), |error| reply.with_retry_after(error)));
         }
-        match operation.response_from_json(&body) {
+        match codec.read_response(operation, &body) {
             Ok(response) => Ok(Reply::new(response, reply.take_parameters())),
-            Err(error) if error.field().is_some() => Err(HttpReply::unreadable(&error)),
+            Err(error) if error.field().is_some() => Err(HttpReply::unreadable(reply.url(), &error)),
             Err(_) => Err(reply.unexpected(&body)),
         }
     }
@@ -57,7 +69,7 @@ impl RestClient {
         url.set_path(&path);
         if method == Method::POST {
             let mut body = Vec::with_capacity(512);
-            write_json(&mut body, &request);
+            self.dialect.codec.write_request(&mut body, &request)?;
             // Every server takes this type, and not all take `application/a2a+json`.
             return Ok(HttpRequest::new(method, url, context.parameters).with_body(JSON, body));
         }
@@ -76,16 +88,17 @@ impl RestClient {
             Operation::GetTask => (Method::GET, "/tasks", "id", ""),
             Operation::ListTasks => (Method::GET, "/tasks", "", ""),
             Operation::CancelTask => (Method::POST, "/tasks", "id", ":cancel"),
+            Operation::SubscribeToTask if self.dialect.subscribes_by_get => (Method::GET, "/tasks", "id", ":subscribe"),
             Operation::SubscribeToTask => (Method::POST, "/tasks", "id", ":subscribe"),
             Operation::CreateTaskPushNotificationConfig => (Method::POST, "/tasks", "taskId", WEBHOOKS),
             Operation::GetTaskPushNotificationConfig | Operation::ListTaskPushNotificationConfigs => {
                 (Method::GET, "/tasks", "taskId", WEBHOOKS)
             }
             Operation::DeleteTaskPushNotificationConfig => (Method::DELETE, "/tasks", "taskId", WEBHOOKS),
-            Operation::GetExtendedAgentCard => (Method::GET, "/extendedAgentCard", "", ""),
-            other => return Err(Error::new(ErrorKind::MethodNotFound, format!("REST has no {}", other.name()))),
+            Operation::GetExtendedAgentCard => (Method::GET, "/", "", self.dialect.card),
+            other => return Err(triwire_http::no_such_method(other)),
         };
-        let mut path = self.base.path().trim_end_matches('/').to_owned();
+        let mut path = self.base.path().trim_end_matches('/').to_owned() + self.dialect.prefix;
         if !request.tenant().is_empty() {
             push_segment(&mut path, "tenant", request.tenant())?;
             request.set_tenant("");
@@ -124,19 +137,12 @@ fn push_segment(path: &mut String, field: &str, value: &str) -> Result<()> {
     }
 }
 
-fn read_event(data: &[u8]) -> Result<StreamResponse> {
-    let event: StreamResponse = from_json(data).map_err(|error| HttpReply::unreadable(&error))?;
-    match event.payload {
-        Some(_) => Ok(event),
-        None => read_error(data, StatusCode::INTERNAL_SERVER_ERROR).map_or(Ok(event), Err),
+fn read_event(codec: &dyn Codec, data: &[u8], source: &str) -> Result<StreamResponse> {
+    match codec.read_event(data) {
+        Ok(event) if event.payload.is_some() => Ok(event),
+        other => match error::read(data, StatusCode::INTERNAL_SERVER_ERROR, source) {
+            Some(error) => Err(error),
+            None => other.map_err(|error| HttpReply::unreadable(source, &error)),
+        },
     }
-}
-
-fn read_error(body: &[u8], status: StatusCode) -> Option<Error> {
-    let body: Value = from_json(body).ok()?;
-    let error = body.get("error")?;
-    let status =
-        error["code"].as_u64().and_then(|code| StatusCode::from_u16(code.try_into().ok()?).ok()).unwrap_or(status);
-    let kind = if status == StatusCode::NOT_FOUND { ErrorKind::TaskNotFound } else { kind_for_status(status) };
-    Some(ErrorDetails::read(&error["details"]).into_error(kind, error["message"].as_str().or(error.as_str())?))
 }

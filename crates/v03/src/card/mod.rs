@@ -1,0 +1,90 @@
+//! Cards in the layouts of both versions.
+
+mod security;
+
+use serde_json::{Value, json};
+use triwire_core::{AgentCard, Binding, PROTOCOL_VERSION, Result, is_protocol_version, read_json};
+
+use crate::is_version;
+use crate::shape::{Object, camel_case, objects, put, rename, take, text};
+
+/// What a 0.3 card gives as its `protocolVersion`.
+const FULL_VERSION: &str = "0.3.0";
+const INTERFACES: &str = "supportedInterfaces";
+const EXTENDED: &str = "supportsAuthenticatedExtendedCard";
+
+/// Adds the fields of 0.3 to the JSON of a 1.0 card, so that both generations read it. Nothing of 1.0 changes.
+/// The addresses are those of the card's 0.3 interfaces.
+pub fn add_old_fields(card: &mut Value) {
+    let Some(card) = card.as_object_mut() else { return };
+    let interfaces = card.get_mut(INTERFACES).into_iter().flat_map(objects);
+    let interfaces: Vec<Value> = interfaces
+        .filter(|interface| is_version(text(interface, "protocolVersion")))
+        .map(|interface| json!({ "url": interface["url"], "transport": interface["protocolBinding"] }))
+        .collect();
+    if let Some(first) = interfaces.first() {
+        put(card, "protocolVersion", Some(FULL_VERSION));
+        put(card, "url", first.get("url").cloned());
+        put(card, "preferredTransport", first.get("transport").cloned());
+        put(card, "additionalInterfaces", Some(interfaces));
+    }
+    let extended = card.get("capabilities").and_then(|capabilities| capabilities.get("extendedAgentCard")).cloned();
+    put(card, EXTENDED, extended);
+    security::add_old_schemes(card);
+    security::add_old_requirements(card);
+    card.get_mut("skills").into_iter().flat_map(objects).for_each(security::add_old_requirements);
+}
+
+/// Reads a card in the layout of 1.0, of 0.3, or of both. Where both say something, 1.0 counts.
+///
+/// Security requirements of an unknown shape are an error, since skipping them would mean "no authentication".
+pub fn read(mut document: Value) -> Result<AgentCard> {
+    if let Some(card) = document.as_object_mut() {
+        camel_case(card);
+        read_interfaces(card);
+        if let Some(extended) = take(card, EXTENDED)
+            && let capabilities @ (Value::Null | Value::Object(_)) = card.entry("capabilities").or_insert(Value::Null)
+            && capabilities["extendedAgentCard"].is_null()
+        {
+            capabilities["extendedAgentCard"] = extended;
+        }
+        security::read_schemes(card);
+        security::read_requirements(card, "")?;
+        for (index, skill) in card.get_mut("skills").into_iter().flat_map(objects).enumerate() {
+            camel_case(skill);
+            security::read_requirements(skill, &format!("skills[{index}]."))?;
+        }
+    }
+    read_json(document)
+}
+
+fn read_interfaces(card: &mut Object) {
+    let mut version = take(card, "protocolVersion").filter(|version| version != "");
+    if card.get(INTERFACES).is_none_or(|listed| listed.is_null() || *listed == json!([])) {
+        let transport = take(card, "preferredTransport").filter(|transport| transport != "");
+        let main = take(card, "url").map(|url| json!({ "url": url, "transport": transport }));
+        let mut listed = Vec::from_iter(main);
+        if let Some(Value::Array(additional)) = take(card, "additionalInterfaces") {
+            listed.extend(additional);
+        }
+        put(card, INTERFACES, Some(listed));
+        // People put their agent's own version here too. In this layout, only 1.0 means anything but 0.3.
+        let is_known = |version: &str| is_version(version) || is_protocol_version(version);
+        version = version.filter(|version| version.as_str().is_some_and(is_known)).or(Some(json!(FULL_VERSION)));
+    }
+    let Some(Value::Array(listed)) = card.get_mut(INTERFACES) else { return };
+    for interface in listed.iter_mut().filter_map(Value::as_object_mut) {
+        camel_case(interface);
+        if text(interface, "protocolBinding").is_empty() {
+            rename(interface, "transport", "protocolBinding");
+            interface.entry("protocolBinding").or_insert(json!(Binding::JsonRpc.name()));
+        }
+        if interface.get("protocolVersion").is_none_or(|own| own.is_null() || own == "") {
+            put(interface, "protocolVersion", version.clone().or(Some(json!(PROTOCOL_VERSION))));
+        }
+    }
+    // 0.3 advises repeating the main interface among the additional ones.
+    if let Some(again) = listed.iter().skip(1).position(|interface| *interface == listed[0]) {
+        listed.remove(again + 1);
+    }
+}

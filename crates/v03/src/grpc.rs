@@ -1,0 +1,84 @@
+use std::sync::LazyLock;
+
+use prost::Message;
+use prost_reflect::{DescriptorPool, DeserializeOptions, DynamicMessage, MessageDescriptor};
+use serde_json::Value;
+use triwire_core::{Error, ErrorKind, Operation, Result};
+use triwire_grpc::Dialect;
+
+use crate::codec::{Encoding, Translation};
+use crate::shape::{Form, Shape};
+
+/// The gRPC service's full name in 0.3.
+pub const SERVICE_NAME: &str = "a2a.v1.A2AService";
+
+/// gRPC as 0.3 has it.
+pub static GRPC: Dialect = Dialect { codec: &Translation(Protobuf), service: SERVICE_NAME, method, status };
+
+const UNIMPLEMENTED: i32 = 12;
+/// Up to here a double holds every integer.
+const EXACT: f64 = (1_u64 << 53) as f64;
+
+fn method(operation: Operation) -> Option<&'static str> {
+    match operation {
+        Operation::ListTasks => None,
+        Operation::SubscribeToTask => Some("TaskSubscription"),
+        Operation::ListTaskPushNotificationConfigs => Some("ListTaskPushNotificationConfig"),
+        Operation::GetExtendedAgentCard => Some("GetAgentCard"),
+        same => Some(same.name()),
+    }
+}
+
+/// 0.3 has no error details, so its clients go by the code, or by the error's name before the message.
+fn status(error: &Error) -> (i32, String) {
+    let code = match error.kind() {
+        ErrorKind::UnsupportedOperation | ErrorKind::PushNotificationNotSupported => UNIMPLEMENTED,
+        kind => kind.grpc_code(),
+    };
+    (code, format!("{}: {error}", error.kind().name()))
+}
+
+#[derive(Debug)]
+struct Protobuf;
+
+impl Encoding for Protobuf {
+    const FORM: Form = Form::Proto;
+
+    fn encode(buffer: &mut Vec<u8>, shape: &Shape, value: Value) {
+        // A card also has fields for the other bindings.
+        let options = DeserializeOptions::new().deny_unknown_fields(false);
+        let message = DynamicMessage::deserialize_with_options(descriptor(shape), value, &options);
+        message.expect("each shape fits its message").encode_raw(buffer);
+    }
+
+    fn decode(bytes: &[u8], shape: &Shape) -> Result<Value> {
+        let message = DynamicMessage::decode(descriptor(shape), bytes)
+            .map_err(|error| Error::new(ErrorKind::Parse, error.to_string()))?;
+        let mut value =
+            serde_json::to_value(message).map_err(|error| Error::new(ErrorKind::InvalidParams, error.to_string()))?;
+        restore_integers(&mut value);
+        Ok(value)
+    }
+}
+
+fn descriptor(shape: &Shape) -> MessageDescriptor {
+    static POOL: LazyLock<DescriptorPool> = LazyLock::new(|| {
+        let encoded = include_bytes!("generated/descriptor.binpb");
+        DescriptorPool::decode(&encoded[..]).expect("the generated descriptor is valid")
+    });
+    POOL.get_message_by_name(&format!("a2a.v1.{}", shape.name)).expect("each shape names a message")
+}
+
+/// Protobuf carries each number as a double, and `1` must not come out as `1.0`.
+fn restore_integers(value: &mut Value) {
+    match value {
+        Value::Number(number) => {
+            if let Some(whole) = number.as_f64().filter(|double| double.fract() == 0.0 && double.abs() <= EXACT) {
+                *number = (whole as i64).into();
+            }
+        }
+        Value::Array(list) => list.iter_mut().for_each(restore_integers),
+        Value::Object(object) => object.values_mut().for_each(restore_integers),
+        _ => {}
+    }
+}

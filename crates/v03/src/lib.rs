@@ -1,0 +1,73 @@
+//! Version 0.3 of the A2A protocol, as a translation at the edge: everything behind it knows only 1.0.
+//!
+//! A *dialect* gives a binding the names and encodings of 0.3. [`Served`] and [`Remote`] wrap a
+//! [`Service`](triwire_core::Service), and even out what the versions do differently. The `triwire` crate puts the two
+//! together by default; by hand it looks like this:
+//!
+//! ```
+//! # #[cfg(feature = "jsonrpc")]
+//! # fn both(handler: impl triwire_core::Service + Clone) -> triwire_core::Result<()> {
+//! use triwire_jsonrpc::{JsonRpcClient, JsonRpcServer};
+//! use triwire_v03::{JSONRPC, Remote, Served};
+//!
+//! let server = JsonRpcServer::new(handler.clone()).also(&JSONRPC, Served(handler));
+//! let client = Remote(JsonRpcClient::new("http://127.0.0.1:41241")?.with_dialect(&JSONRPC));
+//! # Ok(()) }
+//! ```
+
+pub mod card;
+#[cfg(any(feature = "jsonrpc", feature = "rest", feature = "grpc"))]
+mod codec;
+#[cfg(feature = "grpc")]
+mod grpc;
+#[cfg(feature = "jsonrpc")]
+mod jsonrpc;
+mod remote;
+#[cfg(feature = "rest")]
+mod rest;
+mod served;
+#[cfg_attr(not(any(feature = "jsonrpc", feature = "rest", feature = "grpc")), allow(dead_code))]
+mod shape;
+
+#[cfg(feature = "grpc")]
+pub use grpc::{GRPC, SERVICE_NAME};
+#[cfg(feature = "jsonrpc")]
+pub use jsonrpc::JSONRPC;
+pub use remote::Remote;
+#[cfg(feature = "rest")]
+pub use rest::REST;
+pub use served::Served;
+use shape::{EVENT, Form, TASK};
+use triwire_core::{Result, ServiceParameters, StreamResponse, Task, from_json};
+
+/// This version, as cards and requests name it.
+pub const VERSION: &str = "0.3";
+/// The header in which 0.3 asks for extensions, and echoes them.
+pub const EXTENSIONS: &str = "x-a2a-extensions";
+const EXTENSIONS_1_0: &str = "a2a-extensions";
+
+/// Whether a version is 0.3, or 0.2, whose calls 0.3 kept. Patch numbers do not count.
+pub fn is_version(version: &str) -> bool {
+    let mut numbers = version.trim().split('.');
+    matches!((numbers.next(), numbers.next()), (Some("0"), Some("2" | "3")))
+}
+
+/// What a webhook that was registered in 0.3 gets for each event: the whole task.
+pub fn notification(task: &Task) -> Vec<u8> {
+    TASK.write(task, Form::Tagged).to_string().into_bytes()
+}
+
+/// Reads what a 0.3 agent sends to a webhook.
+pub fn read_notification(json: &[u8]) -> Result<StreamResponse> {
+    triwire_core::read_json(EVENT.read(from_json(json)?, Form::Tagged))
+}
+
+/// Repeats a parameter under the name that the other version knows.
+fn repeat(parameters: &mut ServiceParameters, from: &'static str, to: &'static str) {
+    let headers = parameters.headers_mut();
+    if !headers.contains_key(to) {
+        for value in headers.get_all(from).iter().cloned().collect::<Vec<_>>() {
+            headers.append(to, value);
+        }
+    }
+}

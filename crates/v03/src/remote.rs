@@ -1,0 +1,61 @@
+use triwire_core::send_message_response::Payload;
+use triwire_core::{
+    BoxFuture, CallContext, Error, ErrorKind, Operation, Reply, Request, Response, Result, SendMessageResponse,
+    Service, ServiceParameters,
+};
+
+use crate::{EXTENSIONS, EXTENSIONS_1_0, VERSION, repeat};
+
+/// The client of a 0.3 agent, behaving as callers of 1.0 expect.
+#[derive(Clone, Debug)]
+pub struct Remote<S>(pub S);
+
+impl<S: Service> Remote<S> {
+    async fn ask(&self, mut context: CallContext, mut request: Request) -> Result<Reply> {
+        let operation = request.operation();
+        if !request.tenant().is_empty() || operation == Operation::ListTasks {
+            let lacks = if operation == Operation::ListTasks { "no way to list tasks" } else { "no tenants" };
+            let message = format!("the agent speaks A2A {VERSION}, which has {lacks}");
+            return Err(Error::new(ErrorKind::UnsupportedOperation, message));
+        }
+        if context.parameters.get(ServiceParameters::VERSION).is_none() {
+            context.parameters.insert(ServiceParameters::VERSION, VERSION)?;
+        }
+        repeat(&mut context.parameters, EXTENSIONS_1_0, EXTENSIONS);
+
+        // Servers take a length of zero for none at all, or none for zero. So ask plainly, and cut the reply here.
+        let history_length = match &mut request {
+            Request::GetTask(get) => Some(*get.history_length.get_or_insert(i32::MAX)),
+            Request::SendMessage(send) => send.configuration.as_ref().and_then(|settings| settings.history_length),
+            _ => None,
+        };
+        let mut reply = self.0.call(context, request).await.map_err(|error| sharpened(error, operation))?;
+        repeat(&mut reply.parameters, EXTENSIONS, EXTENSIONS_1_0);
+        if let Response::Task(task) | Response::Sent(SendMessageResponse { payload: Some(Payload::Task(task)), .. }) =
+            &mut reply.response
+            && let Some(Ok(length)) = history_length.map(usize::try_from)
+        {
+            task.limit_history(length);
+        }
+        Ok(reply)
+    }
+}
+
+impl<S: Service> Service for Remote<S> {
+    fn call(&self, context: CallContext, request: Request) -> BoxFuture<'_, Result<Reply>> {
+        Box::pin(self.ask(context, request))
+    }
+}
+
+/// Without error details, several errors share one status, and only the operation tells them apart.
+fn sharpened(error: Error, operation: Operation) -> Error {
+    let kind = match (error.kind(), operation) {
+        (ErrorKind::UnsupportedOperation, Operation::CancelTask) => ErrorKind::TaskNotCancelable,
+        (ErrorKind::UnsupportedOperation, Operation::CreateTaskPushNotificationConfig) => {
+            ErrorKind::PushNotificationNotSupported
+        }
+        (ErrorKind::TaskNotFound, Operation::GetExtendedAgentCard) => ErrorKind::ExtendedAgentCardNotConfigured,
+        _ => return error,
+    };
+    Error::new(kind, error.message())
+}
