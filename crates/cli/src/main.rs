@@ -9,7 +9,7 @@ mod parts;
 use std::process::ExitCode;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
-use commands::{card, chat, send, serve, task};
+use commands::{card, chat, mcp, send, serve, task};
 use failure::Failure;
 use tracing_subscriber::EnvFilter;
 use triwire::ServerOptions;
@@ -17,7 +17,7 @@ use triwire::ServerOptions;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// Call any A2A agent over JSON-RPC, REST or gRPC, or run a demo one.
+/// Call any A2A agent over JSON-RPC, REST or gRPC, or serve one without writing code.
 #[derive(Parser)]
 #[command(name = "triwire", version, disable_version_flag = true)]
 struct Cli {
@@ -41,6 +41,10 @@ enum Command {
     /// Get, list, cancel or follow tasks
     #[command(subcommand)]
     Task(task::TaskCommand),
+    /// Serve a command, a chat model or another agent as an agent
+    Serve(Box<serve::Serve>),
+    /// Offer agents as tools to an MCP host, on standard input and output
+    Mcp(mcp::Mcp),
     /// Run an agent to try things on
     DemoServer(Box<ServerOptions>),
 }
@@ -62,7 +66,7 @@ fn main() -> ExitCode {
 }
 
 fn run(command: Command, matches: &ArgMatches) -> Result<(), Failure> {
-    let serves = matches!(command, Command::DemoServer(_));
+    let serves = matches!(command, Command::Serve(_) | Command::DemoServer(_));
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("warn"));
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_ansi(false);
     let mut runtime = if serves {
@@ -79,6 +83,8 @@ fn run(command: Command, matches: &ArgMatches) -> Result<(), Failure> {
             Command::Chat(chat) => chat.run().await,
             Command::Card(card) => card.run().await,
             Command::Task(task) => task.run().await,
+            Command::Serve(serve) => serve.run().await,
+            Command::Mcp(mcp) => mcp.run().await,
             Command::DemoServer(options) => serve::demo(*options).await,
         }
     });

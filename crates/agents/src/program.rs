@@ -1,0 +1,144 @@
+//! Starting another program, so that it learns none of our secrets and never outlives us.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::str::FromStr;
+use std::{fmt, io};
+
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use triwire_core::{Error, ErrorKind, Result};
+
+const INHERITED: &str = "PATH HOME USER LANG LC_ALL LC_CTYPE TZ TMPDIR VIRTUAL_ENV \
+                         APPDATA LOCALAPPDATA PATHEXT SYSTEMROOT TEMP USERPROFILE";
+const LOGGED_LINE_BYTES: u64 = 4096;
+const LOGGED_BYTES: u64 = 1 << 20;
+
+/// Leads the program's process group, and reads a pipe that only we can write. However we end, by SIGKILL too, the
+/// pipe closes, and it ends the group: gently, unless a line has told it that only stragglers are left.
+#[cfg(unix)]
+const WATCHDOG: &str = "trap '' HUP INT TERM; read -r _ || { kill -s TERM 0; sleep 2; }; kill -s KILL 0";
+
+/// A command line, split into words once as a shell would split it, and never given to a shell.
+///
+/// Of our environment it gets only what says where things are and which language to speak, such as `PATH`, `HOME` and
+/// `LANG`. On Unix its whole process group ends when it is no longer needed or when this process dies, which takes
+/// `/bin/sh`. Elsewhere only the program itself is ended, and only while this process lives.
+#[derive(Clone)]
+pub struct Program {
+    name: String,
+    path: PathBuf,
+    arguments: Vec<String>,
+    environment: BTreeMap<String, OsString>,
+}
+
+/// Fails if the line cannot be split, or its first word is no program.
+impl FromStr for Program {
+    type Err = Error;
+
+    fn from_str(line: &str) -> Result<Self> {
+        let refuse = |problem: String| Error::new(ErrorKind::Setup, problem);
+        let words = shlex::split(line).ok_or_else(|| refuse("the command has an unclosed quote".into()))?;
+        let (name, arguments) = words.split_first().ok_or_else(|| refuse("the command is empty".into()))?;
+        let path = which::which(name).map_err(|_| refuse(format!("there is no executable file {name:?}")))?;
+        let program = Self { name: name.clone(), path, arguments: arguments.into(), environment: BTreeMap::new() };
+        // Python would otherwise hold its output back until it exits.
+        Ok(INHERITED.split(' ').fold(program, Self::inherit).env("PYTHONUNBUFFERED", "1"))
+    }
+}
+
+impl Program {
+    /// Sets a variable in its environment.
+    #[must_use]
+    pub fn env(mut self, name: &str, value: impl Into<OsString>) -> Self {
+        self.environment.insert(name.into(), value.into());
+        self
+    }
+
+    /// Passes on one more of our own variables, if it is set.
+    #[must_use]
+    pub fn inherit(mut self, name: &str) -> Self {
+        self.environment.extend(std::env::var_os(name).map(|value| (name.into(), value)));
+        self
+    }
+
+    /// The command's first word.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(crate) fn start(&self) -> io::Result<(Process, ChildStdin, ChildStdout)> {
+        let mut command = Command::new(&self.path);
+        command.args(&self.arguments).env_clear().envs(&self.environment);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let lifeline = watch(&mut command)?;
+        let mut child = command.spawn()?;
+        let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let (Some(input), Some(output), Some(errors)) = pipes else { unreachable!("all three are piped") };
+        tokio::spawn(log(self.name.clone(), errors));
+        Ok((Process { child, lifeline }, input, output))
+    }
+}
+
+/// Arguments and variables may be secrets.
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Program").field("path", &self.path).finish_non_exhaustive()
+    }
+}
+
+/// A running program. Dropping it ends the program and its children.
+#[cfg_attr(not(feature = "exec"), expect(dead_code, reason = "an MCP server is only ever dropped"))]
+pub(crate) struct Process {
+    child: Child,
+    lifeline: Option<ChildStdin>,
+}
+
+#[cfg(feature = "exec")]
+impl Process {
+    /// Waits for the program to exit, and ends the children that it leaves behind.
+    pub(crate) async fn wait(&mut self) -> io::Result<std::process::ExitStatus> {
+        let status = self.child.wait().await?;
+        if let Some(mut lifeline) = self.lifeline.take() {
+            let _program_may_have_killed_its_group = tokio::io::AsyncWriteExt::write_all(&mut lifeline, b"\n").await;
+        }
+        Ok(status)
+    }
+
+    /// Ends the program and its children, and waits until the program has gone.
+    pub(crate) async fn stop(mut self) {
+        self.lifeline = None;
+        // One that has left its group is beyond the watchdog.
+        if tokio::time::timeout(std::time::Duration::from_secs(3), self.child.wait()).await.is_err() {
+            let _may_have_exited_since = self.child.kill().await;
+        }
+    }
+}
+
+#[cfg(unix)]
+fn watch(command: &mut Command) -> io::Result<Option<ChildStdin>> {
+    let mut watchdog = Command::new("/bin/sh");
+    watchdog.args(["-c", WATCHDOG]).env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+    let mut watchdog =
+        watchdog.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    command.process_group(watchdog.id().expect("it has not been waited for").cast_signed());
+    Ok(watchdog.stdin.take())
+}
+
+#[cfg(not(unix))]
+fn watch(command: &mut Command) -> io::Result<Option<ChildStdin>> {
+    command.kill_on_drop(true);
+    Ok(None)
+}
+
+async fn log(program: String, errors: ChildStderr) -> io::Result<u64> {
+    let mut errors = BufReader::new(errors).take(LOGGED_BYTES);
+    let mut line = Vec::new();
+    while (&mut errors).take(LOGGED_LINE_BYTES).read_until(b'\n', &mut line).await? > 0 {
+        tracing::warn!(program, stderr = ?String::from_utf8_lossy(line.trim_ascii_end()));
+        line.clear();
+    }
+    tokio::io::copy(&mut errors.into_inner(), &mut tokio::io::sink()).await
+}

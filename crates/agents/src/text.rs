@@ -1,0 +1,43 @@
+//! Text into and out of a turn, for agents that know nothing else.
+
+use triwire_core::Part;
+use triwire_core::part::Content;
+use triwire_server::{AgentError, Chunks, Turn};
+
+/// Each part as text, one to a line: JSON written out, a text file's content, a link's address.
+pub(crate) fn of_parts<'a>(parts: impl IntoIterator<Item = &'a Part>) -> String {
+    let text = |part: &Part| match &part.content {
+        Some(Content::Text(text) | Content::Url(text)) => text.clone(),
+        Some(Content::Data(data)) => data.to_string(),
+        Some(Content::Raw(bytes)) if let Ok(text) = str::from_utf8(bytes) => text.trim_start_matches('\u{feff}').into(),
+        _ => format!("[a file of type {:?}]", part.media_type),
+    };
+    parts.into_iter().map(text).collect::<Vec<_>>().join("\n")
+}
+
+/// The artifact that holds the text of a turn, counted from 0: `output`, `output-2` and so on.
+pub(crate) fn artifact_name(stem: &str, turn: usize) -> String {
+    if turn == 0 { stem.into() } else { format!("{stem}-{}", turn + 1) }
+}
+
+/// The text that one turn streams. A turn that has none leaves no artifact.
+pub(crate) struct Output {
+    chunks: Chunks,
+    pub(crate) written: usize,
+}
+
+impl Output {
+    pub(crate) fn new(turn: &Turn, stem: &str) -> Self {
+        // Each earlier turn left a message and a question in the history.
+        Self { chunks: turn.chunks(artifact_name(stem, turn.task().history.len() / 2)), written: 0 }
+    }
+
+    pub(crate) async fn write(&mut self, text: String) -> Result<(), AgentError> {
+        self.written += text.len();
+        if text.is_empty() { Ok(()) } else { self.chunks.send(text).await }
+    }
+
+    pub(crate) async fn finish(self) -> Result<(), AgentError> {
+        if self.written == 0 { Ok(()) } else { self.chunks.finish("").await }
+    }
+}

@@ -1,0 +1,121 @@
+use std::time::Duration;
+
+use serde_json::Value;
+use triwire::prelude::*;
+use triwire_agents::Tool;
+use triwire_tests::events_of;
+
+use crate::model::{Model, calls, deltas, says};
+use crate::{assert_ends, progress, task};
+
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+struct Sum {
+    /// What to add.
+    numbers: Vec<i32>,
+}
+
+fn add() -> Tool {
+    Tool::new("add", "Adds", |sum: Sum, _| async move { Ok(sum.numbers.iter().sum::<i32>()) })
+}
+
+fn untyped<Run>(name: &str, run: fn() -> Run) -> Tool
+where
+    Run: Future<Output = Result<String, AgentError>> + Send + 'static,
+{
+    Tool::with_schema(name, "", json!({ "type": "object" }), move |_: Value, _| run())
+}
+
+#[tokio::test]
+async fn calls_split_across_deltas_are_run_and_answered_by_id() {
+    let both = calls(&[("add", r#"{"numbers":[1,2]}"#), ("add", r#"{"numbers":[3,4]}"#)]);
+    let model = Model::replying([both, says("3 and 7.")]).await;
+    let mut stream = model.agent(|chat| chat.tool(add())).stream("Add").await.unwrap();
+    assert_eq!(progress(&events_of(&mut stream).await), ["Calling add", "Calling add"]);
+    assert_ends(stream.task().unwrap(), TaskState::Completed, "3 and 7.");
+
+    let request = &model.requests()[1];
+    assert_eq!(request["tools"][0]["function"]["parameters"]["properties"]["numbers"]["description"], "What to add.");
+    let function = json!({ "name": "add", "arguments": r#"{"numbers":[3,4]}"# });
+    assert_eq!(
+        request["messages"][1]["tool_calls"][1],
+        json!({ "id": "call-1", "type": "function", "function": function })
+    );
+    assert_eq!(request["messages"][3], json!({ "role": "tool", "tool_call_id": "call-1", "content": "7" }));
+}
+
+#[tokio::test]
+async fn each_servers_way_of_sending_two_calls_gives_two_results() {
+    let whole = |number: i32, fields: Value| {
+        let mut call = fields;
+        call["function"] = json!({ "name": "add", "arguments": format!("{{\"numbers\":[{number}]}}") });
+        call
+    };
+    let begin = |index: u8| json!({ "index": index, "id": index.to_string(), "function": { "name": "add", "arguments": "{\"numbers\":" } });
+    let more = |index: u8, text: &str| json!({ "index": index, "id": null, "function": { "arguments": text } });
+    for pieces in [
+        vec![begin(0), begin(1), more(1, "[2]}"), more(0, "[1]}")],
+        vec![whole(1, json!({ "index": 0, "id": "a" })), whole(2, json!({ "index": 0, "id": "b" }))],
+        vec![whole(1, json!({ "id": "" })), whole(2, json!({ "id": "" }))],
+    ] {
+        let reply = deltas(pieces.iter().map(|piece| json!({ "tool_calls": [piece] })), "stop");
+        let model = Model::replying([reply, says("Done.")]).await;
+        task(&model.agent(|chat| chat.tool(add())), "Add").await;
+        assert_eq!(model.conversation()[2..], ["tool: 1", "tool: 2"], "{pieces:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_calls_signature_goes_back_and_text_around_it_stays_apart() {
+    let signature = json!({ "google": { "thought_signature": "abc" } });
+    let call = json!({ "id": "a", "function": { "name": "add", "arguments": "" }, "extra_content": signature });
+    let model =
+        Model::replying([deltas([json!({ "content": "Wait.", "tool_calls": [call] })], "stop"), says("0")]).await;
+    assert_eq!(task(&model.agent(|chat| chat.tool(add())), "Add").await.text(), "Wait.\n\n0");
+    assert_eq!(model.requests()[1]["messages"][1]["tool_calls"][0]["extra_content"], signature);
+}
+
+#[tokio::test]
+async fn the_model_is_told_of_each_mistake_and_failure() {
+    let tools = [
+        add(),
+        untyped("public", || async { Err(AgentError::public("No such film.")) }),
+        untyped("slow", std::future::pending),
+        untyped("long", || async { Ok("é".repeat(100_000)) }),
+    ];
+    let cases = [
+        ("add", "{\"numbers\":", "the arguments are not JSON"),
+        ("add", r#"{"numbers":"1"}"#, "wrong arguments: numbers"),
+        ("nothing", "{}", "no tool of that name"),
+        ("ask_user", "{}", "give the question"),
+        ("public", "", "Error: No such film."),
+        ("slow", "", "time limit of 50ms"),
+        ("long", "", "é\n[The result was longer"),
+    ];
+    let model = Model::replying([calls(&cases.map(|(name, arguments, _)| (name, arguments))), says("Sorry.")]).await;
+    let agent = model.agent(|chat| chat.tools(tools).tool_time_limit(Duration::from_millis(50)));
+    assert_ends(&task(&agent, "Try").await, TaskState::Completed, "Sorry.");
+    let results = &model.conversation()[2..];
+    assert_eq!(results.len(), cases.len());
+    for (result, (.., expected)) in results.iter().zip(cases) {
+        assert!(result.contains(expected), "{expected} is not in {result:.200}");
+    }
+}
+
+#[tokio::test]
+async fn the_loop_is_bounded_and_its_last_request_forbids_tools() {
+    let model = Model::replying((0..9).map(|_| calls(&[("add", r#"{"numbers":[]}"#)]))).await;
+    let failed = task(&model.agent(|chat| chat.tool(add()).tool_rounds(2)), "Loop").await;
+    assert_ends(&failed, TaskState::Failed, "The model gave no answer within 2 rounds of tool calls.");
+    let choices: Vec<_> = model.requests().iter().map(|request| request["tool_choice"].clone()).collect();
+    assert_eq!(choices, [json!(null), json!(null), json!("none")]);
+}
+
+#[tokio::test]
+async fn names_are_made_valid_and_distinct() {
+    let model = Model::replying([says("Hi.")]).await;
+    let tools = ["files.read", "files/read", "ask_user"].map(|name| untyped(name, std::future::pending));
+    task(&model.agent(|chat| chat.tools(tools)), "Hello").await;
+    let request = &model.requests()[0];
+    let names: Vec<_> = request["tools"].as_array().unwrap().iter().map(|tool| &tool["function"]["name"]).collect();
+    assert_eq!(names, ["files_read", "files_read_2", "ask_user_2", "ask_user"]);
+}

@@ -1,0 +1,43 @@
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use clap::Args;
+use triwire_agents::{Exec, Program};
+
+use super::{size, with_env};
+use crate::failure::Failure;
+
+#[derive(Args)]
+pub(super) struct ExecOptions {
+    /// Run this for each turn, with the message on its standard input; it is split into words, and no shell sees it
+    #[arg(long, env = "TRIWIRE_EXEC", value_name = "COMMAND")]
+    exec: Option<Program>,
+
+    /// Give it the whole turn as JSON, and read progress, files, data and questions from its JSON lines
+    #[arg(long, env = "TRIWIRE_JSON_LINES", requires = "exec")]
+    json_lines: bool,
+
+    /// How long one process may run (default 10m)
+    #[arg(long, env = "TRIWIRE_EXEC_TIMEOUT", requires = "exec", value_name = "TIME")]
+    #[arg(value_parser = humantime::parse_duration)]
+    exec_timeout: Option<Duration>,
+
+    /// How many run at once; further turns wait (default 16)
+    #[arg(long, env = "TRIWIRE_EXEC_CONCURRENCY", requires = "exec", value_name = "N")]
+    exec_concurrency: Option<NonZeroUsize>,
+
+    /// How much one may print (default 16MiB)
+    #[arg(long, env = "TRIWIRE_EXEC_MAX_OUTPUT", requires = "exec", value_name = "SIZE", value_parser = size)]
+    exec_max_output: Option<usize>,
+}
+
+impl ExecOptions {
+    pub(super) fn agent(&self, env: &[String]) -> Result<Option<Exec>, Failure> {
+        let Some(program) = &self.exec else { return Ok(None) };
+        let mut exec = Exec::new(with_env(program.clone(), env)?);
+        exec = self.exec_timeout.into_iter().fold(exec, Exec::time_limit);
+        exec = self.exec_concurrency.map(usize::from).into_iter().fold(exec, Exec::concurrency);
+        exec = self.exec_max_output.into_iter().fold(exec, Exec::output_limit);
+        Ok(Some(if self.json_lines { exec.json_lines() } else { exec }))
+    }
+}

@@ -1,0 +1,95 @@
+use std::time::Duration;
+
+use clap::Args;
+use serde_json::Value;
+use triwire_agents::{Chat, McpServer};
+
+use super::{size, variable, with_env};
+use crate::failure::Failure;
+
+#[derive(Args)]
+pub(super) struct ChatOptions {
+    /// Answer with a model at this OpenAI-compatible endpoint, such as http://127.0.0.1:8080/v1
+    #[arg(long, env = "TRIWIRE_OPENAI", requires = "model", value_name = "BASE_URL")]
+    openai: Option<String>,
+
+    /// The model's name there
+    #[arg(long, env = "TRIWIRE_MODEL", requires = "openai", value_name = "NAME")]
+    model: Option<String>,
+
+    /// The variable that holds the key (default OPENAI_API_KEY, if it is set)
+    #[arg(long, env = "TRIWIRE_API_KEY_ENV", requires = "openai", value_name = "NAME")]
+    api_key_env: Option<String>,
+
+    /// The system prompt
+    #[arg(long, env = "TRIWIRE_SYSTEM", requires = "openai", value_name = "TEXT", allow_hyphen_values = true)]
+    system: Option<String>,
+
+    /// A field for each request, such as temperature=0; repeatable
+    #[arg(long, requires = "openai", value_name = "NAME=VALUE", value_parser = setting)]
+    model_option: Vec<(String, Value)>,
+
+    /// Offer the tools of this MCP server: a command, or a URL for streamable HTTP; repeatable
+    #[arg(long, env = "TRIWIRE_MCP", requires = "openai", value_name = "COMMAND|URL")]
+    mcp: Vec<McpServer>,
+
+    /// The variable that holds the bearer token of an --mcp URL; give one for each of the first URLs, in order
+    #[arg(long, requires = "mcp", value_name = "NAME")]
+    mcp_token_env: Vec<String>,
+
+    /// Do not offer the tool by which the model asks the user a question
+    #[arg(long, env = "TRIWIRE_NO_ASK", requires = "openai")]
+    no_ask: bool,
+
+    /// How much text of a context's earlier tasks the model sees (default 32KiB)
+    #[arg(long, env = "TRIWIRE_HISTORY_BUDGET", requires = "openai", value_name = "SIZE", value_parser = size)]
+    history_budget: Option<usize>,
+
+    /// How many times in a turn the model may call tools (default 8)
+    #[arg(long, env = "TRIWIRE_TOOL_ROUNDS", requires = "openai", value_name = "N")]
+    tool_rounds: Option<usize>,
+
+    /// How long one call of a tool may take (default 5m)
+    #[arg(long, env = "TRIWIRE_TOOL_TIMEOUT", requires = "openai", value_name = "TIME")]
+    #[arg(value_parser = humantime::parse_duration)]
+    tool_timeout: Option<Duration>,
+}
+
+impl ChatOptions {
+    pub(super) async fn agent(&self, env: &[String]) -> Result<Option<Chat>, Failure> {
+        let (Some(base_url), Some(model)) = (&self.openai, &self.model) else { return Ok(None) };
+        let key = match &self.api_key_env {
+            Some(name) => Some(variable("--api-key-env", name)?),
+            None => std::env::var("OPENAI_API_KEY").ok().filter(|key| !key.is_empty()),
+        };
+        let mut chat = key.as_deref().into_iter().try_fold(Chat::new(base_url, model)?, Chat::api_key)?;
+        chat = self.system.iter().fold(chat, Chat::system_prompt);
+        chat = self.model_option.iter().fold(chat, |chat, (name, value)| chat.setting(name, value.clone()));
+        chat = self.history_budget.into_iter().fold(chat, Chat::history_budget);
+        chat = self.tool_rounds.into_iter().fold(chat, Chat::tool_rounds);
+        chat = self.tool_timeout.into_iter().fold(chat, Chat::tool_time_limit);
+        for server in self.mcp_servers(env)? {
+            chat = chat.tools(server.tools().await?);
+        }
+        Ok(Some(if self.no_ask { chat.never_ask() } else { chat }))
+    }
+
+    fn mcp_servers(&self, env: &[String]) -> Result<Vec<McpServer>, Failure> {
+        let mut tokens = self.mcp_token_env.iter().map(|name| variable("--mcp-token-env", name));
+        let servers = self.mcp.iter().cloned().map(|server| match server {
+            McpServer::Stdio(program) => with_env(program, env).map(McpServer::Stdio),
+            McpServer::Http(url, _) => Ok(McpServer::Http(url, tokens.next().transpose()?)),
+        });
+        let servers = servers.collect::<Result<_, _>>()?;
+        match tokens.next() {
+            Some(_) => Err(Failure::Usage("there are more --mcp-token-env than --mcp URLs".into())),
+            None => Ok(servers),
+        }
+    }
+}
+
+/// A value that is not JSON is text.
+fn setting(text: &str) -> Result<(String, Value), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
+    Ok((name.into(), serde_json::from_str(value).unwrap_or_else(|_| value.into())))
+}

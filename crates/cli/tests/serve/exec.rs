@@ -1,0 +1,48 @@
+use triwire::prelude::*;
+use triwire_tests::soon;
+
+use crate::{ROOT, Serving};
+
+#[tokio::test]
+async fn a_command_answers_on_all_three_transports() {
+    let serving = Serving::start(&["--exec", "tr a-z A-Z", "--name", "Shouter", "--description", "Shouts"]).await;
+    for &binding in Binding::ALL {
+        let agent = ClientFactory::new().prefer([binding]).connect(&serving.url).await.unwrap();
+        assert_eq!(agent.interface().unwrap().protocol_binding, binding.name());
+        assert_eq!(agent.send("hello").await.unwrap().text(), "HELLO");
+    }
+    let card = serving.agent.card().unwrap();
+    assert_eq!((card.name.as_str(), card.skills[0].description.as_str()), ("Shouter", "Shouts"));
+}
+
+#[tokio::test]
+async fn a_python_script_holds_a_two_turn_talk() {
+    let serving = Serving::start(&["--json-lines", "--exec", &format!("python3 '{ROOT}/examples/greeter.py'")]).await;
+    let question = serving.agent.send("hi").await.unwrap();
+    assert_eq!(question.text(), "What is your name?");
+    assert_eq!(serving.agent.send(question.answer("Zoë")).await.unwrap().completed().unwrap().text(), "Hello, Zoë!");
+}
+
+#[tokio::test]
+async fn only_the_variables_that_are_named_are_passed_on() {
+    let serving = Serving::start(&["--exec=env", "--env=SHARED", "--env=SET=a=b", "--env=EMPTY="]).await;
+    let printed = serving.agent.send("").await.unwrap().text();
+    for line in ["SHARED=shared", "SET=a=b", "EMPTY="] {
+        assert!(printed.lines().any(|each| each == line), "{printed}");
+    }
+    assert!(!printed.contains("sk-secret"));
+}
+
+#[tokio::test]
+async fn killing_the_server_ends_the_process_and_its_children() {
+    let family = r#"sh -c 'exec 3>pipe; trap "" TERM HUP; sleep 600 & echo started; sleep 600'"#;
+    let mut serving = Serving::start(&["--exec", family]).await;
+    let pipe = serving.directory.path().join("pipe");
+    assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    let held = tokio::spawn(tokio::fs::read(pipe));
+
+    let mut stream = serving.agent.stream("").await.unwrap();
+    while soon("it starts", stream.next()).await.unwrap().unwrap().text().is_empty() {}
+    serving.process.kill().await.unwrap();
+    soon("no process holds the pipe", held).await.unwrap().unwrap();
+}

@@ -1,0 +1,148 @@
+//! The official Python SDK's client, calling agents through `triwire mcp`.
+
+use std::process::Stdio;
+
+use serde_json::Value;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
+use tokio::process::{Child, ChildStdout, Command};
+use triwire::prelude::*;
+use triwire::{AgentCapabilities, ListTasksRequest, Running};
+use triwire_agents::Demo;
+use triwire_tests::{eventually, soon};
+
+use crate::{ROOT, TRIWIRE};
+
+struct Host {
+    process: Child,
+    printed: Lines<BufReader<ChildStdout>>,
+}
+
+impl Host {
+    /// A host, and the tools that it found.
+    async fn start(mode: &str, agents: &[&Running]) -> (Self, Value) {
+        let mut command = Command::new(format!("{ROOT}/target/peers/mcp/bin/python"));
+        command.args([&format!("{ROOT}/tests/peers/mcp/host.py"), mode, TRIWIRE, "mcp"]);
+        command.args(agents.iter().flat_map(|agent| ["-a".into(), agent.url()]));
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true);
+        let mut process = command.spawn().expect("run `cargo xtask peers`");
+        let mut host = Self { printed: BufReader::new(process.stdout.take().unwrap()).lines(), process };
+        let tools = host.read().await["tools"].take();
+        (host, tools)
+    }
+
+    async fn read(&mut self) -> Value {
+        serde_json::from_str(&soon("the host answers", self.printed.next_line()).await.unwrap().unwrap()).unwrap()
+    }
+
+    async fn perform(&mut self, call: Value) -> Value {
+        self.process.stdin.as_mut().unwrap().write_all(format!("{call}\n").as_bytes()).await.unwrap();
+        self.read().await
+    }
+
+    async fn demo(&mut self, arguments: Value) -> Value {
+        self.perform(json!({ "name": "triwire_demo", "arguments": arguments })).await["result"].take()
+    }
+}
+
+async fn serve(card: AgentCard, agent: impl Agent) -> Running {
+    Server::new(card, agent).bind("127.0.0.1:0").await.unwrap()
+}
+
+async fn calls_the_demo_agent(mode: &str, card: AgentCard) {
+    let demo = serve(card, Demo).await;
+    let (mut host, tools) = Host::start(mode, &[&demo]).await;
+    assert_eq!(
+        (&tools[0]["name"], &tools[0]["inputSchema"]["required"]),
+        (&json!("triwire_demo"), &json!(["message"]))
+    );
+    assert!(tools[0]["description"].as_str().unwrap().contains("stream 5 200"));
+
+    for (message, is_error, text) in [
+        ("hello", false, "hello"),
+        ("reply hi", false, "hi"),
+        ("stream 2 100", false, "00000000000000000000000000000001"),
+        ("fail", true, "Failed, as asked."),
+    ] {
+        let result = host.demo(json!({ "message": message })).await;
+        assert_eq!((&result["isError"], &result["content"][0]["text"]), (&json!(is_error), &json!(text)), "{result}");
+    }
+
+    let asked = host.demo(json!({ "message": "ask" })).await;
+    let task_id = &asked["structuredContent"]["task_id"];
+    assert_eq!(asked["content"][0]["text"], "What should I echo?");
+    assert!(asked["content"][1]["text"].as_str().unwrap().contains(&format!("task_id {task_id}")), "{asked}");
+    let answered = host.demo(json!({ "message": "this", "task_id": task_id })).await["structuredContent"].take();
+    assert_eq!(
+        (&answered["text"], &answered["state"], &answered["task_id"]),
+        (&json!("this"), &json!("COMPLETED"), task_id)
+    );
+
+    host.perform(json!({ "name": "triwire_demo", "arguments": { "message": "sleep 600000" }, "cancel": true })).await;
+    let (agent, canceled) =
+        (Client::new(demo.handler().clone()), ListTasksRequest::new().with_status(TaskState::Canceled));
+    eventually("the task is canceled", async || agent.list_tasks(canceled.clone()).await.unwrap().tasks.pop()).await;
+}
+
+#[tokio::test]
+async fn a_present_day_host_calls_the_demo_agent() {
+    calls_the_demo_agent("auto", Demo::card()).await;
+}
+
+#[tokio::test]
+async fn a_host_with_the_older_handshake_calls_an_agent_that_cannot_stream() {
+    calls_the_demo_agent("legacy", Demo::card().with_capabilities(AgentCapabilities::new().with_streaming(false)))
+        .await;
+}
+
+#[tokio::test]
+async fn files_go_both_ways_and_mistakes_are_results() {
+    let demo = serve(Demo::card(), Demo).await;
+    let (mut host, _) = Host::start("auto", &[&demo]).await;
+    let files = json!([
+        { "raw": "/w==", "mediaType": "image/png" },
+        { "raw": "/w==", "filename": "a b.pdf", "mediaType": "application/pdf" },
+        { "raw": "aGk=", "mediaType": "text/csv" },
+        { "url": "https://example.com/c.zip", "filename": "c.zip" },
+    ]);
+    let result =
+        host.demo(json!({ "message": "echo", "data": { "n": 1 }, "files": files, "context_id": "talk" })).await;
+    let content = &result["content"];
+    assert_eq!(
+        (&content[1]["text"], &result["structuredContent"]["context_id"]),
+        (&json!("{\"n\":1}"), &json!("talk"))
+    );
+    assert_eq!(content[2], json!({ "type": "image", "data": "/w==", "mimeType": "image/png" }));
+    assert_eq!(
+        content[3]["resource"],
+        json!({ "uri": "a2a://files/a%20b.pdf", "mimeType": "application/pdf", "blob": "/w==" })
+    );
+    assert_eq!((&content[4]["resource"]["text"], &content[5]["uri"]), (&json!("hi"), &files[3]["url"]));
+
+    for (arguments, problem) in [
+        (json!({}), "message"),
+        (json!({ "message": "a", "task_id": "unknown" }), "not found"),
+        (json!({ "message": "a", "files": [{ "path": "notes.txt" }] }), "raw or url"),
+    ] {
+        let result = host.demo(arguments).await;
+        assert!(
+            result["isError"] == true && result["content"][0]["text"].as_str().unwrap().contains(problem),
+            "{result}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn each_agent_is_a_tool_that_reports_its_progress() {
+    let worker = |answer: &'static str| {
+        serve(AgentCard::new("工人", "Works"), move |turn: Turn| async move {
+            turn.progress("Half way").await?;
+            Ok(answer)
+        })
+    };
+    let (first, second) = (worker("first").await, worker("second").await);
+    let (mut host, tools) = Host::start("auto", &[&first, &second]).await;
+    assert_eq!((&tools[0]["name"], &tools[1]["name"]), (&json!("agent"), &json!("agent_2")));
+    let called = host.perform(json!({ "name": "agent_2", "arguments": { "message": "go" } })).await;
+    assert_eq!(called["result"]["content"][0]["text"], "second");
+    assert_eq!(called["progress"][1], "Half way");
+}
