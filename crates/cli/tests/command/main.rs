@@ -1,0 +1,35 @@
+//! The `triwire` command, run as a person or a script runs it.
+
+mod card;
+mod chat;
+mod demo_server;
+mod failures;
+mod send;
+#[path = "../support/mod.rs"]
+mod support;
+mod task;
+mod terminal;
+
+use support::Ran;
+use triwire_tests::{Served, Setup};
+
+async fn demo() -> Served {
+    Setup::default().demo().await
+}
+
+/// Runs a client command against this agent.
+async fn call(agent: &Served, arguments: &[&str]) -> Ran {
+    support::run(&[arguments, &["-a", &agent.url()]].concat()).await
+}
+
+/// The same with `-o json`, which must succeed.
+async fn call_json(agent: &Served, arguments: &[&str]) -> serde_json::Value {
+    call(agent, &[arguments, &["-o", "json"]].concat()).await.exited(0).json()
+}
+
+/// The value of the last line with this label, in the text format.
+#[track_caller]
+fn field<'a>(text: &'a str, label: &str) -> &'a str {
+    let value = text.lines().rev().find_map(|line| line.strip_prefix(label)?.strip_prefix(": "));
+    value.unwrap_or_else(|| panic!("no {label} in {text}"))
+}
