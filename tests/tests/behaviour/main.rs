@@ -7,6 +7,7 @@ mod card;
 mod descriptor;
 mod errors;
 mod factory;
+mod grpc;
 mod json;
 mod limits;
 mod list;
