@@ -70,9 +70,10 @@ impl Setup {
     }
 }
 
-/// A client of this server that prefers this binding, with connections of its own.
+/// A client of this server that prefers this binding, with connections of its own. It tries nothing again, so a test
+/// sees what the server said.
 pub fn client_of(running: &Running, binding: Binding) -> Client {
-    ClientFactory::new().prefer([binding]).client(running.card()).unwrap()
+    ClientFactory::new().prefer([binding]).patience(Duration::ZERO).client(running.card()).unwrap()
 }
 
 impl Served {

@@ -74,9 +74,11 @@ impl Failure {
                 3,
                 "check -a, or --endpoint if the card is wrong; `triwire demo-server` starts an agent",
             ),
-            ErrorKind::Unauthenticated | ErrorKind::Forbidden => {
-                ("A2ACLI_ERR_AUTH_FAILED", 4, "`triwire card get` shows what the agent accepts")
-            }
+            ErrorKind::Unauthenticated | ErrorKind::Forbidden => (
+                "A2ACLI_ERR_AUTH_FAILED",
+                4,
+                "`triwire card get` shows what the agent accepts, and --help how to give it",
+            ),
             ErrorKind::Timeout => {
                 ("A2ACLI_ERR_TIMEOUT", 5, "the task may still be running; `triwire task list` shows it")
             }

@@ -3,21 +3,44 @@ use std::time::{Duration, Instant};
 
 use triwire_core::{
     AgentCard, AgentInterface, BoxFuture, CallContext, CancelTaskRequest, DeleteTaskPushNotificationConfigRequest,
-    Error, ErrorKind, GetExtendedAgentCardRequest, GetTaskPushNotificationConfigRequest, GetTaskRequest,
-    ListTaskPushNotificationConfigsRequest, ListTaskPushNotificationConfigsResponse, ListTasksRequest,
-    ListTasksResponse, Reply, Request, Result, SendMessageRequest, SendMessageResponse, Service, ServiceExt,
-    ServiceParameters, SubscribeToTaskRequest, Task, TaskPushNotificationConfig,
+    Error, ErrorKind, GetExtendedAgentCardRequest, GetTaskPushNotificationConfigRequest, GetTaskRequest, Interceptor,
+    Interceptors, ListTaskPushNotificationConfigsRequest, ListTaskPushNotificationConfigsResponse, ListTasksRequest,
+    ListTasksResponse, Reply, Request, Result, Service, ServiceExt, ServiceParameters, Task,
+    TaskPushNotificationConfig,
 };
-
-use crate::TaskStream;
 
 /// Calls one agent, over any transport or in this process. Clones are cheap and share their connections.
 #[derive(Clone, Debug)]
 pub struct Client {
+    transport: Arc<dyn Service>,
+    /// The transport behind the interceptors.
     service: Arc<dyn Service>,
     chosen: Option<Arc<(AgentCard, AgentInterface)>>,
-    parameters: ServiceParameters,
-    timeout: Option<Duration>,
+    pub(crate) settings: Settings,
+}
+
+/// What a factory hands to each of its clients.
+#[derive(Clone, Debug)]
+pub(crate) struct Settings {
+    pub(crate) parameters: ServiceParameters,
+    pub(crate) interceptors: Interceptors,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) patience: Duration,
+    pub(crate) resends: bool,
+    tenant: Option<Arc<str>>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            parameters: ServiceParameters::default(),
+            interceptors: Interceptors::default(),
+            timeout: None,
+            patience: Duration::from_secs(60),
+            resends: false,
+            tenant: None,
+        }
+    }
 }
 
 /// These do what [`ServiceExt`] does, without the import.
@@ -33,17 +56,17 @@ macro_rules! plain_calls {
 impl Client {
     /// A client of any service: a handler in this process, or one binding's client half.
     pub fn new(service: impl Service) -> Self {
-        Self { service: Arc::new(service), chosen: None, parameters: ServiceParameters::default(), timeout: None }
+        Self::with_settings(Arc::new(service), None, Settings::default())
     }
 
-    pub(crate) fn remote(
-        service: Arc<dyn Service>,
-        card: AgentCard,
-        interface: AgentInterface,
-        parameters: ServiceParameters,
-        timeout: Option<Duration>,
+    pub(crate) fn with_settings(
+        transport: Arc<dyn Service>,
+        chosen: Option<(AgentCard, AgentInterface)>,
+        settings: Settings,
     ) -> Self {
-        Self { service, chosen: Some(Arc::new((card, interface))), parameters, timeout }
+        let transport: Arc<dyn Service> = Arc::new(InTime(transport));
+        let service = settings.interceptors.around(transport.clone());
+        Self { transport, service, chosen: chosen.map(Arc::new), settings }
     }
 
     /// The agent's card, if the client was made from one.
@@ -61,38 +84,58 @@ impl Client {
     /// For a stream the time covers only its opening. Running out of time does not cancel the task.
     #[must_use]
     pub fn with_timeout(&self, timeout: Duration) -> Self {
-        Self { timeout: Some(timeout), ..self.clone() }
+        self.changed(|settings| settings.timeout = Some(timeout))
+    }
+
+    /// A client that tries this long to get a broken stream back, or to learn the fate of a send: 1 minute by default.
+    /// Zero tries nothing again.
+    #[must_use]
+    pub fn with_patience(&self, patience: Duration) -> Self {
+        self.changed(|settings| settings.patience = patience)
+    }
+
+    /// A client that repeats a send whose fate is unknown, even to an agent whose card does not show that it
+    /// recognises a repeat. Such an agent may then do the work twice.
+    #[must_use]
+    pub fn with_unsafe_resending(&self) -> Self {
+        self.changed(|settings| settings.resends = true)
+    }
+
+    /// A client whose calls are for this tenant, whatever the card says.
+    #[must_use]
+    pub fn with_tenant(&self, tenant: &str) -> Self {
+        self.changed(|settings| settings.tenant = Some(tenant.into()))
     }
 
     /// A client whose calls carry this service parameter, as a header or as gRPC metadata.
     pub fn with_parameter(&self, name: &str, value: &str) -> Result<Self> {
         let mut client = self.clone();
-        client.parameters.insert(name, value)?;
+        client.settings.parameters.insert(name, value)?;
         Ok(client)
     }
 
-    /// Sends a message, and waits until its task ends or pauses.
-    ///
-    /// The result is `Ok` whatever state the task reached; [`SendMessageResponse::completed`] insists on success.
-    pub async fn send(&self, message: impl Into<SendMessageRequest>) -> Result<SendMessageResponse> {
-        self.send_message(message.into()).await
+    /// A client whose calls ask for the extension with this URI.
+    pub fn with_extension(&self, uri: &str) -> Result<Self> {
+        let mut client = self.clone();
+        client.settings.parameters.add_extension(uri)?;
+        Ok(client)
     }
 
-    /// Sends a message, and returns as soon as its task exists.
-    pub async fn submit(&self, message: impl Into<SendMessageRequest>) -> Result<SendMessageResponse> {
-        let mut request = message.into();
-        request.configuration.get_or_insert_default().return_immediately = true;
-        self.send_message(request).await
+    /// A client that also runs this around each call.
+    #[must_use]
+    pub fn with_interceptor(&self, interceptor: impl Interceptor) -> Self {
+        let client = self.changed(|settings| settings.interceptors.push(interceptor));
+        Self { service: client.settings.interceptors.around(self.transport.clone()), ..client }
     }
 
-    /// Sends a message, and streams its task's events until it ends or pauses.
-    pub async fn stream(&self, message: impl Into<SendMessageRequest>) -> Result<TaskStream> {
-        self.send_streaming_message(message.into()).await.map(TaskStream::new)
+    fn changed(&self, change: impl FnOnce(&mut Settings)) -> Self {
+        let mut client = self.clone();
+        change(&mut client.settings);
+        client
     }
 
-    /// Streams a task as it stands, and then its events until it ends.
-    pub async fn subscribe(&self, task: impl Into<SubscribeToTaskRequest>) -> Result<TaskStream> {
-        self.subscribe_to_task(task.into()).await.map(TaskStream::new)
+    pub(crate) fn deadline(&self) -> Option<Instant> {
+        self.settings.timeout.and_then(|timeout| Instant::now().checked_add(timeout))
     }
 
     /// Gets the card that authenticated callers see.
@@ -120,13 +163,29 @@ impl Client {
 
 impl Service for Client {
     fn call(&self, mut context: CallContext, mut request: Request) -> BoxFuture<'_, Result<Reply>> {
-        if let Some(interface) = self.interface().filter(|interface| !interface.tenant.is_empty()) {
-            request.set_tenant(&interface.tenant);
+        let in_card = || self.interface().map(|interface| &*interface.tenant).filter(|tenant| !tenant.is_empty());
+        if let Some(tenant) = self.settings.tenant.as_deref().or_else(in_card) {
+            request.set_tenant(tenant);
         }
-        let own = std::mem::replace(&mut context.parameters, self.parameters.clone());
+        // The call's own parameters replace the client's, but extensions add up.
+        let (standing, own) = (&self.settings.parameters, &mut context.parameters);
+        let merged = standing.extensions().try_for_each(|uri| own.add_extension(uri));
+        let own = std::mem::replace(own, standing.clone());
         context.parameters.headers_mut().extend(http::HeaderMap::from(own));
-        context.deadline = context.deadline.or_else(|| Instant::now().checked_add(self.timeout?));
-        Box::pin(within(context.deadline, self.service.call(context, request)))
+        context.deadline = context.deadline.or_else(|| self.deadline());
+        match merged {
+            Ok(()) => self.service.call(context, request),
+            Err(error) => Box::pin(async { Err(error) }),
+        }
+    }
+}
+
+/// Holds a call to its deadline, which an interceptor may have set.
+struct InTime(Arc<dyn Service>);
+
+impl Service for InTime {
+    fn call(&self, context: CallContext, request: Request) -> BoxFuture<'_, Result<Reply>> {
+        Box::pin(within(context.deadline, self.0.call(context, request)))
     }
 }
 

@@ -2,18 +2,22 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use triwire_auth::{Credential, Credentials, TrustStore};
 use triwire_core::{
-    AgentCard, AgentInterface, Binding, Error, ErrorKind, Limits, PROTOCOL_VERSION, Result, ServiceParameters,
-    is_protocol_version,
+    AgentCard, AgentInterface, Binding, Error, ErrorKind, Interceptor, Limits, PROTOCOL_VERSION, Result, Service,
+    ServiceParameters, is_protocol_version,
 };
-use triwire_http::client::HttpClient;
+use triwire_http::client::{HttpClient, parse_url};
 
-use crate::client::within;
+use crate::client::{Settings, within};
 use crate::transport::{self, Registered};
 use crate::{Client, Endpoint, FoundCard, Transport, card};
 
 /// How long to wait for a card when no timeout is set.
 const CARD_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Service parameters that are held to the same origins as credentials.
+const CREDENTIAL_HEADERS: [&str; 3] = ["authorization", "cookie", "x-api-key"];
 
 /// Makes [`Client`]s. Those from one factory, or from its clones, share their connections.
 #[derive(Clone)]
@@ -22,9 +26,10 @@ pub struct ClientFactory {
     http: HttpClient,
     transports: Vec<Registered>,
     preferred: Vec<String>,
-    parameters: ServiceParameters,
-    timeout: Option<Duration>,
-    card_path: Option<String>,
+    settings: Settings,
+    credentials: Credentials,
+    trust: Option<TrustStore>,
+    card_paths: Vec<String>,
     endpoint: Option<String>,
 }
 
@@ -41,9 +46,10 @@ impl ClientFactory {
             http: HttpClient::new(),
             transports: transport::standard(),
             preferred: Vec::new(),
-            parameters: ServiceParameters::default(),
-            timeout: None,
-            card_path: None,
+            settings: Settings::default(),
+            credentials: Credentials::default(),
+            trust: None,
+            card_paths: Vec::new(),
             endpoint: None,
         }
     }
@@ -62,14 +68,61 @@ impl ClientFactory {
 
     /// Gives each call this long; see [`Client::with_timeout`].
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.timeout = Some(timeout);
+        self.settings.timeout = Some(timeout);
         self
     }
 
     /// Sends these service parameters with each call, and with the request for the card.
     pub fn parameters(mut self, parameters: ServiceParameters) -> Self {
-        self.parameters = parameters;
+        self.settings.parameters = parameters;
         self
+    }
+
+    /// Tries this long to get a broken stream back; see [`Client::with_patience`].
+    pub fn patience(mut self, patience: Duration) -> Self {
+        self.settings.patience = patience;
+        self
+    }
+
+    /// Runs this around each call.
+    pub fn interceptor(mut self, interceptor: impl Interceptor) -> Self {
+        self.settings.interceptors.push(interceptor);
+        self
+    }
+
+    /// Adds a credential. The card's requirements choose among them, and the request for a card that is refused
+    /// without them is repeated with them. They go only to the origin that the card was fetched from.
+    pub fn credential(mut self, credential: impl Into<Credential>) -> Self {
+        self.credentials.add(credential.into());
+        self
+    }
+
+    /// Lets credentials go to the origin of this URL as well, if a card names it.
+    pub fn allow_credentials_at(mut self, url: &str) -> Result<Self> {
+        self.credentials.allow(parse_url(url)?);
+        Ok(self)
+    }
+
+    /// Trusts the certificate authorities in this PEM text, beside the system's.
+    pub fn trust_ca(self, pem: impl AsRef<[u8]>) -> Result<Self> {
+        Ok(Self { http: self.http.with_ca(pem.as_ref())?, ..self })
+    }
+
+    /// Shows this certificate to servers that ask for one. Both are PEM text.
+    pub fn client_certificate(self, certificate: impl AsRef<[u8]>, key: impl AsRef<[u8]>) -> Result<Self> {
+        Ok(Self { http: self.http.with_identity(certificate.as_ref(), key.as_ref())?, ..self })
+    }
+
+    /// Refuses each card that it fetches unless one of these keys signed it.
+    pub fn verify_cards(mut self, trust: impl Into<TrustStore>) -> Self {
+        self.trust = Some(trust.into());
+        self
+    }
+
+    /// Calls agents on Google's Agent Engine: with Application Default Credentials, and with the card where it is there.
+    #[cfg(feature = "google")]
+    pub fn agent_engine(self) -> Self {
+        self.credential(Credential::google()).card_path("a2a/v1/card").card_path("a2a/extendedAgentCard")
     }
 
     /// Changes the limits on what clients read.
@@ -80,9 +133,10 @@ impl ClientFactory {
         self
     }
 
-    /// Looks for the card at this path under an agent's address, instead of at the well-known ones.
+    /// Looks for the card at this path under an agent's address, instead of at the well-known ones. Several are
+    /// tried in order.
     pub fn card_path(mut self, path: impl Into<String>) -> Self {
-        self.card_path = Some(path.into());
+        self.card_paths.push(path.into());
         self
     }
 
@@ -92,10 +146,43 @@ impl ClientFactory {
         self
     }
 
+    /// The pool of connections that its clients share.
+    pub fn http(&self) -> &HttpClient {
+        &self.http
+    }
+
     /// Fetches the card of the agent at a base URL, at a bare host, or at the card's own URL.
     pub async fn card(&self, address: &str) -> Result<FoundCard> {
-        let deadline = std::time::Instant::now().checked_add(self.timeout.unwrap_or(CARD_TIMEOUT));
-        within(deadline, card::fetch(&self.http, address, self.card_path.as_deref(), &self.parameters)).await
+        let deadline = std::time::Instant::now().checked_add(self.settings.timeout.unwrap_or(CARD_TIMEOUT));
+        let found = match within(deadline, self.fetch(address, &self.settings.parameters)).await {
+            // Some servers hide what a stranger may not see.
+            Err(error) if !self.credentials.is_empty() && may_need_credentials(&error) => {
+                let mut parameters = self.settings.parameters.clone();
+                let credentials = self.credentials.usual_headers(&self.http).await?;
+                parameters.headers_mut().extend(http::HeaderMap::from(credentials));
+                within(deadline, self.fetch(address, &parameters)).await?
+            }
+            found => found?,
+        };
+        self.verify(&found).await?;
+        Ok(found)
+    }
+
+    /// Checks a card's signature as [`ClientFactory::verify_cards`] asks, for one that came from elsewhere.
+    pub async fn verify(&self, found: &FoundCard) -> Result<()> {
+        let Some(trust) = &self.trust else { return Ok(()) };
+        trust.verify(&found.card, found.json.as_deref(), &self.http).await.map(drop)
+    }
+
+    async fn fetch(&self, address: &str, parameters: &ServiceParameters) -> Result<FoundCard> {
+        let mut paths = self.card_paths.iter().map(String::as_str);
+        let mut found = card::fetch(&self.http, address, paths.next(), parameters).await;
+        while found.as_ref().is_err_and(|error| error.kind() == ErrorKind::CardNotFound)
+            && let Some(path) = paths.next()
+        {
+            found = card::fetch(&self.http, address, Some(path), parameters).await;
+        }
+        found
     }
 
     /// Fetches an agent's card, and gives a client for it.
@@ -111,14 +198,27 @@ impl ClientFactory {
             interface.url.clone_from(url);
         }
         let endpoint = Endpoint { url: &interface.url, card_url: card_url.as_ref(), http: &self.http };
-        let service = transport.open(endpoint).map_err(|error| match self.endpoint {
+        let service = self.open(transport, endpoint, &card, &interface.protocol_binding)?;
+        Ok(Client::with_settings(service, Some((card, interface)), self.settings.clone()))
+    }
+
+    fn open(&self, transport: &dyn Transport, at: Endpoint, card: &AgentCard, name: &str) -> Result<Arc<dyn Service>> {
+        let blame_card = |error: Error| match self.endpoint {
             Some(_) => error,
-            None => Error::new(
-                ErrorKind::InvalidCard,
-                format!("the card's {} address: {error}", interface.protocol_binding),
-            ),
-        })?;
-        Ok(Client::remote(service, card, interface, self.parameters.clone(), self.timeout))
+            None => Error::new(ErrorKind::InvalidCard, format!("the card's {name} address: {error}")),
+        };
+        let headers = self.settings.parameters.headers();
+        if self.credentials.is_empty() && !CREDENTIAL_HEADERS.iter().any(|name| headers.contains_key(*name)) {
+            return transport.open(at).map_err(blame_card);
+        }
+        let url = at.full_url().map_err(blame_card)?;
+        let mut credentials = self.credentials.clone();
+        // The user named the card's origin, and any address that did not come from a server.
+        let named = [at.card_url, (at.card_url.is_none() || self.endpoint.is_some()).then_some(&url)];
+        named.into_iter().flatten().for_each(|url| credentials.allow(url.clone()));
+        credentials.authenticate(card, &url, &self.http, |with_key| {
+            transport.open(Endpoint { url: with_key.map_or(at.url, |url| url.as_str()), ..at }).map_err(blame_card)
+        })
     }
 
     fn choose(&self, card: &AgentCard) -> Result<(AgentInterface, &dyn Transport)> {
@@ -144,6 +244,10 @@ impl ClientFactory {
         }
         Ok((interface.clone(), transport))
     }
+}
+
+fn may_need_credentials(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::Unauthenticated | ErrorKind::Forbidden | ErrorKind::CardNotFound)
 }
 
 fn same_binding(a: &str, b: &str) -> bool {

@@ -16,6 +16,8 @@
 mod card;
 mod client;
 mod factory;
+mod follow;
+mod send;
 mod stream;
 mod transport;
 
@@ -24,4 +26,5 @@ pub use client::Client;
 pub use factory::ClientFactory;
 pub use stream::TaskStream;
 pub use transport::{Endpoint, Transport};
+pub use triwire_auth::{Credential, Keys, OAuth2, Token, TrustStore};
 pub use triwire_http::client::HttpClient;

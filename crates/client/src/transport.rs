@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use triwire_core::{Result, Service};
+use triwire_core::{Error, Result, Service};
 use triwire_http::client::{HttpClient, Url};
 
 /// What a [`Transport`] is asked to reach.
@@ -15,6 +15,18 @@ pub struct Endpoint<'a> {
     pub card_url: Option<&'a Url>,
     /// The factory's pool of connections.
     pub http: &'a HttpClient,
+}
+
+impl Endpoint<'_> {
+    /// The address as a URL. A bare `host:port` says nothing about TLS, so it follows the card's own scheme.
+    pub fn full_url(&self) -> Result<Url> {
+        let parse = |url: &str| Url::parse(url).map_err(|_| Error::setup(format!("{:?} is not a URL", self.url)));
+        match self.card_url {
+            _ if self.url.contains("://") => parse(self.url),
+            Some(card_url) => parse(&format!("{}://{}", card_url.scheme(), self.url)),
+            None => crate::card::with_scheme(self.url),
+        }
+    }
 }
 
 /// The client half of a binding, as a [`ClientFactory`](crate::ClientFactory) knows it. A closure will do.
@@ -57,13 +69,7 @@ fn rest(endpoint: Endpoint<'_>) -> Result<triwire_rest::RestClient> {
     Ok(triwire_rest::RestClient::new(endpoint.url)?.with_http(endpoint.http.clone()))
 }
 
-/// A bare `host:port` says nothing about TLS, so it follows the card's own scheme.
 #[cfg(feature = "grpc")]
-fn grpc(Endpoint { url, card_url, http }: Endpoint<'_>) -> Result<triwire_grpc::GrpcClient> {
-    let url = match card_url {
-        _ if url.contains("://") => url.to_owned(),
-        Some(card_url) => format!("{}://{url}", card_url.scheme()),
-        None => crate::card::with_scheme(url)?.into(),
-    };
-    Ok(triwire_grpc::GrpcClient::new(&url)?.with_http(http.clone()))
+fn grpc(endpoint: Endpoint<'_>) -> Result<triwire_grpc::GrpcClient> {
+    Ok(triwire_grpc::GrpcClient::new(endpoint.full_url()?.as_str())?.with_http(endpoint.http.clone()))
 }

@@ -183,13 +183,15 @@ struct Details {
     field: Option<String>,
     metadata: BTreeMap<String, String>,
     retry_after: Option<Duration>,
+    unsent: bool,
 }
 
 impl Error {
     /// An error of this kind. The message may be shown to a caller; a very long one loses its middle.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         let message = shortened(message.into());
-        Self(Box::new(Details { kind, message, field: None, metadata: BTreeMap::new(), retry_after: None }))
+        let metadata = BTreeMap::new();
+        Self(Box::new(Details { kind, message, field: None, metadata, retry_after: None, unsent: false }))
     }
 
     /// An error whose message is `what`, followed by the cause and each of its sources.
@@ -208,6 +210,11 @@ impl Error {
     /// [`ErrorKind::InvalidParams`] for a field that is missing or empty.
     pub fn required(field: impl Into<String>) -> Self {
         Self::invalid(field, "is required")
+    }
+
+    /// [`ErrorKind::Setup`]: the program's own settings are wrong.
+    pub fn setup(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Setup, message)
     }
 
     /// [`ErrorKind::TaskNotFound`] for this id.
@@ -239,6 +246,18 @@ impl Error {
     pub fn with_retry_after(mut self, delay: Duration) -> Self {
         self.0.retry_after = Some(delay);
         self
+    }
+
+    /// Says that the call failed before any of it left this process.
+    #[must_use]
+    pub fn unsent(mut self) -> Self {
+        self.0.unsent = true;
+        self
+    }
+
+    /// Whether the agent surely never saw the call, as when no connection could be made.
+    pub fn is_unsent(&self) -> bool {
+        self.0.unsent
     }
 
     /// What went wrong.

@@ -18,6 +18,7 @@ mod json;
 mod limits;
 pub mod log;
 mod model;
+pub mod resume;
 mod service;
 mod well_known;
 
@@ -27,8 +28,8 @@ pub use json::{from_json, read_json};
 pub use limits::Limits;
 pub use model::{Binding, Parts, new_id};
 pub use service::{
-    BoxFuture, CallContext, Caller, Event, EventStream, Operation, Reply, Request, Response, Service, ServiceExt,
-    ServiceParameters,
+    BoxFuture, Call, CallContext, Caller, Event, EventStream, Interceptor, Interceptors, Operation, Reply, Request,
+    Response, Service, ServiceExt, ServiceParameters,
 };
 pub use well_known::{Struct, Timestamp, Value};
 

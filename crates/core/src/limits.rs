@@ -35,6 +35,13 @@ pub struct Limits {
     pub webhooks_per_task: usize,
     /// One task's log, counted as the memory that its entries take: 128 MiB.
     pub task_bytes: usize,
+    /// Calls that one caller makes in a second, which may also come all at once: no limit. Anonymous callers count as
+    /// one, here and below.
+    pub caller_rate: Option<u32>,
+    /// Tasks that run at once for one caller: no limit but the server's.
+    pub caller_running_tasks: Option<usize>,
+    /// Streams that are open at once for one caller: no limit but the server's.
+    pub caller_open_streams: Option<usize>,
 }
 
 impl Default for Limits {
@@ -52,6 +59,9 @@ impl Default for Limits {
             open_streams: 100_000,
             webhooks_per_task: 16,
             task_bytes: 128 * MIB,
+            caller_rate: None,
+            caller_running_tasks: None,
+            caller_open_streams: None,
         }
     }
 }

@@ -20,7 +20,7 @@ mod run;
 pub mod store;
 mod validate;
 
-pub use agent::{Agent, AgentError, Chunks, Incoming, Outcome, Turn};
+pub use agent::{Agent, AgentError, Chunks, Extension, Incoming, Next, Outcome, Turn};
 /// For implementing [`Store`] and [`push::Network`].
 pub use async_trait::async_trait;
 pub use handler::{Handler, HandlerBuilder};

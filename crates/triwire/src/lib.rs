@@ -22,7 +22,13 @@
 //! # Ok(()) }
 //! ```
 //!
-//! The features `server` and `client` are both on by default. `store-contract` adds the tests for a store of your own.
+//! The features `server` and `client` are both on by default. `google` adds Google's Application Default
+//! Credentials, and `store-contract` the tests for a store of your own.
+
+/// The README's programs compile.
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;
 
 #[cfg(feature = "server")]
 mod receiver;
@@ -33,7 +39,8 @@ mod server;
 pub use receiver::{PushEndpoint, PushReceiver};
 pub use serde_json::json;
 #[cfg(feature = "server")]
-pub use server::{GrpcService, Mounted, Running, Server, ServerOptions, StoreOption};
+pub use server::{GrpcService, Mounted, Running, SecurityOptions, Server, ServerOptions, StoreOption, Tls};
+pub use triwire_auth::*;
 #[cfg(feature = "client")]
 pub use triwire_client::*;
 pub use triwire_core::*;
@@ -43,10 +50,10 @@ pub use triwire_server::*;
 /// What most programs need.
 pub mod prelude {
     #[cfg(feature = "server")]
-    pub use crate::{Agent, AgentError, Incoming, Outcome, Server, ServerOptions, Turn};
+    pub use crate::{Agent, AgentError, Auth, Incoming, Outcome, Server, ServerOptions, Turn};
     pub use crate::{AgentCard, AgentSkill, Artifact, Binding, Message, Part, Task, TaskState, json};
     #[cfg(feature = "client")]
-    pub use crate::{Client, ClientFactory};
+    pub use crate::{Client, ClientFactory, Credential};
 }
 
 /// Fetches the card of the agent at this address, and gives a client for its favourite transport.

@@ -53,7 +53,7 @@ impl PushReceiver {
         let listener = listener::bind(address).await?;
         let url = format!("http://{}/", listener::reachable(listener.address));
         let (receiver, endpoint) = Self::new(url, uuid::Uuid::new_v4().simple().to_string());
-        let connections = Connections::new(&Limits::default(), move |request, _| {
+        let connections = Connections::new(&Limits::default(), None, move |request, _| {
             let endpoint = endpoint.clone();
             Box::pin(async move { endpoint.handle(request).await })
         });

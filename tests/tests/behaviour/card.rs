@@ -34,7 +34,7 @@ async fn a_plain_card_is_valid_and_lists_what_is_switched_on() {
 
 #[tokio::test]
 async fn a_card_that_has_not_changed_is_not_sent_again() {
-    let agent = Setup::default().demo().await;
+    let agent = Setup::default().demo_with_flags(&["--allow-host=other.example.com"]).await;
     let first = fetch(&agent, &[]).await;
     assert!(first.header("cache-control").contains("max-age="));
     let weak = format!("\"other\", W/{}", first.header("etag"));
@@ -59,7 +59,7 @@ async fn the_card_takes_get_and_head_alone() {
 
 #[tokio::test]
 async fn the_card_names_the_host_that_was_asked_and_never_a_wildcard() {
-    let agent = Setup::default().demo().await;
+    let agent = Setup::default().demo_with_flags(&["--allow-host=*"]).await;
     assert_eq!(urls(&agent, &[("host", "agent.example.com:8080")]).await[1], "http://agent.example.com:8080");
     for host in ["0.0.0.0:8080", "[::]:8080", "ann@example.com"] {
         assert_eq!(urls(&agent, &[("host", host)]).await[1], agent.url());

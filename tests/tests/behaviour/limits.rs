@@ -183,7 +183,7 @@ json_behaviours!(
 async fn a_connection_that_does_not_finish_its_headers_is_closed() {
     let brief = |limits: &mut triwire::Limits| limits.header_timeout = Duration::from_millis(100);
     let agent = Setup::default().demo_with(|server| server.limits(brief)).await;
-    let unfinished = ["", "POST / HTTP/1.1\r\nhost: a\r\n", "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"];
+    let unfinished = ["", "POST / HTTP/1.1\r\nhost: localhost\r\n", "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"];
     for answer in futures_util::future::join_all(unfinished.map(|bytes| answer_to(&agent, bytes))).await {
         assert!(!answer.contains("200 OK"), "{answer}");
     }
@@ -196,7 +196,7 @@ async fn a_body_that_does_not_arrive_is_refused() {
         answer_to(
             &agent,
             &format!(
-                "POST {path} HTTP/1.1\r\nhost: a\r\ncontent-type: application/json\r\ncontent-length: 9\r\n\r\n{{"
+                "POST {path} HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\ncontent-length: 9\r\n\r\n{{"
             ),
         )
         .await

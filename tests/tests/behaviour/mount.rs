@@ -89,7 +89,7 @@ async fn the_shutdown_handle_closes_the_streams_that_would_keep_axum_open() {
     let ((listener, url), stop) = (listen().await, Gate::new());
     let serving = axum::serve(listener, agent.router()).with_graceful_shutdown(stop.clone().cancelled_owned());
     let serving = tokio::spawn(serving.into_future());
-    let client = connect(&url, Binding::JsonRpc).await;
+    let client = connect(&url, Binding::JsonRpc).await.with_patience(std::time::Duration::ZERO);
     let subscription = client.subscribe(&client.send("ask").await.unwrap().task().unwrap().id).await.unwrap();
     agent.shutdown().await;
     stop.cancel();

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use triwire::TaskState::*;
 use triwire::stream_response::Payload;
-use triwire::{AgentCapabilities, Client, ErrorKind, Message, Server, Task, TaskStream, Turn};
+use triwire::{AgentCapabilities, Client, ErrorKind, Message, Server, ServiceExt, Task, TaskStream, Turn};
 use triwire_agents::Demo;
 use triwire_tests::{Gate, Setup, behaviours, events_of, events_until, eventually};
 
@@ -145,8 +145,8 @@ behaviours!(
         let card = Demo::card().with_capabilities(AgentCapabilities::new().with_streaming(false));
         let agent = setup.start(Server::new(card, Demo), |server| server).await;
         let task = agent.task("ask").await;
-        assert_fails(agent.stream("hello").await, ErrorKind::UnsupportedOperation, "stream");
-        assert_fails(agent.subscribe(&task.id).await, ErrorKind::UnsupportedOperation, "stream");
+        assert_fails(agent.send_streaming_message("hello").await, ErrorKind::UnsupportedOperation, "stream");
+        assert_fails(agent.subscribe_to_task(&task.id).await, ErrorKind::UnsupportedOperation, "stream");
         assert_eq!(agent.task_count().await, 1);
     }
 

@@ -29,7 +29,12 @@ impl Card {
     pub(crate) async fn run(self) -> Result<(), Failure> {
         let Self::Get { validate, extended, agent, output } = self;
         let fetch = async {
-            Ok(if extended { agent.connect().await?.extended_card().await? } else { agent.card().await?.card })
+            if !extended {
+                return Ok(agent.card().await?.card);
+            }
+            let found = agent.connect().await?.extended_card().await?.into();
+            agent.calling.factory()?.verify(&found).await?;
+            Ok(found.card)
         };
         let card = agent.in_time(fetch).await?;
         let missing = card.missing_fields();

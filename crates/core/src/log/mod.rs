@@ -83,14 +83,14 @@ impl Entry {
         }
     }
 
-    /// The metadata of the event that shows this entry, made if it has none.
-    pub fn metadata_mut(&mut self) -> Option<&mut Struct> {
-        let metadata = match self {
-            Self::Created(task) => &mut Arc::make_mut(task).metadata,
-            Self::Status(StatusChange { metadata, .. }) | Self::Artifact(ArtifactChange { metadata, .. }) => metadata,
-            Self::Received(_) => return None,
-        };
-        Some(metadata.get_or_insert_default())
+    /// The metadata of the status or artifact update that shows this entry.
+    pub fn metadata_mut(&mut self) -> Option<&mut Option<Struct>> {
+        match self {
+            Self::Status(StatusChange { metadata, .. }) | Self::Artifact(ArtifactChange { metadata, .. }) => {
+                Some(metadata)
+            }
+            _ => None,
+        }
     }
 
     /// The event that shows this entry to a stream or a webhook, if it has one.

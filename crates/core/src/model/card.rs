@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::{AgentCapabilities, AgentCard, AgentInterface, AgentSkill, Error, ErrorKind, PROTOCOL_VERSION};
+use crate::{AgentCapabilities, AgentCard, AgentExtension, AgentInterface, AgentSkill, Error, PROTOCOL_VERSION};
 
 /// One of the three bindings that the specification defines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -57,7 +57,7 @@ impl FromStr for Binding {
             "JSONRPC" | "JSON-RPC" => Ok(Self::JsonRpc),
             "HTTP+JSON" | "REST" => Ok(Self::Rest),
             "GRPC" => Ok(Self::Grpc),
-            _ => Err(Error::new(ErrorKind::Setup, format!("{name:?} is not JSONRPC, REST or GRPC"))),
+            _ => Err(Error::setup(format!("{name:?} is not JSONRPC, REST or GRPC"))),
         }
     }
 }
@@ -89,6 +89,16 @@ impl AgentCard {
     /// Whether the agent says that it has an extended card.
     pub fn has_extended_card(&self) -> bool {
         self.capabilities.as_ref().is_some_and(AgentCapabilities::extended_agent_card)
+    }
+
+    /// The extensions that the agent declares.
+    pub fn extensions(&self) -> &[AgentExtension] {
+        self.capabilities.as_ref().map_or(&[], |capabilities| &capabilities.extensions)
+    }
+
+    /// The extension with this URI, if the agent declares it.
+    pub fn extension(&self, uri: &str) -> Option<&AgentExtension> {
+        self.extensions().iter().find(|extension| extension.uri == uri)
     }
 
     /// The JSON paths of the required fields that are missing or empty (§5.7). A valid card has none.

@@ -1,12 +1,11 @@
 //! What travels beside a request.
 
 use std::fmt;
-use std::sync::Arc;
 use std::time::Instant;
 
 use http::{Extensions, HeaderMap, HeaderName, HeaderValue};
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Caller, Error, ErrorKind, Result};
 
 /// Everything about a call but the request itself.
 #[derive(Clone, Debug, Default)]
@@ -22,26 +21,6 @@ pub struct CallContext {
     pub locals: Extensions,
 }
 
-/// Somebody whom a server has authenticated. Tasks belong to a caller; all anonymous calls count as one.
-///
-/// A binding takes the caller from the extensions of the HTTP request, where middleware can put one.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Caller {
-    name: Arc<str>,
-}
-
-impl Caller {
-    /// The caller with this name.
-    pub fn new(name: impl AsRef<str>) -> Self {
-        Self { name: name.as_ref().into() }
-    }
-
-    /// What the caller is called.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-}
-
 /// The service parameters of §3.2.6: text values under names of any letter case.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct ServiceParameters(HeaderMap);
@@ -49,6 +28,10 @@ pub struct ServiceParameters(HeaderMap);
 impl ServiceParameters {
     /// The protocol version that the caller speaks.
     pub const VERSION: &str = "a2a-version";
+    /// In a request, the extensions that the caller asks for; in a reply, those that are active.
+    pub const EXTENSIONS: &str = "a2a-extensions";
+    /// The position of the last event that a subscriber already has.
+    pub const LAST_EVENT_ID: &str = "last-event-id";
 
     /// The first value under this name, if it is text.
     pub fn get(&self, name: &str) -> Option<&str> {
@@ -61,6 +44,23 @@ impl ServiceParameters {
         let key = HeaderName::try_from(name).map_err(|_| refuse("name"))?;
         self.0.insert(key, HeaderValue::try_from(value).map_err(|_| refuse("value"))?);
         Ok(())
+    }
+
+    /// The URIs under [`Self::EXTENSIONS`].
+    pub fn extensions(&self) -> impl Iterator<Item = &str> {
+        let lists = self.0.get_all(Self::EXTENSIONS).into_iter().filter_map(|list| list.to_str().ok());
+        lists.flat_map(|list| list.split(',')).map(str::trim).filter(|uri| !uri.is_empty())
+    }
+
+    /// Whether this URI is under [`Self::EXTENSIONS`].
+    pub fn has_extension(&self, uri: &str) -> bool {
+        self.extensions().any(|listed| listed == uri)
+    }
+
+    /// Adds a URI under [`Self::EXTENSIONS`].
+    pub fn add_extension(&mut self, uri: &str) -> Result<()> {
+        let uris: Vec<&str> = self.extensions().filter(|listed| *listed != uri).chain([uri]).collect();
+        self.insert(Self::EXTENSIONS, &uris.join(","))
     }
 
     /// The parameters as HTTP headers.

@@ -10,6 +10,7 @@ use http::{HeaderMap, HeaderValue, Method, header};
 pub use reply::HttpReply;
 pub use reqwest::Url;
 use reqwest::redirect::{Attempt, Policy};
+use reqwest::{Certificate, Identity};
 use triwire_core::{Error, ErrorKind, Limits, PROTOCOL_VERSION, Result, ServiceParameters};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -23,8 +24,15 @@ const MOST_REDIRECTS: usize = 5;
 #[derive(Clone, Debug, Default)]
 pub struct HttpClient {
     limits: Limits,
+    tls: Arc<Tls>,
     /// Made on first use, by `[uses TLS][needs HTTP/2]`: plain HTTP then loads no certificates and needs none.
     pools: Arc<[[OnceLock<Result<reqwest::Client>>; 2]; 2]>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Tls {
+    authorities: Vec<Certificate>,
+    identity: Option<Identity>,
 }
 
 /// A request for an [`HttpClient`] to send.
@@ -83,6 +91,31 @@ impl HttpClient {
         self
     }
 
+    /// Trusts the certificate authorities in this PEM text, beside the system's.
+    pub fn with_ca(self, pem: &[u8]) -> Result<Self> {
+        let authorities = Certificate::from_pem_bundle(pem).ok().filter(|found| !found.is_empty());
+        let authorities = authorities.ok_or_else(|| Error::setup("the CA is not a PEM certificate"))?;
+        Ok(self.with_tls(|tls| tls.authorities.extend(authorities)))
+    }
+
+    /// Shows this certificate to servers that ask for one. Both are PEM text.
+    pub fn with_identity(self, certificate: &[u8], key: &[u8]) -> Result<Self> {
+        let identity = Identity::from_pem(&[certificate, key].join(&b'\n'));
+        let identity =
+            identity.map_err(|_| Error::setup("expected a PEM client certificate and its unencrypted key"))?;
+        Ok(self.with_tls(|tls| tls.identity = Some(identity)))
+    }
+
+    /// Whether it has a client certificate.
+    pub fn has_identity(&self) -> bool {
+        self.tls.identity.is_some()
+    }
+
+    fn with_tls(mut self, change: impl FnOnce(&mut Tls)) -> Self {
+        change(Arc::make_mut(&mut self.tls));
+        Self { pools: Arc::default(), ..self }
+    }
+
     /// The limits on replies and streams.
     pub fn limits(&self) -> Limits {
         self.limits
@@ -92,12 +125,15 @@ impl HttpClient {
     pub async fn send(&self, request: HttpRequest) -> Result<HttpReply> {
         let HttpRequest { inner: request, needs_http2 } = request;
         let tls = request.url().scheme() == "https";
-        let pool = self.pools[usize::from(tls)][usize::from(needs_http2)].get_or_init(|| new_pool(tls, needs_http2));
+        let pool = &self.pools[usize::from(tls)][usize::from(needs_http2)];
+        let pool = pool.get_or_init(|| new_pool(tls.then_some(&self.tls), needs_http2));
         match pool.as_ref().map_err(Error::clone)?.execute(request).await {
             Ok(response) => Ok(HttpReply::new(response, self.limits)),
             Err(error) => {
                 let what = format!("no answer from {}", error.url().map(shown).unwrap_or_default());
-                Err(Error::caused_by(ErrorKind::Unreachable, what, root_cause(&error.without_url())))
+                let unsent = error.is_connect();
+                let error = Error::caused_by(ErrorKind::Unreachable, what, root_cause(&error.without_url()));
+                Err(if unsent { error.unsent() } else { error })
             }
         }
     }
@@ -106,7 +142,13 @@ impl HttpClient {
 /// Reads an `http` or `https` address.
 pub fn parse_url(url: &str) -> Result<Url> {
     let parsed = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    parsed.ok_or_else(|| Error::new(ErrorKind::Setup, format!("{url:?} is not an http or https URL")))
+    parsed.ok_or_else(|| Error::setup(format!("{url:?} is not an http or https URL")))
+}
+
+/// Whether this address is on this machine.
+pub fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())
 }
 
 /// An address as errors show it: without the query and the user, which can hold credentials.
@@ -118,20 +160,23 @@ fn root_cause<'a>(error: &'a (dyn std::error::Error + 'static)) -> &'a dyn std::
     std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error)
 }
 
-fn new_pool(tls: bool, needs_http2: bool) -> Result<reqwest::Client> {
+fn new_pool(tls: Option<&Tls>, needs_http2: bool) -> Result<reqwest::Client> {
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!("triwire/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(CONNECT_TIMEOUT)
         .pool_idle_timeout(IDLE_CONNECTION)
         .http2_keep_alive_interval(PING_INTERVAL)
         .redirect(Policy::custom(within_origin));
-    if !tls {
-        builder = builder.tls_certs_only([]);
-    }
+    builder = match tls.cloned() {
+        Some(tls) => {
+            tls.identity.into_iter().fold(builder.tls_certs_merge(tls.authorities), |to, own| to.identity(own))
+        }
+        None => builder.tls_certs_only([]),
+    };
     if needs_http2 {
         builder = builder.http2_prior_knowledge();
     }
-    if needs_http2 && !tls {
+    if needs_http2 && tls.is_none() {
         // A plain HTTP proxy would be sent HTTP/2 that it cannot read.
         builder = builder.no_proxy();
     }

@@ -54,6 +54,11 @@ impl<F: Framing> SseBody<F> {
             match item {
                 Some(Ok(event)) => {
                     buffer.reserve(512);
+                    if let Some(position) = event.position {
+                        buffer.extend_from_slice(b"id: ");
+                        crate::write_json(&mut buffer, &position);
+                        buffer.push(b'\n');
+                    }
                     buffer.extend_from_slice(b"data: ");
                     self.framing.event(&mut buffer, &event.response);
                     buffer.extend_from_slice(b"\n\n");

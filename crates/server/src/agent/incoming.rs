@@ -14,6 +14,7 @@ pub(crate) struct Circumstances {
     pub(crate) configuration: Option<Box<SendMessageConfiguration>>,
     pub(crate) metadata: Option<Struct>,
     pub(crate) context: CallContext,
+    pub(crate) extensions: super::Extensions,
 }
 
 /// The same questions can be asked of an [`Incoming`] and of a [`Turn`](crate::Turn).
@@ -37,6 +38,16 @@ macro_rules! circumstances {
         /// Who is calling, unless the call is anonymous.
         pub fn caller(&self) -> Option<&Caller> {
             self.$($path)*.context.caller.as_ref()
+        }
+
+        /// The URIs of the extensions that the card declares and the caller asked for.
+        pub fn extensions(&self) -> impl Iterator<Item = &str> {
+            self.$($path)*.extensions.declarations().map(|declaration| declaration.uri.as_str())
+        }
+
+        /// Whether the extension with this URI is active.
+        pub fn has_extension(&self, uri: &str) -> bool {
+            self.extensions().any(|active| active == uri)
         }
 
         /// The tenant; empty for none.

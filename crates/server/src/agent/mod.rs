@@ -1,11 +1,14 @@
 //! What a user writes.
 
 mod chunks;
+mod extension;
 mod incoming;
 mod outcome;
 mod turn;
 
 pub use chunks::Chunks;
+pub(crate) use extension::Extensions;
+pub use extension::{Extension, Next};
 pub(crate) use incoming::Circumstances;
 pub use incoming::Incoming;
 pub use outcome::{AgentError, Outcome};

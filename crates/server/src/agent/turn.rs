@@ -76,7 +76,7 @@ impl Turn {
     pub async fn merge_metadata(&self, fields: impl Into<Struct>) -> Result<(), AgentError> {
         let mut entry = Entry::status(TaskState::Working, self.0.outbox.last_progress());
         if let Some(metadata) = entry.metadata_mut() {
-            *metadata = fields.into();
+            *metadata = Some(fields.into());
         }
         self.0.emit(entry).await
     }

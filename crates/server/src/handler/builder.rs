@@ -2,16 +2,17 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use triwire_core::{AgentCard, Limits};
+use triwire_core::{AgentCard, Caller, Interceptor, Interceptors, Limits, Result, resume};
 
-use super::{Handler, Shared};
-use crate::agent::AnyAgent;
+use super::access::Access;
+use super::quota::Quotas;
+use super::{Handler, Operations, Shared};
+use crate::agent::{AnyAgent, Extensions};
 use crate::push::{self, PushPolicy, Sender};
 use crate::validate::InputModes;
-use crate::{MemoryStore, Store};
+use crate::{Extension, MemoryStore, Store};
 
 /// The settings of a [`Handler`].
 ///
@@ -23,22 +24,26 @@ pub struct HandlerBuilder {
     store: Option<Arc<dyn Store>>,
     limits: Limits,
     push: PushPolicy,
-    extended_card: Option<AgentCard>,
-    anonymous_extended_card: bool,
+    access: Access,
+    extensions: Extensions,
+    interceptors: Interceptors,
     detect_repeats: bool,
     cancel_grace: Duration,
 }
 
 impl HandlerBuilder {
     pub(super) fn new(card: AgentCard, agent: Box<dyn AnyAgent>) -> Self {
+        let mut extensions = Extensions::default();
+        card.extensions().iter().filter(|each| each.uri != resume::URI).for_each(|each| extensions.add(each.clone()));
         Self {
             card,
             agent,
             store: None,
             limits: Limits::default(),
             push: PushPolicy::default(),
-            extended_card: None,
-            anonymous_extended_card: false,
+            access: Access::default(),
+            extensions,
+            interceptors: Interceptors::default(),
             detect_repeats: true,
             cancel_grace: Duration::from_secs(5),
         }
@@ -69,13 +74,45 @@ impl HandlerBuilder {
 
     /// Offers this card to authenticated callers.
     pub fn extended_card(mut self, card: AgentCard) -> Self {
-        self.extended_card = Some(card);
+        self.access.extended_card = Some(card);
+        self
+    }
+
+    /// Offers each authenticated caller the extended card, or else the public one, as this function changes it.
+    pub fn extended_card_for(mut self, change: impl Fn(&Caller, &mut AgentCard) + Send + Sync + 'static) -> Self {
+        self.access.extended_card.get_or_insert_with(|| self.card.clone());
+        self.access.tailor_card = Some(Box::new(change));
+        self
+    }
+
+    /// Also serves calls that name this tenant, whose tasks are apart from all others. Any other tenant is refused.
+    pub fn tenant(mut self, name: impl Into<String>) -> Result<Self> {
+        self.access.add_tenant(name.into())?;
+        Ok(self)
+    }
+
+    /// Lets callers share tasks and limits: those for whom this gives the same name, such as a team's, own them
+    /// together. With `None`, a caller owns its own.
+    pub fn owner(mut self, owner: impl Fn(&Caller) -> Option<String> + Send + Sync + 'static) -> Self {
+        self.access.owner = Some(Box::new(owner));
+        self
+    }
+
+    /// Declares an extension in the card, and runs it for the callers that ask.
+    pub fn extension(mut self, extension: impl Extension) -> Self {
+        self.extensions.add(extension);
+        self
+    }
+
+    /// Runs this around each call, after authentication.
+    pub fn interceptor(mut self, interceptor: impl Interceptor) -> Self {
+        self.interceptors.push(interceptor);
         self
     }
 
     /// Gives the extended card to anonymous callers too, which §13.3 forbids.
     pub fn allow_anonymous_extended_card(mut self) -> Self {
-        self.anonymous_extended_card = true;
+        self.access.anonymous_extended_card = true;
         self
     }
 
@@ -99,11 +136,12 @@ impl HandlerBuilder {
         let capabilities = self.card.capabilities.get_or_insert_default();
         capabilities.streaming.get_or_insert(true);
         capabilities.push_notifications.get_or_insert(true);
-        if let Some(extended) = &mut self.extended_card {
+        capabilities.extensions =
+            self.extensions.declarations().cloned().chain([resume::declaration(self.detect_repeats)]).collect();
+        if let Some(extended) = &mut self.access.extended_card {
             capabilities.extended_agent_card = Some(true);
             extended.capabilities = Some(capabilities.clone());
         }
-        let permits = |limit: usize| Arc::new(Semaphore::new(limit.min(Semaphore::MAX_PERMITS)));
         let shared = Arc::new(Shared {
             agent: self.agent,
             store: self.store.unwrap_or_else(|| Arc::new(MemoryStore::new())),
@@ -114,17 +152,17 @@ impl HandlerBuilder {
             deliveries: TaskTracker::new(),
             overdue: CancellationToken::new(),
             closed: CancellationToken::new(),
-            input_modes: InputModes::of([&self.card].into_iter().chain(&self.extended_card)),
+            input_modes: InputModes::of([&self.card].into_iter().chain(&self.access.extended_card)),
             card: self.card,
-            extended_card: self.extended_card,
-            anonymous_extended_card: self.anonymous_extended_card,
+            access: self.access,
+            extensions: self.extensions,
             detect_repeats: self.detect_repeats,
-            run_permits: permits(self.limits.running_tasks),
-            stream_permits: permits(self.limits.open_streams),
+            quotas: Quotas::new(&self.limits),
         });
         let stop = shared.closed.child_token();
         shared.deliveries.spawn(push::dispatch(shared.clone(), stop.clone()));
-        Handler { shared, _stops_background_work: Arc::new(stop.drop_guard()) }
+        let intercepted = self.interceptors.around(Arc::new(Operations(shared.clone())));
+        Handler { shared, intercepted, _stops_background_work: Arc::new(stop.drop_guard()) }
     }
 }
 

@@ -3,12 +3,12 @@
 
 use std::sync::Arc;
 
-use tokio::sync::OwnedSemaphorePermit;
 use triwire_core::log::Position;
 use triwire_core::{Error, ErrorKind, Event, EventStream, Result, StreamResponse, Task, TaskState};
 
+use super::quota::Permit;
 use super::{Shared, try_later};
-use crate::store::{Detail, Head, TaskKey, Watch};
+use crate::store::{Detail, Head, Scope, Snapshot, TaskKey, Watch};
 
 pub(super) struct Cursor {
     pub(super) key: TaskKey,
@@ -18,6 +18,17 @@ pub(super) struct Cursor {
     pub(super) position: Position,
     /// How far the log is known to reach. The watch tells of the rest.
     pub(super) known: Position,
+}
+
+/// What an open stream holds.
+struct Reader {
+    key: TaskKey,
+    context_id: String,
+    watch: Watch,
+    position: Position,
+    known: Position,
+    ends: fn(TaskState) -> bool,
+    _permit: Permit,
 }
 
 impl Shared {
@@ -47,30 +58,49 @@ impl Shared {
         }
     }
 
-    pub(super) fn stream_permit(&self) -> Result<OwnedSemaphorePermit> {
+    pub(super) fn stream_permit(&self, scope: &Scope) -> Result<Permit> {
         if !self.card.can_stream() {
             return Err(Error::new(ErrorKind::UnsupportedOperation, "this agent does not stream"));
         }
-        let full = |_| try_later(format!("the server is at its limit of {} open streams", self.limits.open_streams));
-        self.stream_permits.clone().try_acquire_owned().map_err(full)
+        self.quotas.streams.take(scope)
     }
 
     /// The cursor's task, and then each event until a state that `ends` the stream.
     pub(super) fn stream(
         self: &Arc<Self>,
-        cursor: Cursor,
+        Cursor { key, watch, task, position, known }: Cursor,
         history_length: usize,
         ends: fn(TaskState) -> bool,
-        permit: OwnedSemaphorePermit,
+        permit: Permit,
     ) -> EventStream {
-        let shared = self.clone();
-        let Cursor { key, mut watch, task, mut position, mut known } = cursor;
         let mut task = Box::new(Arc::unwrap_or_clone(task));
         task.limit_history(history_length);
+        let context_id = task.context_id.clone();
+        self.follow(Reader { key, context_id, watch, position, known, ends, _permit: permit }, Some(task))
+    }
+
+    /// Exactly the events after a position, also of a task that has ended since.
+    pub(super) async fn replay(self: &Arc<Self>, key: TaskKey, after: Position, permit: Permit) -> Result<EventStream> {
+        let watch = self.store.watch(&key);
+        let Snapshot { task, head } = self.load(&key, Detail::WithoutArtifacts).await?;
+        if after > head.position {
+            return Err(Error::invalid("Last-Event-ID", "is past the task's last event"));
+        }
+        if after == head.position && head.state.is_terminal() {
+            return Ok(EventStream::new(futures_util::stream::empty()));
+        }
+        let (context_id, known, ends) = (task.context_id, head.position, TaskState::is_terminal);
+        Ok(self.follow(Reader { key, context_id, watch, position: after, known, ends, _permit: permit }, None))
+    }
+
+    fn follow(self: &Arc<Self>, reader: Reader, snapshot: Option<Box<Task>>) -> EventStream {
+        let shared = self.clone();
         EventStream::new(async_stream::try_stream! {
-            let _permit = permit;
-            let (context_id, mut ended) = (task.context_id.clone(), ends(task.state()));
-            yield Event::new(StreamResponse::new().with_task(*task), Some(position));
+            let Reader { key, context_id, mut watch, mut position, mut known, ends, _permit } = reader;
+            let mut ended = snapshot.as_ref().is_some_and(|task| ends(task.state()));
+            if let Some(task) = snapshot {
+                yield Event::new(StreamResponse::new().with_task(*task), Some(position));
+            }
             while !ended {
                 if position >= known {
                     known = shared.wait(&mut watch, &key, |head| head.position > position).await?.position;

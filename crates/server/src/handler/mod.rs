@@ -1,8 +1,10 @@
 //! The request handler. Every rule of the protocol lives here; bindings only translate.
 
+mod access;
 mod builder;
 mod cursor;
 mod list;
+mod quota;
 mod send;
 mod tasks;
 mod webhooks;
@@ -12,16 +14,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use builder::HandlerBuilder;
-use tokio::sync::Semaphore;
-use tokio::time::timeout;
+use tokio::time::{timeout, timeout_at};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 use triwire_core::{
-    AgentCard, BoxFuture, CallContext, Error, ErrorKind, Limits, PROTOCOL_VERSION, Reply, Request, Response, Result,
-    Service, ServiceParameters, is_protocol_version,
+    AgentCard, BoxFuture, CallContext, Error, ErrorKind, Limits, Reply, Request, Response, Result, Service,
+    ServiceParameters,
 };
 
-use crate::agent::AnyAgent;
+use crate::agent::{AnyAgent, Extensions};
 use crate::push::Sender;
 use crate::store::{Scope, Store, TaskKey};
 use crate::validate::{self, InputModes};
@@ -34,6 +35,7 @@ const WEBHOOK_GRACE: Duration = Duration::from_secs(3);
 #[derive(Clone)]
 pub struct Handler {
     shared: Arc<Shared>,
+    intercepted: Arc<dyn Service>,
     _stops_background_work: Arc<DropGuard>,
 }
 
@@ -51,12 +53,11 @@ pub(crate) struct Shared {
     /// Canceled when no run is left, so that nothing more will be stored.
     pub(crate) closed: CancellationToken,
     card: AgentCard,
-    extended_card: Option<AgentCard>,
-    anonymous_extended_card: bool,
+    access: access::Access,
+    extensions: Extensions,
     input_modes: InputModes,
     detect_repeats: bool,
-    run_permits: Arc<Semaphore>,
-    stream_permits: Arc<Semaphore>,
+    quotas: quota::Quotas,
 }
 
 /// A retryable refusal.
@@ -83,6 +84,11 @@ impl Handler {
         &self.shared.card
     }
 
+    /// The tenants that it serves, beside calls that name none.
+    pub fn tenants(&self) -> &[String] {
+        &self.shared.access.tenants
+    }
+
     /// The limits that it applies.
     pub fn limits(&self) -> Limits {
         self.shared.limits
@@ -107,67 +113,54 @@ impl Handler {
 
 impl Service for Handler {
     fn call(&self, context: CallContext, request: Request) -> BoxFuture<'_, Result<Reply>> {
-        // One future for each operation, so that a small one does not pay for the size of the largest.
-        fn boxed<'a>(
-            answer: impl Future<Output = Result<impl Into<Response>>> + Send + 'a,
-        ) -> BoxFuture<'a, Result<Reply>> {
-            Box::pin(futures_util::TryFutureExt::map_ok(answer, |response| response.into().into()))
-        }
-        let shared = &self.shared;
-        let scope = match shared.admit(&context, &request) {
-            Ok(scope) => scope,
-            Err(error) => return Box::pin(async { Err(error) }),
-        };
-        match request {
-            Request::SendMessage(request) => boxed(shared.send(scope, context, request)),
-            Request::SendStreamingMessage(request) => boxed(shared.send_streaming(scope, context, request)),
-            Request::GetTask(request) => boxed(shared.get(scope, request)),
-            Request::ListTasks(request) => boxed(shared.list(scope, request)),
-            Request::CancelTask(request) => boxed(shared.cancel(scope, request)),
-            Request::SubscribeToTask(request) => boxed(shared.subscribe(scope, request)),
-            Request::CreateTaskPushNotificationConfig(request) => boxed(shared.create_webhook(scope, request)),
-            Request::GetTaskPushNotificationConfig(request) => boxed(shared.get_webhook(scope, request)),
-            Request::ListTaskPushNotificationConfigs(request) => boxed(shared.list_webhooks(scope, request)),
-            Request::DeleteTaskPushNotificationConfig(request) => boxed(shared.delete_webhook(scope, request)),
-            Request::GetExtendedAgentCard(_) => boxed(std::future::ready(shared.extended_card(&context))),
-            other => {
-                let error = Error::new(ErrorKind::MethodNotFound, format!("no method {}", other.operation().name()));
-                Box::pin(async { Err(error) })
-            }
-        }
+        self.intercepted.call(context, request)
+    }
+}
+
+/// The handler behind its interceptors.
+struct Operations(Arc<Shared>);
+
+impl Service for Operations {
+    fn call(&self, context: CallContext, request: Request) -> BoxFuture<'_, Result<Reply>> {
+        let deadline = context.deadline;
+        let reply = self.0.dispatch(context, request).unwrap_or_else(|error| Box::pin(async { Err(error) }));
+        let Some(deadline) = deadline else { return reply };
+        let late = |_| Error::new(ErrorKind::Timeout, "the call's deadline passed");
+        Box::pin(async move { timeout_at(deadline.into(), reply).await.map_err(late)? })
     }
 }
 
 impl Shared {
-    /// What every operation checks first. Gives the scope that the call is confined to.
-    fn admit(&self, context: &CallContext, request: &Request) -> Result<Scope> {
-        // §3.6.2 reads no version as 0.3, but only a 1.0 caller, such as a plain curl, knows these operations' names.
-        let version = context.parameters.get(ServiceParameters::VERSION).unwrap_or_default();
-        if !version.is_empty() && !is_protocol_version(version) {
-            let message = format!("this agent speaks A2A {PROTOCOL_VERSION}, not {version:?}");
-            return Err(Error::new(ErrorKind::VersionNotSupported, message));
+    fn dispatch(self: &Arc<Self>, context: CallContext, request: Request) -> Result<BoxFuture<'_, Result<Reply>>> {
+        // One future for each operation, so that a small one does not pay for the size of the largest.
+        fn boxed<'a>(
+            echo: ServiceParameters,
+            answer: impl Future<Output = Result<impl Into<Response>>> + Send + 'a,
+        ) -> BoxFuture<'a, Result<Reply>> {
+            Box::pin(futures_util::TryFutureExt::map_ok(answer, |response| Reply::new(response, echo)))
         }
-        if !request.tenant().is_empty() {
-            return Err(Error::invalid("tenant", "this agent has no such tenant"));
-        }
-        Ok(Scope::new(request.tenant(), context.caller.as_ref().map_or("", |caller| caller.name())))
+        let (scope, echo) = (self.admit(&context, &request)?, self.echo(&context)?);
+        Ok(match request {
+            Request::SendMessage(request) => boxed(echo, self.send(scope, context, request)),
+            Request::SendStreamingMessage(request) => boxed(echo, self.send_streaming(scope, context, request)),
+            Request::GetTask(request) => boxed(echo, self.get(scope, request)),
+            Request::ListTasks(request) => boxed(echo, self.list(scope, request)),
+            Request::CancelTask(request) => boxed(echo, self.cancel(scope, context, request)),
+            Request::SubscribeToTask(request) => boxed(echo, self.subscribe(scope, context, request)),
+            Request::CreateTaskPushNotificationConfig(request) => boxed(echo, self.create_webhook(scope, request)),
+            Request::GetTaskPushNotificationConfig(request) => boxed(echo, self.get_webhook(scope, request)),
+            Request::ListTaskPushNotificationConfigs(request) => boxed(echo, self.list_webhooks(scope, request)),
+            Request::DeleteTaskPushNotificationConfig(request) => boxed(echo, self.delete_webhook(scope, request)),
+            Request::GetExtendedAgentCard(_) => boxed(echo, std::future::ready(self.extended_card(&context))),
+            other => {
+                return Err(Error::new(ErrorKind::MethodNotFound, format!("no method {}", other.operation().name())));
+            }
+        })
     }
 
     fn key(&self, scope: Scope, field: &str, id: &str) -> Result<TaskKey> {
         validate::id(field, id, &self.limits)?;
         Ok(TaskKey::new(scope, id))
-    }
-
-    fn extended_card(&self, context: &CallContext) -> Result<AgentCard> {
-        if !self.card.has_extended_card() {
-            return Err(Error::new(ErrorKind::UnsupportedOperation, "this agent has no extended card"));
-        }
-        let missing = || Error::new(ErrorKind::ExtendedAgentCardNotConfigured, "no extended card is configured");
-        let card = self.extended_card.as_ref().ok_or_else(missing)?;
-        if context.caller.is_none() && !self.anonymous_extended_card {
-            return Err(Error::new(ErrorKind::Unauthenticated, "the extended card is for authenticated callers"));
-        }
-        Ok(card.clone())
     }
 }
 

@@ -12,7 +12,7 @@ use triwire_core::{
 
 use super::cursor::Cursor;
 use super::{Shared, try_later};
-use crate::agent::Circumstances;
+use crate::agent::{Circumstances, Extensions};
 use crate::run::{self, Run};
 use crate::store::{Append, Appended, Detail, Head, MessageKey, Scope, TaskKey, Writer};
 use crate::{Incoming, validate};
@@ -29,6 +29,13 @@ struct Accepted {
     message: Message,
     key: Option<MessageKey>,
     webhook: Option<TaskPushNotificationConfig>,
+    extensions: Extensions,
+}
+
+impl Accepted {
+    fn working(&self) -> Entry {
+        self.extensions.mark(Entry::status(TaskState::Working, None))
+    }
 }
 
 /// A cursor for the caller, and the head to run from unless the message is a repeat.
@@ -58,7 +65,7 @@ impl Shared {
         context: CallContext,
         request: SendMessageRequest,
     ) -> Result<EventStream> {
-        let permit = self.stream_permit()?;
+        let permit = self.stream_permit(&scope)?;
         let history_length = history_length(&request)?;
         Ok(match self.begin(scope, self.check(context, request)?).await? {
             Begun::Reply(message) => {
@@ -77,7 +84,8 @@ impl Shared {
         if let Some(webhook) = configuration.as_mut().and_then(|each| each.task_push_notification_config.as_mut()) {
             self.check_webhook("configuration.taskPushNotificationConfig.", webhook)?;
         }
-        let circumstances = Circumstances { tenant, configuration: configuration.map(Box::new), metadata, context };
+        let (configuration, extensions) = (configuration.map(Box::new), self.active_extensions(&context));
+        let circumstances = Circumstances { tenant, configuration, metadata, context, extensions };
         Ok(Box::new(Incoming { message, circumstances }))
     }
 
@@ -87,8 +95,7 @@ impl Shared {
         if self.runs.is_closed() {
             return Err(try_later("the server is shutting down"));
         }
-        let full = |_| try_later(format!("the server is at its limit of {} running tasks", self.limits.running_tasks));
-        let permit = self.run_permits.clone().try_acquire_owned().map_err(full)?;
+        let permit = self.quotas.runs.take(&scope)?;
         if incoming.message.task_id.is_empty()
             && let Some(reply) = self.reply(&incoming).await?
         {
@@ -113,6 +120,7 @@ impl Shared {
         let Some(mut reply) = self.agent.reply(incoming).await.map_err(failed)? else { return Ok(None) };
         let context_id = &incoming.message.context_id;
         run::sign(&mut reply, "", &if context_id.is_empty() { new_id() } else { context_id.clone() });
+        incoming.circumstances.extensions.add_metadata(&mut reply.metadata);
         let invalid =
             |error| Error::new(ErrorKind::InvalidAgentResponse, format!("the agent's reply is invalid: {error}"));
         validate::message(&reply, &self.limits).map_err(invalid)?;
@@ -128,7 +136,8 @@ impl Shared {
     ) -> Option<impl Future<Output = ()>> {
         let Incoming { message, mut circumstances } = *incoming;
         let webhook = circumstances.configuration.as_mut().and_then(|each| each.task_push_notification_config.take());
-        let accepted = Accepted { scope, key: self.detect_repeats.then(|| MessageKey::of(&message)), message, webhook };
+        let key = self.detect_repeats.then(|| MessageKey::of(&message));
+        let accepted = Accepted { scope, key, message, webhook, extensions: circumstances.extensions.clone() };
         let stored = if accepted.message.task_id.is_empty() {
             self.create(accepted).await
         } else {
@@ -152,11 +161,12 @@ impl Shared {
         }
         let key = TaskKey::new(accepted.scope.clone(), &message.task_id);
         let status = TaskStatus::new(TaskState::Submitted).with_timestamp(Timestamp::now());
-        let task =
-            Arc::new(Task::new(&message.task_id, status).with_context_id(&message.context_id).with_history([message]));
+        let mut task = Task::new(&message.task_id, status).with_context_id(&message.context_id).with_history([message]);
+        accepted.extensions.add_metadata(&mut task.metadata);
+        let task = Arc::new(task);
 
         let watch = self.store.watch(&key);
-        let entries = [Entry::Created(task.clone()), Entry::status(TaskState::Working, None)];
+        let entries = [Entry::Created(task.clone()), accepted.working()];
         match self.store_message(Append::new(key.clone(), Writer::Creator, entries), &accepted, 0).await? {
             Appended::Stored(head) => Ok((Cursor { key, watch, task, position: 1, known: head.position }, Some(head))),
             Appended::Repeat(id) => Ok((Box::pin(self.attach(TaskKey::new(key.scope, &id))).await?, None)),
@@ -174,7 +184,7 @@ impl Shared {
                 return Err(Error::invalid("message.contextId", "is not the context of the task that taskId names"));
             }
             let message = snapshot.task.answer(accepted.message.clone());
-            let entries = [Entry::Received(Box::new(message)), Entry::status(TaskState::Working, None)];
+            let entries = [Entry::Received(Box::new(message)), accepted.working()];
             let append = Append::new(key.clone(), Writer::Answerer(snapshot.head), entries);
             let entries = append.entries.clone();
             match self.store_message(append, &accepted, snapshot.head.size).await? {

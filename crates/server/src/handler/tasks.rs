@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use triwire_core::log::Entry;
 use triwire_core::{
-    CancelTaskRequest, Error, ErrorKind, EventStream, GetTaskRequest, Result, SubscribeToTaskRequest, Task, TaskState,
-    new_id,
+    CallContext, CancelTaskRequest, Error, ErrorKind, EventStream, GetTaskRequest, Result, ServiceParameters,
+    SubscribeToTaskRequest, Task, TaskState, new_id,
 };
 
 use super::Shared;
@@ -26,12 +26,13 @@ impl Shared {
     }
 
     /// Stores the cancellation at once. The run learns of it from the store, as it would on another server.
-    pub(super) async fn cancel(&self, scope: Scope, request: CancelTaskRequest) -> Result<Task> {
+    pub(super) async fn cancel(&self, scope: Scope, context: CallContext, request: CancelTaskRequest) -> Result<Task> {
         let key = self.key(scope, "id", &request.id)?;
         validate::metadata("metadata", request.metadata.as_ref(), &self.limits)?;
         let before = self.load(&key, Detail::WithoutArtifacts).await?.task;
         let progress = before.status_message().filter(|_| before.state() == TaskState::Working);
         let canceled = Entry::status(TaskState::Canceled, progress.map(|said| said.clone().with_message_id(new_id())));
+        let canceled = self.active_extensions(&context).mark(canceled);
         let appended = self.store.append(Append::new(key.clone(), Writer::Canceler, [canceled])).await;
         match appended.map_err(|error| error.for_caller(&key.id))? {
             Appended::Refused(head) if head.state != TaskState::Canceled => {
@@ -45,10 +46,17 @@ impl Shared {
     pub(super) async fn subscribe(
         self: &Arc<Self>,
         scope: Scope,
+        context: CallContext,
         request: SubscribeToTaskRequest,
     ) -> Result<EventStream> {
-        let permit = self.stream_permit()?;
-        let cursor = self.attach(self.key(scope, "id", &request.id)?).await?;
+        let permit = self.stream_permit(&scope)?;
+        let key = self.key(scope, "id", &request.id)?;
+        if let Some(last) = context.parameters.get(ServiceParameters::LAST_EVENT_ID).filter(|last| !last.is_empty()) {
+            let after =
+                last.parse().map_err(|_| Error::invalid("Last-Event-ID", "is not an id that this agent gave"))?;
+            return self.replay(key, after, permit).await;
+        }
+        let cursor = self.attach(key).await?;
         if cursor.task.state().is_terminal() {
             let message = format!("the task is {}, so it has no more events; get it instead", cursor.task.state());
             return Err(Error::new(ErrorKind::UnsupportedOperation, message).with_metadata("taskId", request.id));

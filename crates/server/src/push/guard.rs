@@ -5,7 +5,7 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 
 use ipnet::IpNet;
-use triwire_core::{Error, ErrorKind};
+use triwire_core::Error;
 use url::Host;
 
 /// The ranges of IANA's special-purpose registries that are not on the public internet. `::/3`, `4000::/2` and
@@ -38,12 +38,7 @@ impl FromStr for Destination {
             (Ok(range), _) => Kind::Range(range),
             (_, Ok(Host::Ipv6(address))) => Kind::Range(IpAddr::from(address).into()),
             (_, Ok(Host::Domain(name))) if !name.contains('*') => Kind::Name(name.trim_end_matches('.').into()),
-            _ => {
-                return Err(Error::new(
-                    ErrorKind::Setup,
-                    format!("{text:?} is not a host name, address or CIDR range"),
-                ));
-            }
+            _ => return Err(Error::setup(format!("{text:?} is not a host name, address or CIDR range"))),
         }))
     }
 }

@@ -15,7 +15,7 @@ use triwire_core::{Message, Role, Task, TaskState, new_id};
 use crate::agent::Circumstances;
 use crate::handler::Shared;
 use crate::store::{Head, TaskKey, Watch};
-use crate::{AgentError, Outcome, Turn, validate};
+use crate::{AgentError, Next, Outcome, Turn, validate};
 
 /// How long a run that outlasts its server's grace period has to clean up.
 pub(crate) const LAST_MOMENT: Duration = Duration::from_millis(500);
@@ -56,7 +56,7 @@ impl Run {
     }
 
     async fn work(self: &Arc<Self>) {
-        let mut agent = self.shared.agent.run(Turn(self.clone()));
+        let mut agent = Next(0).start(self, Turn(self.clone()));
         let grace = tokio::select! {
             biased;
             result = &mut agent => return self.finish(result),
@@ -84,7 +84,8 @@ impl Run {
     }
 
     fn failure(&self, reason: &str) -> Entry {
-        Entry::status(TaskState::Failed, Some(self.task.answer(Message::agent(reason))))
+        let failed = Entry::status(TaskState::Failed, Some(self.task.answer(Message::agent(reason))));
+        self.circumstances.extensions.mark(failed)
     }
 
     /// Fills in what the agent need not, and refuses what could not be read back.
@@ -98,6 +99,7 @@ impl Run {
             Entry::Artifact(change) if change.artifact.artifact_id.is_empty() => change.artifact.artifact_id = new_id(),
             _ => {}
         }
+        let entry = self.circumstances.extensions.mark(entry);
         validate::entry(&entry, &self.shared.limits)?;
         Ok(entry)
     }

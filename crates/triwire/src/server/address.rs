@@ -1,15 +1,15 @@
 //! The addresses that a card gives.
 
 use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
 
 use http::uri::Authority;
 use http::{HeaderMap, header};
 use ipnet::IpNet;
-use triwire_core::{AgentInterface, Binding, Result};
+use triwire_core::{AgentInterface, Binding, Error, Result};
 use url::Url;
 
 use super::ServerOptions;
-use super::options::setup;
 
 /// Where each part is served. A path has a slash before it and none after, so the root is empty.
 #[derive(Clone, Debug, Default)]
@@ -28,12 +28,15 @@ pub(super) fn normal_path(path: &str) -> String {
 pub(crate) struct Ends {
     pub(crate) peer: Option<SocketAddr>,
     pub(crate) local: Option<SocketAddr>,
+    /// The client certificate that TLS verified, as DER.
+    pub(crate) certificate: Option<Arc<[u8]>>,
 }
 
 #[derive(Debug)]
 pub(super) struct Addresses {
     pub(super) paths: Paths,
     pub(super) bindings: Vec<Binding>,
+    pub(super) tls: bool,
     public: Option<Base>,
     public_grpc: Option<String>,
     grpc_port: Option<u16>,
@@ -69,9 +72,10 @@ impl Base {
 }
 
 impl Addresses {
-    pub(super) fn new(options: &ServerOptions, paths: Paths) -> Result<Self> {
-        let unusable =
-            |flag: &str, text: &str, like: &str| setup(format!("{flag}: {text:?} is not an address such as {like}"));
+    pub(super) fn new(options: &ServerOptions, paths: Paths, tls: bool) -> Result<Self> {
+        let unusable = |flag: &str, text: &str, like: &str| {
+            Error::setup(format!("{flag}: {text:?} is not an address such as {like}"))
+        };
         let public = options
             .public_url
             .as_deref()
@@ -89,7 +93,32 @@ impl Addresses {
             }
         }
         let (grpc_port, trusted_proxies) = (options.grpc_port, options.trusted_proxy.clone());
-        Ok(Self { paths, bindings, public: public.transpose()?, public_grpc, grpc_port, trusted_proxies })
+        Ok(Self { paths, bindings, tls, public: public.transpose()?, public_grpc, grpc_port, trusted_proxies })
+    }
+
+    /// The address that every card gives, if no request can change it.
+    pub(super) fn fixed(&self) -> Option<&Base> {
+        self.public.as_ref()
+    }
+
+    /// Makes the address fixed: the public URL, or else this one.
+    pub(super) fn fix(&mut self, local: Option<SocketAddr>) -> Option<Base> {
+        if local.is_some() {
+            self.public = Some(self.local_base(local));
+        }
+        self.public.clone()
+    }
+
+    /// The public URL, or else where a client on this machine finds a server that listens here.
+    pub(super) fn local_base(&self, local: Option<SocketAddr>) -> Base {
+        self.base(&HeaderMap::new(), None, &Ends { local, ..Ends::default() })
+    }
+
+    /// The hosts in the public addresses.
+    pub(super) fn public_hosts(&self) -> impl Iterator<Item = String> {
+        let grpc =
+            self.public_grpc.as_deref().and_then(|text| dialable(text).or(Base::parse(text).map(|at| at.authority)));
+        self.public.iter().map(|base| base.authority.clone()).chain(grpc).map(|authority| authority.host().into())
     }
 
     /// Whether forwarded headers can change a card.
@@ -109,7 +138,7 @@ impl Addresses {
         let authority =
             named.into_iter().flatten().find_map(dialable).or_else(|| dialable(&reachable(ends.local?).to_string()));
         let authority = authority.unwrap_or(Authority::from_static("localhost"));
-        let secure = forwarded("proto").is_some_and(|scheme| scheme.eq_ignore_ascii_case("https"));
+        let secure = forwarded("proto").map_or(self.tls, |scheme| scheme.eq_ignore_ascii_case("https"));
         let port =
             forwarded("port").filter(|port| authority.port().is_none() && *port != if secure { "443" } else { "80" });
         let authority = port.and_then(|port| dialable(&format!("{authority}:{port}"))).unwrap_or(authority);

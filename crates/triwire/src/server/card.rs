@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use futures_util::TryFutureExt;
 use http::uri::Authority;
 use http::{HeaderValue, Method, StatusCode, header};
+use triwire_auth::{CardSigner, Gate};
 use triwire_core::{
     AgentCard, BoxFuture, CallContext, Error, ErrorKind, Reply, Request, Response, Result, Service, ServiceParameters,
 };
@@ -15,22 +15,42 @@ use triwire_rest::RestServer;
 use triwire_server::Handler;
 
 use super::address::{Addresses, Base, Ends};
+use super::security::Guards;
 
 #[derive(Debug)]
-pub(super) struct PublicCard {
-    card: AgentCard,
+pub(super) struct Cards {
+    public: AgentCard,
+    /// The public card with its address, where that is fixed. It is then signed only once.
+    fixed: Option<AgentCard>,
     addresses: Arc<Addresses>,
+    gate: Option<Gate>,
+    signer: Option<CardSigner>,
     modified: HeaderValue,
 }
 
-impl PublicCard {
-    pub(super) fn new(card: AgentCard, addresses: Arc<Addresses>) -> Self {
+impl Cards {
+    pub(super) fn new(public: AgentCard, addresses: Arc<Addresses>, guards: &Guards) -> Result<Self> {
         let modified = httpdate::fmt_http_date(SystemTime::now()).try_into().expect("a date is a valid header");
-        Self { card, addresses, modified }
+        let (gate, signer) = (guards.gate.clone(), guards.signer.clone());
+        let mut cards = Self { public, fixed: None, addresses, gate, signer, modified };
+        cards.fixed = cards.addresses.fixed().map(|base| cards.signed(cards.public_at(base))).transpose()?;
+        Ok(cards)
     }
 
-    pub(super) fn at(&self, base: &Base) -> AgentCard {
-        self.card.clone().with_supported_interfaces(self.addresses.interfaces(base, &self.card.supported_interfaces))
+    pub(super) fn public_at(&self, base: &Base) -> AgentCard {
+        self.fixed.clone().unwrap_or_else(|| self.completed(self.public.clone(), base))
+    }
+
+    /// Adds what only the server knows: where it is, and whom it lets in.
+    fn completed(&self, mut card: AgentCard, base: &Base) -> AgentCard {
+        card.supported_interfaces = self.addresses.interfaces(base, &card.supported_interfaces);
+        self.gate.iter().for_each(|gate| gate.describe(&mut card));
+        card
+    }
+
+    fn signed(&self, mut card: AgentCard) -> Result<AgentCard> {
+        self.signer.iter().try_for_each(|signer| signer.sign(&mut card))?;
+        Ok(card)
     }
 
     pub(super) fn respond(&self, head: &http::request::Parts, ends: &Ends) -> http::Response<Body> {
@@ -39,7 +59,7 @@ impl PublicCard {
             return server::method_not_allowed(RestServer::refuse(&error), "GET, HEAD");
         }
         let mut json = Vec::new();
-        write_json(&mut json, &self.at(&self.addresses.base(&head.headers, head.uri.authority(), ends)));
+        write_json(&mut json, &self.public_at(&self.addresses.base(&head.headers, head.uri.authority(), ends)));
         let tag = format!("\"{:016x}\"", xxhash_rust::xxh3::xxh3_64(&json));
         let unchanged = match head.headers.get(header::IF_NONE_MATCH) {
             Some(tags) => tags.to_str().is_ok_and(|tags| tags == "*" || tags.contains(&tag)),
@@ -73,10 +93,10 @@ pub(super) struct Arrival {
     pub(super) ends: Ends,
 }
 
-/// The handler, with our interfaces added to its extended card.
+/// The handler, with its extended card completed and signed.
 pub(super) struct Advertised {
     pub(super) handler: Handler,
-    pub(super) addresses: Arc<Addresses>,
+    pub(super) cards: Arc<Cards>,
 }
 
 impl Service for Advertised {
@@ -85,12 +105,13 @@ impl Service for Advertised {
         else {
             return self.handler.call(context, request);
         };
-        let base = self.addresses.base(context.parameters.headers(), target.as_ref(), ends);
-        Box::pin(self.handler.call(context, request).map_ok(move |mut reply| {
+        let base = self.cards.addresses.base(context.parameters.headers(), target.as_ref(), ends);
+        Box::pin(async move {
+            let mut reply = self.handler.call(context, request).await?;
             if let Response::Card(card) = &mut reply.response {
-                card.supported_interfaces = self.addresses.interfaces(&base, &card.supported_interfaces);
+                *card = self.cards.signed(self.cards.completed(std::mem::take(card), &base))?;
             }
-            reply
-        }))
+            Ok(reply)
+        })
     }
 }

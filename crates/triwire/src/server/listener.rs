@@ -11,8 +11,10 @@ use futures_util::FutureExt;
 use hyper::body::Incoming;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpSocket, TcpStream, ToSocketAddrs};
 use tokio::time::{sleep, timeout};
+use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use triwire_core::{BoxFuture, Error, ErrorKind, Limits, Result};
@@ -35,7 +37,7 @@ pub(crate) struct Listener {
 
 pub(crate) async fn bind(address: impl ToSocketAddrs) -> Result<Listener> {
     let unusable = |cause: &std::io::Error| Error::caused_by(ErrorKind::Setup, "cannot listen at that address", cause);
-    let mut failure = Error::new(ErrorKind::Setup, "no address to listen at");
+    let mut failure = Error::setup("no address to listen at");
     for address in tokio::net::lookup_host(address).await.map_err(|cause| unusable(&cause))? {
         match listen(address) {
             Ok(listener) => return Ok(listener),
@@ -63,6 +65,7 @@ struct Shared {
     answer: Box<Answer>,
     http: auto::Builder<TokioExecutor>,
     header_timeout: Duration,
+    tls: Option<TlsAcceptor>,
     tasks: TaskTracker,
     /// A child of `cut`.
     closing: CancellationToken,
@@ -72,6 +75,7 @@ struct Shared {
 impl Connections {
     pub(crate) fn new(
         limits: &Limits,
+        tls: Option<TlsAcceptor>,
         answer: impl Fn(http::Request<Incoming>, &Ends) -> BoxFuture<'static, http::Response<Body>> + Send + Sync + 'static,
     ) -> Self {
         let mut http = auto::Builder::new(TokioExecutor::new());
@@ -84,7 +88,7 @@ impl Connections {
             .keep_alive_interval(Duration::from_secs(60));
         let (cut, header_timeout) = (CancellationToken::new(), limits.header_timeout);
         let (answer, tasks, closing) = (Box::new(answer), TaskTracker::new(), cut.child_token());
-        Self { shared: Arc::new(Shared { answer, http, header_timeout, tasks, closing, cut }) }
+        Self { shared: Arc::new(Shared { answer, http, header_timeout, tls, tasks, closing, cut }) }
     }
 
     pub(crate) fn accept(&self, listener: Listener) {
@@ -92,7 +96,7 @@ impl Connections {
         self.shared.tasks.spawn(async move {
             while let Some(accepted) = shared.closing.run_until_cancelled(listener.socket.accept()).await {
                 match accepted {
-                    Ok((socket, peer)) => drop(shared.tasks.spawn(shared.clone().serve(socket, peer))),
+                    Ok((socket, peer)) => shared.open(socket, peer),
                     Err(error) if error.kind() == std::io::ErrorKind::ConnectionAborted => {}
                     Err(error) => {
                         // Most likely no file descriptor is left, and trying again at once would only spin.
@@ -129,9 +133,28 @@ impl std::fmt::Debug for Connections {
 }
 
 impl Shared {
-    async fn serve(self: Arc<Self>, socket: TcpStream, peer: SocketAddr) {
+    fn open(self: &Arc<Self>, socket: TcpStream, peer: SocketAddr) {
         let _only_slower_without = socket.set_nodelay(true);
-        let ends = Ends { peer: Some(peer), local: socket.local_addr().ok() };
+        let ends = Ends { peer: Some(peer), local: socket.local_addr().ok(), certificate: None };
+        match &self.tls {
+            Some(tls) => self.tasks.spawn(self.clone().serve_tls(tls.accept(socket), ends)),
+            None => self.tasks.spawn(self.clone().serve(socket, ends)),
+        };
+    }
+
+    async fn serve_tls(self: Arc<Self>, handshake: tokio_rustls::Accept<TcpStream>, mut ends: Ends) {
+        match self.closing.run_until_cancelled(timeout(self.header_timeout, handshake)).await {
+            Some(Ok(Ok(socket))) => {
+                let chain = socket.get_ref().1.peer_certificates().unwrap_or_default();
+                ends.certificate = chain.first().map(|own| own[..].into());
+                self.serve(socket, ends).await;
+            }
+            Some(Ok(Err(error))) => tracing::debug!(%error, peer = ?ends.peer, "a TLS handshake failed"),
+            _ => {}
+        }
+    }
+
+    async fn serve(self: Arc<Self>, socket: impl AsyncRead + AsyncWrite + Unpin + 'static, ends: Ends) {
         let asked = AtomicBool::new(false);
         let service = hyper::service::service_fn(|request| {
             asked.store(true, Ordering::Relaxed);

@@ -1,25 +1,32 @@
 //! The front door: one handler behind all three bindings.
 
 mod address;
+mod browser;
 mod card;
 mod front;
 pub(crate) mod listener;
 mod mount;
 mod options;
 mod running;
+mod security;
+mod tls;
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use address::{Addresses, Paths};
 use front::Front;
 pub use mount::{GrpcService, Mounted};
-pub use options::{ServerOptions, StoreOption};
+pub use options::{SecurityOptions, ServerOptions, StoreOption};
 pub use running::Running;
+use security::Security;
+pub use tls::Tls;
 use tokio::net::ToSocketAddrs;
-use triwire_core::{AgentCard, Binding, Limits, Result};
+use triwire_auth::{Auth, SigningKey};
+use triwire_core::{AgentCard, Binding, Caller, Interceptor, Limits, Result};
 use triwire_server::push::PushPolicy;
-use triwire_server::{Agent, Handler, HandlerBuilder, Store};
+use triwire_server::{Agent, Extension, Handler, HandlerBuilder, Store};
 
 /// Serves an agent over JSON-RPC, REST and gRPC, with a card that lists what is really switched on.
 ///
@@ -31,6 +38,7 @@ pub struct Server {
     handler: HandlerBuilder,
     options: ServerOptions,
     paths: Paths,
+    security: Security,
 }
 
 macro_rules! handler_settings {
@@ -46,7 +54,12 @@ macro_rules! handler_settings {
 impl Server {
     /// A server with the default settings and a memory store.
     pub fn new(card: AgentCard, agent: impl Agent) -> Self {
-        Self { handler: Handler::builder(card, agent), options: ServerOptions::default(), paths: Paths::default() }
+        Self {
+            handler: Handler::builder(card, agent),
+            options: ServerOptions::default(),
+            paths: Paths::default(),
+            security: Security::default(),
+        }
     }
 
     /// Takes settings from a command line, the environment or a file. Those that are set win over the methods here.
@@ -74,12 +87,47 @@ impl Server {
         self
     }
 
+    /// Lets in the callers that meet this, and says so in the card. Call it again for an alternative. A server that
+    /// accepts nothing in particular lets in everybody.
+    pub fn accept(mut self, auth: impl Into<Auth>) -> Self {
+        self.security.accepted.push(auth.into());
+        self
+    }
+
+    /// Serves TLS, and nothing else.
+    pub fn tls(mut self, tls: Tls) -> Self {
+        self.security.tls = Some(tls);
+        self
+    }
+
+    /// Signs the cards with this key, and serves its public half at `/.well-known/jwks.json`. Call it again while one
+    /// key replaces another. The server needs a public URL, unless it listens on loopback.
+    pub fn sign_card(mut self, key: SigningKey) -> Self {
+        self.security.signing_keys.push(key);
+        self
+    }
+
+    /// Lets web pages at this origin call, or with `*` at any.
+    pub fn allow_origin(mut self, origin: impl Into<String>) -> Self {
+        self.security.cors_origins.push(origin.into());
+        self
+    }
+
+    /// See [`HandlerBuilder::tenant`].
+    pub fn tenant(self, name: impl Into<String>) -> Result<Self> {
+        Ok(Self { handler: self.handler.tenant(name)?, ..self })
+    }
+
     handler_settings! {
         store(store: impl Store);
         shared_store(store: Arc<dyn Store>);
         limits(change: impl FnOnce(&mut Limits));
         push(change: impl FnOnce(&mut PushPolicy));
         extended_card(card: AgentCard);
+        extended_card_for(change: impl Fn(&Caller, &mut AgentCard) + Send + Sync + 'static);
+        owner(owner: impl Fn(&Caller) -> Option<String> + Send + Sync + 'static);
+        extension(extension: impl Extension);
+        interceptor(interceptor: impl Interceptor);
         allow_anonymous_extended_card();
         allow_repeated_messages();
         cancel_grace(grace: Duration);
@@ -97,22 +145,22 @@ impl Server {
 
     /// Listens at this address, and serves in the background.
     pub async fn bind(mut self, address: impl ToSocketAddrs) -> Result<Running> {
-        self.options = self.options.resolved()?;
+        self.resolve()?;
         self.listen(listener::bind(address).await?).await
     }
 
     /// [`Server::bind`] at the options' host and port.
     pub async fn start(mut self) -> Result<Running> {
-        self.options = self.options.resolved()?;
+        self.resolve()?;
         let listener = listener::bind((self.options.host(), self.options.port()?)).await?;
         self.listen(listener).await
     }
 
     /// Makes the agent ready to be part of your own axum or tonic server.
     pub async fn mount(mut self) -> Result<Mounted> {
-        self.options = self.options.resolved()?;
+        self.resolve()?;
         let grace = self.options.shutdown_grace();
-        Ok(Mounted::new(self.front().await?, grace))
+        Ok(Mounted::new(self.front(None).await?, grace))
     }
 
     async fn listen(mut self, listener: listener::Listener) -> Result<Running> {
@@ -123,11 +171,18 @@ impl Server {
         };
         self.options.grpc_port = grpc.as_ref().map(|grpc| grpc.address.port());
         let (delay, grace) = (self.options.drain_delay.unwrap_or_default(), self.options.shutdown_grace());
-        Ok(Running::new(self.front().await?, listener, grpc, delay, grace))
+        let tls = self.security.tls.as_ref().map(Tls::acceptor).transpose()?;
+        Ok(Running::new(self.front(Some(listener.address)).await?, listener, grpc, tls, delay, grace))
     }
 
-    async fn front(self) -> Result<Front> {
-        let addresses = Addresses::new(&self.options, self.paths)?;
-        Ok(Front::new(self.options.configure(self.handler).await?.build(), addresses))
+    fn resolve(&mut self) -> Result<()> {
+        self.options = std::mem::take(&mut self.options).resolved()?;
+        self.options.security.add_to(&mut self.security, &self.options.trusted_proxy)
+    }
+
+    async fn front(self, listening: Option<SocketAddr>) -> Result<Front> {
+        let mut addresses = Addresses::new(&self.options, self.paths, self.security.tls.is_some())?;
+        let guards = self.security.into_guards(&mut addresses, listening)?;
+        Front::new(self.options.configure(self.handler).await?.build(), addresses, guards)
     }
 }

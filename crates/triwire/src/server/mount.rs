@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::extract::ConnectInfo;
+use axum::routing::{MethodFilter, on_service};
 use triwire_core::Binding;
 use triwire_grpc::{GrpcServer, SERVICE_NAME};
 use triwire_http::CARD_PATHS;
@@ -15,6 +16,7 @@ use triwire_server::Handler;
 
 use super::address::Ends;
 use super::front::Front;
+use super::security::JWKS_PATH;
 
 const REST_ROUTES: [&str; 5] = ["/message:send", "/message:stream", "/tasks", "/tasks/{*task}", "/extendedAgentCard"];
 
@@ -53,18 +55,23 @@ impl Mounted {
         let paths = &addresses.paths;
         let mut routes: BTreeSet<String> =
             CARD_PATHS.iter().flat_map(|path| [path.to_string(), format!("{}{path}", paths.card)]).collect();
+        routes.extend(self.front.guards.signer.iter().map(|_| format!("{}{JWKS_PATH}", paths.card)));
+        let tenants = self.handler().tenants().iter().map(|tenant| format!("{}/{tenant}", paths.rest));
+        let rest_bases: Vec<String> = tenants.chain([paths.rest.clone()]).collect();
         for binding in &addresses.bindings {
             match binding {
                 Binding::JsonRpc => routes.extend([paths.jsonrpc.clone(), format!("{}/", paths.jsonrpc)]),
                 Binding::Grpc => routes.extend(GrpcServer::SERVICES.map(|service| format!("/{service}/{{method}}"))),
-                _ => routes.extend(REST_ROUTES.map(|route| format!("{}{route}", paths.rest))),
+                _ => {
+                    routes.extend(rest_bases.iter().flat_map(|base| REST_ROUTES.map(|route| format!("{base}{route}"))))
+                }
             }
         }
         let service = GrpcService(self.front.clone());
         routes.iter().filter(|route| !route.is_empty()).fold(Router::new(), |router, route| {
-            // POST alone at the root, which leaves the application its home page.
+            // Only POST and its preflight at the root, which leaves the application its home page.
             if route == "/" {
-                router.route(route, axum::routing::post_service(service.clone()))
+                router.route(route, on_service(MethodFilter::POST.or(MethodFilter::OPTIONS), service.clone()))
             } else {
                 router.route_service(route, service.clone())
             }
@@ -101,6 +108,6 @@ impl tonic::server::NamedService for GrpcService {
 impl GrpcService {
     async fn handle(&self, request: http::Request<impl RequestBody>) -> http::Response<Body> {
         let peer = request.extensions().get::<ConnectInfo<SocketAddr>>().map(|info| info.0);
-        self.0.clone().handle(request, &Ends { peer, local: None }).await
+        self.0.clone().handle(request, &Ends { peer, ..Ends::default() }).await
     }
 }

@@ -3,12 +3,12 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::HeaderMap;
+use tokio_rustls::TlsAcceptor;
 use triwire_core::{AgentCard, Binding, Error, ErrorKind, Result};
 use triwire_http::CARD_PATHS;
 use triwire_server::Handler;
 
-use super::address::{Base, Ends, reachable};
+use super::address::{Base, reachable};
 use super::front::Front;
 use super::listener::{Connections, Listener};
 
@@ -30,13 +30,15 @@ impl Running {
         front: Front,
         main: Listener,
         grpc: Option<Listener>,
+        tls: Option<TlsAcceptor>,
         drain_delay: Duration,
         grace: Duration,
     ) -> Self {
         let (front, address) = (Arc::new(front), main.address);
         let answering = front.clone();
-        let connections =
-            Connections::new(&front.handler.limits(), move |request, ends| answering.clone().handle(request, ends));
+        let connections = Connections::new(&front.handler.limits(), tls, move |request, ends| {
+            answering.clone().handle(request, ends)
+        });
         [Some(main), grpc].into_iter().flatten().for_each(|listener| connections.accept(listener));
         Self { front, connections, address, drain_delay, grace }
     }
@@ -48,12 +50,12 @@ impl Running {
 
     /// The URL by which a client on this machine finds it.
     pub fn url(&self) -> String {
-        format!("http://{}", reachable(self.address))
+        format!("{}://{}", if self.front.addresses.tls { "https" } else { "http" }, reachable(self.address))
     }
 
     /// The card, as a client on this machine gets it.
     pub fn card(&self) -> AgentCard {
-        self.front.card.at(&self.base())
+        self.front.cards.public_at(&self.base())
     }
 
     /// The handler behind the bindings, to call in this process.
@@ -92,7 +94,7 @@ impl Running {
     }
 
     fn base(&self) -> Base {
-        self.front.addresses.base(&HeaderMap::new(), None, &Ends { peer: None, local: Some(self.address) })
+        self.front.addresses.local_base(Some(self.address))
     }
 }
 

@@ -3,16 +3,14 @@
 use std::path::Path;
 
 use toml::{Table, Value};
-use triwire_core::Result;
-
-use super::setup;
+use triwire_core::{Error, Result};
 
 pub(super) fn flags(path: &Path) -> Result<Vec<String>> {
-    let text = std::fs::read_to_string(path).map_err(|error| setup(error.to_string()))?;
+    let text = std::fs::read_to_string(path).map_err(|error| Error::setup(error.to_string()))?;
     let table: Table = text.parse().map_err(|error: toml::de::Error| {
         // toml's own report quotes the line, which may hold a secret.
         let line = text[..error.span().map_or(0, |span| span.start)].matches('\n').count() + 1;
-        setup(format!("line {line}: {}", error.message()))
+        Error::setup(format!("line {line}: {}", error.message()))
     })?;
     let mut flags = Vec::new();
     for (key, value) in &table {
@@ -22,7 +20,9 @@ pub(super) fn flags(path: &Path) -> Result<Vec<String>> {
                 Value::Integer(number) => number.to_string(),
                 Value::Boolean(truth) => truth.to_string(),
                 _ => {
-                    return Err(setup(format!("{key}: expected text, a whole number, true, false or a list of those")));
+                    return Err(Error::setup(format!(
+                        "{key}: expected text, a whole number, true, false or a list of those"
+                    )));
                 }
             };
             flags.push(format!("--{}={value}", key.replace('_', "-")));

@@ -1,6 +1,21 @@
 //! A server's settings, from flags, the environment and a file.
 
+/// Declares options once, with the way to lay one set of them over another.
+macro_rules! options {
+    ($(#[$meta:meta])* pub struct $name:ident { $($(#[$field_meta:meta])* pub $field:ident: $type:ty,)* }) => {
+        $(#[$meta])*
+        pub struct $name { $($(#[$field_meta])* pub $field: $type,)* }
+
+        impl Setting for $name {
+            fn over(self, fallback: Self) -> Self {
+                Self { $($field: self.$field.over(fallback.$field),)* }
+            }
+        }
+    };
+}
+
 mod file;
+mod security;
 
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -10,25 +25,12 @@ use bytesize::ByteSize;
 use clap::builder::BoolishValueParser;
 use humantime::parse_duration;
 use ipnet::IpNet;
-use triwire_core::{Binding, Error, ErrorKind, Limits, Result};
+pub use security::SecurityOptions;
+use triwire_core::{Binding, Error, Limits, Result};
 use triwire_server::push::Destination;
 use triwire_server::{HandlerBuilder, MemoryStore};
 
 const DEFAULT_PORT: u16 = 41241;
-
-/// Declares the options once, with the way to lay one set of them over another.
-macro_rules! options {
-    ($(#[$meta:meta])* pub struct $name:ident { $($(#[$field_meta:meta])* pub $field:ident: $type:ty,)* }) => {
-        $(#[$meta])*
-        pub struct $name { $($(#[$field_meta])* pub $field: $type,)* }
-
-        impl $name {
-            fn or(self, fallback: Self) -> Self {
-                Self { $($field: if self.$field.is_set() { self.$field } else { fallback.$field },)* }
-            }
-        }
-    };
-}
 
 options! {
     /// Every option of `triwire demo-server`, for your own program. A flag wins over its `TRIWIRE_*` variable, and that
@@ -88,10 +90,18 @@ options! {
         #[arg(long, env = "TRIWIRE_PUSH_ALLOW", value_name = "HOST|CIDR", value_delimiter = ',')]
         pub push_allow: Vec<Destination>,
 
+        /// Also serve calls that name this tenant; repeatable
+        #[arg(long, env = "TRIWIRE_TENANT", value_name = "NAME", value_delimiter = ',')]
+        pub tenant: Vec<String>,
+
         /// Run a message again when it is sent again
         #[arg(long, env = "TRIWIRE_ALLOW_REPEATED_MESSAGES", value_parser = BoolishValueParser::new())]
         #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
         pub allow_repeated_messages: Option<bool>,
+
+        /// Who may call.
+        #[command(flatten)]
+        pub security: SecurityOptions,
 
         /// The largest request (default 16MiB)
         #[arg(long, env = "TRIWIRE_MAX_REQUEST_SIZE", value_name = "SIZE", value_parser = size, help_heading = LIMITS)]
@@ -121,6 +131,18 @@ options! {
         #[arg(long, env = "TRIWIRE_MAX_WEBHOOKS", value_name = "N", help_heading = LIMITS)]
         pub max_webhooks: Option<usize>,
 
+        /// The most calls that one caller makes in a second (default: no limit)
+        #[arg(long, env = "TRIWIRE_MAX_CALLER_RATE", value_name = "N", help_heading = LIMITS)]
+        pub max_caller_rate: Option<u32>,
+
+        /// The most tasks that run at once for one caller (default: no limit)
+        #[arg(long, env = "TRIWIRE_MAX_CALLER_TASKS", value_name = "N", help_heading = LIMITS)]
+        pub max_caller_tasks: Option<usize>,
+
+        /// The most streams that are open at once for one caller (default: no limit)
+        #[arg(long, env = "TRIWIRE_MAX_CALLER_STREAMS", value_name = "N", help_heading = LIMITS)]
+        pub max_caller_streams: Option<usize>,
+
         /// How long a connection may take to send its next headers (default 10s)
         #[arg(long, env = "TRIWIRE_HEADER_TIMEOUT", value_name = "TIME", value_parser = parse_duration)]
         #[arg(help_heading = LIMITS)]
@@ -136,18 +158,19 @@ options! {
 const LIMITS: &str = "Limits";
 
 trait Setting {
-    fn is_set(&self) -> bool;
+    /// This if it is set, and otherwise the fallback.
+    fn over(self, fallback: Self) -> Self;
 }
 
 impl<T> Setting for Option<T> {
-    fn is_set(&self) -> bool {
-        self.is_some()
+    fn over(self, fallback: Self) -> Self {
+        self.or(fallback)
     }
 }
 
 impl<T> Setting for Vec<T> {
-    fn is_set(&self) -> bool {
-        !self.is_empty()
+    fn over(self, fallback: Self) -> Self {
+        if self.is_empty() { fallback } else { self }
     }
 }
 
@@ -166,7 +189,7 @@ impl FromStr for StoreOption {
         match text.split_once(':') {
             None if text == "memory" => Ok(Self::Memory(MemoryStore::DEFAULT_BYTES)),
             Some(("memory", limit)) => size(limit).map(Self::Memory),
-            _ => Err(setup("expected memory or memory:SIZE")),
+            _ => Err(Error::setup("expected memory or memory:SIZE")),
         }
     }
 }
@@ -192,17 +215,17 @@ impl ServerOptions {
     /// Reads these flags, such as `["--port", "8080"]`, and the environment.
     pub fn parse(flags: impl IntoIterator<Item = impl Into<String>>) -> Result<Self> {
         let arguments = std::iter::once(String::new()).chain(flags.into_iter().map(Into::into));
-        <Alone as clap::Parser>::try_parse_from(arguments)
-            .map(|alone| alone.options)
-            .map_err(|error| setup(error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ")))
+        <Alone as clap::Parser>::try_parse_from(arguments).map(|alone| alone.options).map_err(|error| {
+            Error::setup(error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: "))
+        })
     }
 
-    /// These options over those of their file.
-    pub(super) fn resolved(self) -> Result<Self> {
-        let Some(path) = &self.config else { return Ok(self) };
-        let in_file = file::flags(path).and_then(Self::parse);
-        let in_file = in_file.map_err(|error| setup(format!("{}: {error}", path.display())))?;
-        Ok(self.or(in_file))
+    /// These options with those of their file filled in, as a server would use them.
+    pub fn resolved(mut self) -> Result<Self> {
+        let Some(path) = self.config.take() else { return Ok(self) };
+        let in_file = file::flags(&path).and_then(Self::parse);
+        let in_file = in_file.map_err(|error| Error::setup(format!("{}: {error}", path.display())))?;
+        Ok(Self { config: None, ..self.over(in_file) })
     }
 
     pub(super) fn host(&self) -> &str {
@@ -212,7 +235,9 @@ impl ServerOptions {
     pub(super) fn port(&self) -> Result<u16> {
         match (self.port, std::env::var("PORT")) {
             (Some(port), _) => Ok(port),
-            (None, Ok(port)) => port.parse().map_err(|_| setup(format!("PORT is {port:?}, which is not a port"))),
+            (None, Ok(port)) => {
+                port.parse().map_err(|_| Error::setup(format!("PORT is {port:?}, which is not a port")))
+            }
             (None, Err(_)) => Ok(DEFAULT_PORT),
         }
     }
@@ -232,6 +257,7 @@ impl ServerOptions {
         if self.allow_repeated_messages == Some(true) {
             handler = handler.allow_repeated_messages();
         }
+        let handler = self.tenant.iter().try_fold(handler, HandlerBuilder::tenant)?;
         let handler = handler.push(|push| push.allow_private.extend_from_slice(&self.push_allow));
         Ok(handler.limits(|limits| self.change_limits(limits)))
     }
@@ -244,21 +270,20 @@ impl ServerOptions {
         limits.running_tasks = self.max_running_tasks.unwrap_or(limits.running_tasks);
         limits.open_streams = self.max_open_streams.unwrap_or(limits.open_streams);
         limits.webhooks_per_task = self.max_webhooks.unwrap_or(limits.webhooks_per_task);
+        limits.caller_rate = self.max_caller_rate.or(limits.caller_rate);
+        limits.caller_running_tasks = self.max_caller_tasks.or(limits.caller_running_tasks);
+        limits.caller_open_streams = self.max_caller_streams.or(limits.caller_open_streams);
         limits.header_timeout = self.header_timeout.unwrap_or(limits.header_timeout);
         limits.body_timeout = self.body_timeout.unwrap_or(limits.body_timeout);
     }
 }
 
-pub(super) fn setup(message: impl Into<String>) -> Error {
-    Error::new(ErrorKind::Setup, message)
-}
-
 fn size(text: &str) -> Result<usize> {
     let bytes = text.parse::<ByteSize>().ok().and_then(|size| size.as_u64().try_into().ok());
-    bytes.ok_or_else(|| setup("expected a size, such as 16MiB"))
+    bytes.ok_or_else(|| Error::setup("expected a size, such as 16MiB"))
 }
 
 fn range(text: &str) -> Result<IpNet> {
     let range = text.parse().or_else(|_| text.parse::<std::net::IpAddr>().map(IpNet::from));
-    range.map_err(|_| setup("expected an address or a CIDR range"))
+    range.map_err(|_| Error::setup("expected an address or a CIDR range"))
 }

@@ -1,0 +1,171 @@
+//! Matching the credentials that a client has against what a card requires.
+
+use std::sync::Arc;
+
+use triwire_core::security_scheme::Scheme;
+use triwire_core::{AgentCard, Error, Result, SecurityRequirement, Service, ServiceParameters, o_auth_flows};
+use triwire_http::client::{HttpClient, Url, is_loopback};
+
+use super::oauth2::Provider;
+use super::service::{Authenticated, Header};
+use super::{Credential, Kind, OAuth2};
+use crate::{API_KEY_HEADER, Secret, fetch};
+
+/// A client's credentials, and the origins that they may go to. Clones share their tokens.
+#[derive(Clone, Debug, Default)]
+pub struct Credentials {
+    held: Vec<Credential>,
+    origins: Vec<Url>,
+}
+
+/// One credential, and its place in a request.
+enum Placed {
+    Header(Header),
+    Query(String, Secret),
+}
+
+impl Credentials {
+    /// Adds a credential. Of two that fit a scheme, the first is used.
+    pub fn add(&mut self, credential: Credential) {
+        self.held.push(credential);
+    }
+
+    /// Lets credentials go to the origin of this URL.
+    pub fn allow(&mut self, url: Url) {
+        self.origins.push(url);
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.held.is_empty()
+    }
+
+    /// Refuses an address at an origin that was not allowed. All names of this machine count as one host.
+    pub fn check_origin(&self, url: &Url) -> Result<()> {
+        let same = |allowed: &Url| {
+            (allowed.scheme(), allowed.port()) == (url.scheme(), url.port())
+                && (allowed.host() == url.host() || is_loopback(allowed) && is_loopback(url))
+        };
+        if self.origins.iter().any(same) {
+            return Ok(());
+        }
+        let origin = format!("{}://{}", url.scheme(), url.authority());
+        Err(Error::setup(format!(
+            "the card would send your credentials to {origin}; if you trust it, say so with \
+             `allow_credentials_at` or --allow-credentials-at"
+        )))
+    }
+
+    /// The headers for a request that no card describes, such as that for the card itself.
+    pub async fn usual_headers(&self, http: &HttpClient) -> Result<ServiceParameters> {
+        let mut parameters = ServiceParameters::default();
+        for header in self.usual(http) {
+            header.write(&mut parameters, &[]).await?;
+        }
+        Ok(parameters)
+    }
+
+    /// The service that `open` makes for `url`, showing what the card requires. `open` is given another URL if a key
+    /// belongs in the query. After a 401, the service replaces its tokens and tries once more.
+    pub fn authenticate(
+        &self,
+        card: &AgentCard,
+        url: &Url,
+        http: &HttpClient,
+        open: impl FnOnce(Option<&Url>) -> Result<Arc<dyn Service>>,
+    ) -> Result<Arc<dyn Service>> {
+        self.check_origin(url)?;
+        let (mut headers, mut with_query) = (Vec::new(), None);
+        for placed in self.choose(card, http)? {
+            match placed {
+                Placed::Header(header) => headers.push(header),
+                Placed::Query(name, key) => {
+                    with_query.get_or_insert_with(|| url.clone()).query_pairs_mut().append_pair(&name, key.expose());
+                }
+            }
+        }
+        Ok(Arc::new(Authenticated { inner: open(with_query.as_ref())?, headers }))
+    }
+
+    /// For the first requirement that we can meet with a credential. If there is none, the card may be wrong or
+    /// silent, and the user did mean them for this agent.
+    fn choose(&self, card: &AgentCard, http: &HttpClient) -> Result<Vec<Placed>> {
+        let mut obstacle = None;
+        for requirement in &card.security_requirements {
+            match self.meet(requirement, card, http) {
+                Ok(Some(placed)) if !placed.is_empty() => return Ok(placed),
+                Ok(_) => {}
+                Err(error) => obstacle = obstacle.or(Some(error)),
+            }
+        }
+        obstacle.map_or_else(|| Ok(self.usual(http).into_iter().map(Placed::Header).collect()), Err)
+    }
+
+    fn meet(&self, required: &SecurityRequirement, card: &AgentCard, http: &HttpClient) -> Result<Option<Vec<Placed>>> {
+        let mut placed = Vec::new();
+        for (name, scopes) in &required.schemes {
+            match card.security_schemes.get(name).and_then(|scheme| scheme.scheme.as_ref()) {
+                Some(Scheme::MtlsSecurityScheme(_)) if http.has_identity() => {}
+                Some(scheme) => {
+                    let named = self.held.iter().filter(|each| each.scheme.as_ref() == Some(name));
+                    let mut candidates = named.chain(self.held.iter().filter(|each| each.scheme.is_none()));
+                    match candidates.find_map(|each| self.place(&each.kind, scheme, &scopes.list, http)) {
+                        Some(found) => placed.push(found?),
+                        None => return Ok(None),
+                    }
+                }
+                None => return Ok(None),
+            }
+        }
+        Ok(Some(placed))
+    }
+
+    fn place(&self, kind: &Kind, scheme: &Scheme, scopes: &[String], http: &HttpClient) -> Option<Result<Placed>> {
+        let is_http = |name: &str| matches!(scheme, Scheme::HttpAuthSecurityScheme(http) if http.scheme.eq_ignore_ascii_case(name));
+        let takes_bearer = is_http("bearer")
+            || matches!(scheme, Scheme::Oauth2SecurityScheme(_) | Scheme::OpenIdConnectSecurityScheme(_));
+        let header = match (kind, scheme) {
+            (Kind::ApiKey(key), Scheme::ApiKeySecurityScheme(wanted)) => match &*wanted.location.to_lowercase() {
+                "query" => return Some(Ok(Placed::Query(wanted.name.clone(), key.clone()))),
+                "cookie" => Header::fixed("cookie", &format!("{}=", wanted.name), key),
+                _ => Header::fixed(&wanted.name, "", key),
+            },
+            (Kind::OAuth2(client), _) if takes_bearer => match self.provider(client, scheme)? {
+                Ok(provider) => Header::Tokens(client.tokens(provider, scopes, http)),
+                Err(error) => return Some(Err(error)),
+            },
+            (Kind::Basic(_), _) if is_http("basic") => usual_header(kind, http)?,
+            (Kind::Bearer(_) | Kind::Tokens(_), _) if takes_bearer => usual_header(kind, http)?,
+            _ => return None,
+        };
+        Some(Ok(Placed::Header(header)))
+    }
+
+    fn provider(&self, client: &OAuth2, scheme: &Scheme) -> Option<Result<Provider>> {
+        let (url, is_discovery) = match (&client.provider, scheme) {
+            (Some(own), _) => return Some(Ok(own.clone())),
+            (None, Scheme::OpenIdConnectSecurityScheme(oidc)) => (&oidc.open_id_connect_url, true),
+            (None, Scheme::Oauth2SecurityScheme(oauth2)) => match oauth2.flows.as_ref()?.flow.as_ref()? {
+                o_auth_flows::Flow::ClientCredentials(flow) => (&flow.token_url, false),
+                _ => return None,
+            },
+            _ => return None,
+        };
+        Some(fetch::secure_url(url).and_then(|url| self.check_origin(&url).map(|()| Provider { url, is_discovery })))
+    }
+
+    /// In reverse, so that the first credential is the last to write a header.
+    fn usual(&self, http: &HttpClient) -> Vec<Header> {
+        self.held.iter().rev().filter_map(|credential| usual_header(&credential.kind, http)).collect()
+    }
+}
+
+fn usual_header(kind: &Kind, http: &HttpClient) -> Option<Header> {
+    Some(match kind {
+        Kind::Bearer(token) => Header::fixed("authorization", "Bearer ", token),
+        Kind::Basic(pair) => Header::fixed("authorization", "Basic ", pair),
+        Kind::ApiKey(key) => Header::fixed(API_KEY_HEADER, "", key),
+        Kind::Tokens(tokens) => Header::Tokens(tokens.clone()),
+        Kind::OAuth2(client) => Header::Tokens(client.tokens(client.provider.clone()?, &[], http)),
+    })
+}

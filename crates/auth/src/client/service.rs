@@ -1,0 +1,69 @@
+//! Putting credentials on each call.
+
+use std::sync::Arc;
+
+use triwire_core::{BoxFuture, CallContext, ErrorKind, Reply, Request, Result, Service, ServiceParameters};
+
+use super::token::{Token, Tokens};
+use crate::Secret;
+
+pub(super) enum Header {
+    Fixed { name: String, value: Secret },
+    Tokens(Arc<Tokens>),
+}
+
+impl Header {
+    pub(super) fn fixed(name: &str, prefix: &str, secret: &Secret) -> Self {
+        Self::Fixed { name: name.to_ascii_lowercase(), value: format!("{prefix}{}", secret.expose()).into() }
+    }
+
+    /// Gives the token that it wrote, if that is one which can be replaced.
+    pub(super) async fn write(&self, to: &mut ServiceParameters, refused: &[Arc<Token>]) -> Result<Option<Arc<Token>>> {
+        let (name, value, token) = match self {
+            Self::Fixed { name, value } => match to.get(name).filter(|_| name == "cookie") {
+                Some(others) => (&**name, format!("{others}; {}", value.expose()), None),
+                None => (&**name, value.expose().into(), None),
+            },
+            Self::Tokens(tokens) => {
+                let token = tokens.get(refused).await?;
+                ("authorization", format!("Bearer {}", token.secret.expose()), Some(token))
+            }
+        };
+        to.insert(name, &value)?;
+        to.headers_mut().get_mut(name).into_iter().for_each(|value| value.set_sensitive(true));
+        Ok(token)
+    }
+}
+
+pub(super) struct Authenticated {
+    pub(super) inner: Arc<dyn Service>,
+    pub(super) headers: Vec<Header>,
+}
+
+impl Authenticated {
+    async fn write(&self, context: &mut CallContext, refused: &[Arc<Token>]) -> Result<Vec<Arc<Token>>> {
+        let mut tokens = Vec::new();
+        for header in &self.headers {
+            tokens.extend(header.write(&mut context.parameters, refused).await?);
+        }
+        Ok(tokens)
+    }
+}
+
+impl Service for Authenticated {
+    fn call(&self, mut context: CallContext, request: Request) -> BoxFuture<'_, Result<Reply>> {
+        Box::pin(async move {
+            let mut first = context.clone();
+            let tokens = self.write(&mut first, &[]).await?;
+            if !tokens.is_empty() {
+                match self.inner.call(first, request.clone()).await {
+                    Err(error) if error.kind() == ErrorKind::Unauthenticated => {}
+                    answered => return answered,
+                }
+                self.write(&mut context, &tokens).await?;
+                first = context;
+            }
+            self.inner.call(first, request).await
+        })
+    }
+}

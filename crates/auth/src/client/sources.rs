@@ -1,0 +1,42 @@
+//! Tokens that another program or library provides.
+
+use std::process::Stdio;
+use std::time::Duration;
+
+use triwire_core::{Error, ErrorKind, Result};
+
+use super::Token;
+
+const COMMAND_TIME: Duration = Duration::from_secs(60);
+
+pub(super) fn words(command: &str) -> Result<Vec<String>> {
+    let words = shlex::split(command).filter(|words| !words.is_empty());
+    words.ok_or_else(|| Error::setup("the token command is empty, or has an open quote"))
+}
+
+pub(super) async fn run(words: Vec<String>) -> Result<Token> {
+    // Only the program is named, since its arguments may hold secrets.
+    let failed =
+        |what: String| Error::new(ErrorKind::Unauthenticated, format!("the token command {} {what}", words[0]));
+    let mut command = tokio::process::Command::new(&words[0]);
+    command.args(&words[1..]).stdin(Stdio::null()).stdout(Stdio::piped()).kill_on_drop(true);
+    let output = tokio::time::timeout(COMMAND_TIME, async { command.spawn()?.wait_with_output().await }).await;
+    let output = output.map_err(|_| failed(format!("took more than {COMMAND_TIME:?}")))?;
+    let output = output.map_err(|cause| failed(format!("cannot be run: {cause}")))?;
+    match String::from_utf8_lossy(&output.stdout).trim() {
+        _ if !output.status.success() => Err(failed(format!("failed with {}", output.status))),
+        token if token.is_empty() || token.contains('\n') => Err(failed("must print one line".into())),
+        token => Ok(Token::new(token)),
+    }
+}
+
+/// A new provider each time, because one would hand a refused token out again.
+#[cfg(feature = "google")]
+pub(super) async fn google() -> Result<Token> {
+    let token = async { gcp_auth::provider().await?.token(&["https://www.googleapis.com/auth/cloud-platform"]).await };
+    let token = token.await.map_err(|cause| {
+        Error::caused_by(ErrorKind::Unauthenticated, "cannot get Google Application Default Credentials", &cause)
+    })?;
+    let millis = token.expires_at().as_millisecond() - triwire_core::Timestamp::now().unix_millis();
+    Ok(Token::new(token.as_str()).expiring_in(Duration::from_millis(millis.try_into().unwrap_or_default())))
+}

@@ -1,0 +1,123 @@
+use std::time::Duration;
+
+use serde_json::Value;
+use triwire_core::{
+    Caller, HttpAuthSecurityScheme, OpenIdConnectSecurityScheme, Result, SecurityScheme, Struct, Timestamp,
+};
+
+use super::check::{Check, Presented, unauthenticated};
+use crate::jose::{Header, decode, decode_json};
+use crate::{Keys, fetch};
+
+/// Accepts the JSON Web Tokens of one issuer. Signature, issuer, audience, expiry, not-before and subject are all
+/// checked. The caller is the subject, and has the token's claims.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Jwt {
+    issuer: String,
+    audience: String,
+    keys: Keys,
+    discovery: Option<String>,
+    header: Option<String>,
+    caller_claim: Option<String>,
+    leeway: Duration,
+}
+
+impl Jwt {
+    /// Tokens from this issuer, for this audience, signed by one of these keys.
+    pub fn new(issuer: impl Into<String>, audience: impl Into<String>, keys: Keys) -> Self {
+        let (issuer, audience, leeway) = (issuer.into(), audience.into(), Duration::from_secs(30));
+        Self { issuer, audience, keys, discovery: None, header: None, caller_claim: None, leeway }
+    }
+
+    /// The same for an OpenID Connect issuer, whose keys are discovered on first use.
+    pub fn oidc(issuer: &str, audience: impl Into<String>) -> Result<Self> {
+        let discovery = Some(fetch::discovery_url(issuer)?.into());
+        Ok(Self { discovery, ..Self::new(issuer, audience, Keys::of_issuer(issuer)?) })
+    }
+
+    /// Changes how the keys are fetched.
+    pub fn keys(mut self, change: impl FnOnce(Keys) -> Keys) -> Self {
+        self.keys = change(self.keys);
+        self
+    }
+
+    /// Takes the token from this header, where an ingress puts it after its own sign-on, and not from `Authorization`.
+    pub fn header(mut self, name: impl Into<String>) -> Self {
+        self.header = Some(name.into());
+        self
+    }
+
+    /// Names the caller by this claim, such as `email`, and not by `sub`.
+    pub fn caller_claim(mut self, name: impl Into<String>) -> Self {
+        self.caller_claim = Some(name.into());
+        self
+    }
+
+    /// How far the issuer's clock may be from ours: 30 s.
+    pub fn leeway(mut self, leeway: Duration) -> Self {
+        self.leeway = leeway;
+        self
+    }
+
+    async fn verified_claims(&self, token: &str) -> Result<Struct> {
+        let parts = token.rsplit_once('.').and_then(|(signed, signature)| {
+            let (header, claims) = signed.split_once('.')?;
+            Some((signed, decode_json::<Header>(header)?, decode_json::<Struct>(claims)?, decode(signature)?))
+        });
+        let (signed, header, claims, signature) = parts.ok_or_else(|| unauthenticated("the token is not a JWT"))?;
+        // Before the signature, so that another issuer's token costs this one's key server nothing.
+        if claims.get("iss").is_none_or(|issuer| *issuer != *self.issuer) {
+            return Err(unauthenticated(format!("the token is not from {}", self.issuer)));
+        }
+        if !self.keys.verify(&header, signed.as_bytes(), &signature).await? {
+            return Err(unauthenticated("the token's signature is not valid"));
+        }
+        Ok(claims)
+    }
+
+    fn caller(&self, claims: Struct) -> Result<Caller, &'static str> {
+        let claim = |name: &str| claims.get(name).unwrap_or(&Value::Null);
+        let (now, leeway) = (Timestamp::now().unix_millis() as f64 / 1000.0, self.leeway.as_secs_f64());
+        if claim("exp").as_f64().ok_or("has no expiry")? + leeway <= now {
+            return Err("has expired");
+        }
+        if claims.get("nbf").is_some_and(|start| start.as_f64().is_none_or(|start| start - leeway > now)) {
+            return Err("is not valid yet");
+        }
+        let audiences = claim("aud").as_array().map_or(std::slice::from_ref(claim("aud")), Vec::as_slice);
+        if !audiences.iter().any(|audience| *audience == *self.audience) {
+            return Err("is for another audience");
+        }
+        let text = |name: &str| claim(name).as_str().filter(|text| !text.is_empty());
+        let subject = text("sub").ok_or("has no subject")?;
+        let name = self.caller_claim.as_deref().map_or(Some(subject), text).ok_or("does not name its caller")?;
+        Ok(Caller::new(name).with_realm(format!("jwt:{}", self.issuer)).with_claims(claims))
+    }
+}
+
+impl Check for Jwt {
+    fn name(&self) -> &str {
+        if self.discovery.is_some() { "oidc" } else { "jwt" }
+    }
+
+    fn scheme(&self) -> SecurityScheme {
+        match &self.discovery {
+            Some(url) => {
+                SecurityScheme::new().with_open_id_connect_security_scheme(OpenIdConnectSecurityScheme::new(url))
+            }
+            None => SecurityScheme::new()
+                .with_http_auth_security_scheme(HttpAuthSecurityScheme::new("bearer").with_bearer_format("JWT")),
+        }
+    }
+
+    async fn check(&self, request: Presented<'_>) -> Result<Option<Caller>> {
+        let token = match &self.header {
+            Some(name) => request.header(name).and_then(|value| value.rsplit(' ').next()),
+            None => request.authorization("bearer"),
+        };
+        let Some(token) = token else { return Ok(None) };
+        let caller = self.caller(self.verified_claims(token).await?);
+        caller.map(Some).map_err(|fault| unauthenticated(format!("the token {fault}")))
+    }
+}

@@ -1,0 +1,185 @@
+//! The ways to be let in.
+
+mod check;
+mod connection;
+mod gate;
+mod jwt;
+mod secrets;
+
+use std::fmt;
+use std::sync::Arc;
+
+use check::AnyCheck;
+pub use check::{Check, Presented};
+pub use gate::{Gate, Refusal};
+use ipnet::IpNet;
+pub use jwt::Jwt;
+use secrets::{Place, Secrets};
+use serde_json::Value;
+use triwire_core::{Caller, Error, ErrorKind, Result, SecurityScheme};
+
+use crate::{API_KEY_HEADER, Secret};
+
+/// One way to be let in, which becomes one of the card's security requirements. A server that accepts several lets
+/// in whoever meets any; [`Auth::and`] asks for two things at once.
+///
+/// ```
+/// use triwire_auth::{Auth, Jwt};
+///
+/// # fn main() -> triwire_core::Result<()> {
+/// let partners = Auth::api_key([("acme", "a long random key")]);
+/// let staff = Auth::new(Jwt::oidc("https://login.example.com", "my-agent")?).scopes(["tasks"]);
+/// let services = Auth::client_certificate().and(Auth::bearer([("billing", "another long secret")]));
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Auth(Vec<Demand>);
+
+#[derive(Clone)]
+struct Demand {
+    check: Arc<dyn AnyCheck>,
+    scopes: Vec<String>,
+    claims: Vec<(String, Value)>,
+}
+
+impl<C: Check> From<C> for Auth {
+    fn from(check: C) -> Self {
+        Self::new(check)
+    }
+}
+
+impl Auth {
+    /// Whoever passes this check: a [`Jwt`], or one of your own.
+    pub fn new(check: impl Check) -> Self {
+        Self(vec![Demand { check: Arc::new(check), scopes: Vec::new(), claims: Vec::new() }])
+    }
+
+    /// These callers, each by its key in the header `X-API-Key`.
+    pub fn api_key(keys: impl IntoIterator<Item = (impl Into<Caller>, impl Into<Secret>)>) -> Self {
+        Self::api_key_in_header(API_KEY_HEADER, keys)
+    }
+
+    /// These callers, each by its key in this header.
+    pub fn api_key_in_header(
+        name: &str,
+        keys: impl IntoIterator<Item = (impl Into<Caller>, impl Into<Secret>)>,
+    ) -> Self {
+        Self::new(Secrets::new(Place::Header(name.into()), keys))
+    }
+
+    /// These callers, each by its key in this query parameter. Proxies log URLs, so prefer a header.
+    pub fn api_key_in_query(
+        name: &str,
+        keys: impl IntoIterator<Item = (impl Into<Caller>, impl Into<Secret>)>,
+    ) -> Self {
+        Self::new(Secrets::new(Place::Query(name.into()), keys))
+    }
+
+    /// These callers, each by its key in this cookie.
+    pub fn api_key_in_cookie(
+        name: &str,
+        keys: impl IntoIterator<Item = (impl Into<Caller>, impl Into<Secret>)>,
+    ) -> Self {
+        Self::new(Secrets::new(Place::Cookie(name.into()), keys))
+    }
+
+    /// These callers, each by its bearer token.
+    pub fn bearer(tokens: impl IntoIterator<Item = (impl Into<Caller>, impl Into<Secret>)>) -> Self {
+        Self::new(Secrets::new(Place::Bearer, tokens))
+    }
+
+    /// These callers, each by its name and password in HTTP Basic.
+    pub fn basic(passwords: impl IntoIterator<Item = (impl Into<Caller>, impl Into<Secret>)>) -> Self {
+        Self::new(Secrets::new(Place::Basic, passwords))
+    }
+
+    /// Whoever has a certificate from the server's client CA. Its name is its first URI (a SPIFFE id, say), else its
+    /// common name, else its first DNS name.
+    pub fn client_certificate() -> Self {
+        Self::new(connection::Certificate)
+    }
+
+    /// Whoever an ingress names in this header, if the request comes straight from one of these addresses. The ingress
+    /// must drop that header from what callers send. `scheme` tells callers how to sign on there.
+    pub fn ingress(header: &str, proxies: impl IntoIterator<Item = IpNet>, scheme: SecurityScheme) -> Self {
+        Self::new(connection::Ingress { header: header.into(), proxies: proxies.into_iter().collect(), scheme })
+    }
+
+    /// The [`Caller`] that your own tower middleware put in the request's extensions. A request with none is refused.
+    pub fn middleware(scheme: SecurityScheme) -> Self {
+        Self::from_fn("login", scheme, |request| Ok(request.head.extensions.get().cloned()))
+    }
+
+    /// Whoever this function names; see [`Check`], which can also wait.
+    pub fn from_fn(
+        name: &str,
+        scheme: SecurityScheme,
+        check: impl Fn(Presented<'_>) -> Result<Option<Caller>> + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(check::FromFn { name: name.into(), scheme, check })
+    }
+
+    /// Whoever shows no credential at all, as the anonymous caller. A wrong credential is still refused.
+    pub fn anonymous() -> Self {
+        Self(Vec::new())
+    }
+
+    /// Asks for that as well. The caller is the one that the first check names.
+    pub fn and(mut self, other: impl Into<Self>) -> Self {
+        self.0.extend(other.into().0);
+        self
+    }
+
+    /// Asks that the last check's caller has all of these scopes; see [`Caller::has_scope`].
+    pub fn scopes(mut self, scopes: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        if let Some(last) = self.0.last_mut() {
+            last.scopes.extend(scopes.into_iter().map(Into::into));
+        }
+        self
+    }
+
+    /// Asks that the last check's caller has this claim, with this value or with a list that holds it.
+    pub fn claim(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
+        if let Some(last) = self.0.last_mut() {
+            last.claims.push((name.into(), value.into()));
+        }
+        self
+    }
+
+    /// Whether it asks for a client certificate.
+    pub fn needs_certificate(&self) -> bool {
+        use triwire_core::security_scheme::Scheme::MtlsSecurityScheme;
+        self.0.iter().any(|demand| matches!(demand.check.scheme().scheme, Some(MtlsSecurityScheme(_))))
+    }
+}
+
+impl Demand {
+    fn authorize(&self, caller: &Caller) -> Result<()> {
+        let lacks =
+            |what: &str, name: &str| Err(Error::new(ErrorKind::Forbidden, format!("needs the {what} {name:?}")));
+        if let Some(scope) = self.scopes.iter().find(|scope| !caller.has_scope(scope)) {
+            return lacks("scope", scope);
+        }
+        match self.claims.iter().find(|(name, wanted)| !caller.claims().get(name).is_some_and(|had| holds(had, wanted)))
+        {
+            Some((name, _)) => lacks("right value of the claim", name),
+            None => Ok(()),
+        }
+    }
+}
+
+/// A command line gives only text, so `"true"` stands for `true` as well.
+fn holds(claim: &Value, wanted: &Value) -> bool {
+    match claim {
+        Value::Array(list) => claim == wanted || list.iter().any(|item| holds(item, wanted)),
+        Value::Bool(_) | Value::Number(_) => claim == wanted || wanted.as_str() == Some(&claim.to_string()),
+        _ => claim == wanted,
+    }
+}
+
+impl fmt::Debug for Auth {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_list().entries(self.0.iter().map(|demand| demand.check.name())).finish()
+    }
+}

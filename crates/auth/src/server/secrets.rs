@@ -1,0 +1,98 @@
+//! Callers that are known by a secret of their own.
+
+use std::borrow::Cow;
+
+use aws_lc_rs::digest::{Digest, SHA256, digest};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use cookie::Cookie;
+use subtle::ConstantTimeEq;
+use triwire_core::{ApiKeySecurityScheme, Caller, HttpAuthSecurityScheme, Result, SecurityScheme};
+
+use super::check::{Check, Presented, unauthenticated};
+use crate::Secret;
+
+pub(super) enum Place {
+    Header(String),
+    Query(String),
+    Cookie(String),
+    Bearer,
+    Basic,
+}
+
+/// Only digests are kept, so a comparison shows neither a secret's content nor its length.
+pub(super) struct Secrets {
+    place: Place,
+    known: Vec<(Caller, Digest)>,
+}
+
+impl Secrets {
+    pub(super) fn new(place: Place, known: impl IntoIterator<Item = (impl Into<Caller>, impl Into<Secret>)>) -> Self {
+        let realm = match &place {
+            Place::Header(name) => format!("apiKey:header:{}", name.to_ascii_lowercase()),
+            Place::Query(name) => format!("apiKey:query:{name}"),
+            Place::Cookie(name) => format!("apiKey:cookie:{name}"),
+            Place::Bearer => "bearer".into(),
+            Place::Basic => "basic".into(),
+        };
+        let known = known.into_iter().map(|(caller, secret)| -> (Caller, Secret) { (caller.into(), secret.into()) });
+        // An unset variable must not become a way in.
+        let known = known.filter(|(_, secret)| !secret.expose().is_empty()).map(|(caller, secret)| {
+            let sent = match place {
+                Place::Basic => STANDARD.encode(format!("{}:{}", caller.name(), secret.expose())).into(),
+                _ => secret,
+            };
+            let caller = if caller.realm().is_empty() { caller.with_realm(&realm) } else { caller };
+            (caller, digest(&SHA256, sent.expose().as_bytes()))
+        });
+        Self { known: known.collect(), place }
+    }
+
+    fn shown<'a>(&self, request: Presented<'a>) -> Option<Cow<'a, str>> {
+        match &self.place {
+            Place::Header(name) => request.header(name).map(Cow::from),
+            Place::Bearer | Place::Basic => request.authorization(self.name()).map(Cow::from),
+            Place::Query(name) => {
+                let mut pairs = form_urlencoded::parse(request.head.uri.query()?.as_bytes());
+                pairs.find(|(key, _)| key == name).map(|(_, value)| value)
+            }
+            Place::Cookie(name) => {
+                let lines =
+                    request.head.headers.get_all(http::header::COOKIE).into_iter().flat_map(|line| line.to_str());
+                let cookie = lines.flat_map(Cookie::split_parse).flatten().find(|cookie| cookie.name() == name)?;
+                Some(cookie.value_trimmed().to_owned().into())
+            }
+        }
+    }
+}
+
+impl Check for Secrets {
+    fn name(&self) -> &str {
+        match self.place {
+            Place::Bearer => "bearer",
+            Place::Basic => "basic",
+            _ => "apiKey",
+        }
+    }
+
+    fn scheme(&self) -> SecurityScheme {
+        let (location, name) = match &self.place {
+            Place::Header(name) => ("header", name),
+            Place::Query(name) => ("query", name),
+            Place::Cookie(name) => ("cookie", name),
+            Place::Bearer | Place::Basic => {
+                return SecurityScheme::new().with_http_auth_security_scheme(HttpAuthSecurityScheme::new(self.name()));
+            }
+        };
+        SecurityScheme::new().with_api_key_security_scheme(ApiKeySecurityScheme::new(location, name))
+    }
+
+    async fn check(&self, request: Presented<'_>) -> Result<Option<Caller>> {
+        let Some(shown) = self.shown(request) else { return Ok(None) };
+        let shown = digest(&SHA256, shown.as_bytes());
+        let matching = self.known.iter().filter(|(_, known)| known.as_ref().ct_eq(shown.as_ref()).into());
+        // Looks at them all, so the time does not tell which one matched.
+        let caller = matching.fold(None, |first, (caller, _)| first.or(Some(caller)));
+        caller.cloned().map(Some).ok_or_else(|| unauthenticated(format!("the {} credential is wrong", self.name())))
+    }
+}

@@ -1,0 +1,115 @@
+//! The options that make a client, whichever agent it is for.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::Args;
+use triwire::{Binding, Client, ClientFactory, Error, ErrorKind, FoundCard, Keys, ServiceParameters, read_card};
+
+use super::credentials::CredentialOptions;
+use super::debug::Debugging;
+use crate::failure::Failure;
+
+#[derive(Args)]
+#[command(next_help_heading = "Agent")]
+pub(crate) struct CallOptions {
+    /// JSONRPC, REST (or HTTP+JSON) or GRPC; repeat it, favourite first
+    #[arg(long, env = "A2ACLI_TRANSPORT", value_name = "BINDING", value_delimiter = ',')]
+    transport: Vec<Binding>,
+
+    /// Where the card is under the agent's URL, if not at the well-known path
+    #[arg(long, env = "A2ACLI_CARD_PATH", value_name = "PATH")]
+    card_path: Option<String>,
+
+    /// Refuse a card that none of these public keys signed
+    #[arg(long, env = "A2ACLI_VERIFY", value_name = "JWKS")]
+    verify: Option<String>,
+
+    /// Call this address, whatever the card says
+    #[arg(long, env = "A2ACLI_ENDPOINT", value_name = "URL")]
+    endpoint: Option<String>,
+
+    /// Call for this tenant, whatever the card says
+    #[arg(id = "agent_tenant", long = "agent-tenant", env = "A2ACLI_AGENT_TENANT", value_name = "NAME")]
+    tenant: Option<String>,
+
+    /// The protocol version to name in each request
+    #[arg(long, env = "A2ACLI_A2A_VERSION", value_name = "VERSION")]
+    a2a_version: Option<String>,
+
+    /// Ask for the extension with this URI; repeatable
+    #[arg(long, env = "A2ACLI_EXTENSION", value_name = "URI", value_delimiter = ',')]
+    extension: Vec<String>,
+
+    /// Add a service parameter: a header, or gRPC metadata; repeatable
+    #[arg(long, env = "A2ACLI_SVC_PARAM", hide_env_values = true, value_name = "K:V")]
+    svc_param: Vec<String>,
+
+    /// How long to try to get a broken stream back
+    #[arg(long, env = "A2ACLI_PATIENCE", value_name = "TIME", default_value = "1m")]
+    #[arg(value_parser = humantime::parse_duration)]
+    patience: Duration,
+
+    /// Show each call, its reply and its time on standard error, without secrets
+    #[arg(long)]
+    debug: bool,
+
+    #[command(flatten)]
+    credentials: CredentialOptions,
+}
+
+impl CallOptions {
+    /// A client of the agent at this URL or host, or with this card URL or card file.
+    pub(crate) async fn connect(&self, reference: &str) -> Result<Client, Failure> {
+        let factory = self.factory()?;
+        let client = factory.client(find_card(&factory, reference).await?)?;
+        if self.debug {
+            Debugging::chose(&client);
+        }
+        Ok(self.tenant.iter().fold(client, |client, tenant| client.with_tenant(tenant)))
+    }
+
+    pub(crate) fn factory(&self) -> Result<ClientFactory, Failure> {
+        let factory = ClientFactory::new().prefer(self.transport.iter().copied()).patience(self.patience);
+        let factory = self.card_path.iter().fold(factory.parameters(self.parameters()?), ClientFactory::card_path);
+        let mut factory = self.credentials.add_to(self.endpoint.iter().fold(factory, ClientFactory::endpoint))?;
+        if let Some(place) = &self.verify {
+            let keys = Keys::at(place)?.with_http(factory.http().clone());
+            factory = factory.verify_cards(keys);
+        }
+        Ok(if self.debug { factory.interceptor(Debugging) } else { factory })
+    }
+
+    fn parameters(&self) -> Result<ServiceParameters, Failure> {
+        let mut parameters = ServiceParameters::default();
+        for parameter in &self.svc_param {
+            // Not quoted, since it may be a secret.
+            let (name, value) = parameter.split_once(':').ok_or_else(|| Error::setup("--svc-param: expected K:V"))?;
+            parameters.insert(name.trim(), value.trim()).map_err(|error| Error::setup(error.message()))?;
+        }
+        self.extension.iter().try_for_each(|uri| parameters.add_extension(uri))?;
+        if let Some(version) = &self.a2a_version {
+            parameters.insert(ServiceParameters::VERSION, version)?;
+        }
+        Ok(parameters)
+    }
+}
+
+pub(super) async fn find_card(factory: &ClientFactory, reference: &str) -> Result<FoundCard, Failure> {
+    let Some(path) = card_file(reference) else { return Ok(factory.card(reference).await?) };
+    let about = |kind: ErrorKind, cause: &dyn std::error::Error| Error::caused_by(kind, path.display(), cause);
+    let json = std::fs::read(&path).map_err(|cause| about(ErrorKind::CardNotFound, &cause))?;
+    let mut found = FoundCard::from(read_card(&json).map_err(|cause| about(cause.kind(), &cause))?);
+    found.json = Some(json.into());
+    factory.verify(&found).await?;
+    Ok(found)
+}
+
+fn card_file(reference: &str) -> Option<PathBuf> {
+    if reference.contains("://") {
+        return url::Url::parse(reference).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok();
+    }
+    let path = Path::new(reference);
+    let is_bare_name = !reference.contains('/') && reference.ends_with(".json");
+    (path.is_file() || path.has_root() || reference.starts_with('.') || is_bare_name).then(|| path.into())
+}

@@ -1,0 +1,124 @@
+//! Sending a message and following its task.
+
+use futures_util::{StreamExt, stream};
+use triwire_core::log::Position;
+use triwire_core::{
+    AgentCard, ErrorKind, EventStream, Request, Result, SendMessageRequest, SendMessageResponse, Service, ServiceExt,
+    SubscribeToTaskRequest, Task, TaskState, resume,
+};
+
+use crate::client::within;
+use crate::follow::{Follower, Retries, one_event};
+use crate::{Client, TaskStream};
+
+impl Client {
+    /// Sends a message, and waits until its task ends or pauses, even if the agent answers sooner.
+    ///
+    /// The result is `Ok` whatever state the task reached; [`SendMessageResponse::completed`] insists on success.
+    pub async fn send(&self, message: impl Into<SendMessageRequest>) -> Result<SendMessageResponse> {
+        let request = message.into();
+        let (waits, history_length) = request
+            .configuration
+            .as_ref()
+            .map_or((true, None), |configuration| (!configuration.return_immediately, configuration.history_length));
+        let tenant = request.tenant.clone();
+        let send = async {
+            let response = self.persist(request, |request| self.send_message(request)).await?;
+            let Some(running) = response.task().filter(|task| waits && !task.state().is_settled()) else {
+                return Ok(response);
+            };
+            let mut task = Box::pin(self.wait(SubscribeToTaskRequest::new(&running.id).with_tenant(tenant))).await?;
+            history_length.into_iter().flat_map(usize::try_from).for_each(|length| task.limit_history(length));
+            Ok(SendMessageResponse::new().with_task(task))
+        };
+        within(self.deadline(), send).await
+    }
+
+    /// Sends a message, and returns as soon as its task exists.
+    pub async fn submit(&self, message: impl Into<SendMessageRequest>) -> Result<SendMessageResponse> {
+        let mut request = message.into();
+        request.configuration.get_or_insert_default().return_immediately = true;
+        self.send(request).await
+    }
+
+    /// Sends a message, and streams its task's events until it ends or pauses. An agent that cannot stream is polled,
+    /// and each change is a whole task.
+    pub async fn stream(&self, message: impl Into<SendMessageRequest>) -> Result<TaskStream> {
+        let request = message.into();
+        let task = SubscribeToTaskRequest::default().with_tenant(&request.tenant);
+        let events = if self.card().is_none_or(AgentCard::can_stream) {
+            within(self.deadline(), self.persist(request, |request| self.begin_stream(request))).await?
+        } else {
+            one_event(self.submit(request).await?.into())
+        };
+        Ok(TaskStream::new(Follower::new(self, task, TaskState::is_settled).follow(events)))
+    }
+
+    /// Streams a task as it stands, and then its events until it ends.
+    pub async fn subscribe(&self, task: impl Into<SubscribeToTaskRequest>) -> Result<TaskStream> {
+        let mut follower = Follower::new(self, task.into(), TaskState::is_terminal);
+        let events = follower.open(false).await?;
+        Ok(TaskStream::new(follower.follow(events)))
+    }
+
+    /// Streams exactly the events after one that [`TaskStream::position`] gave, also if the task has ended since.
+    /// The stream's own [`task`](TaskStream::task) then holds only what they add.
+    pub async fn subscribe_after(
+        &self,
+        task: impl Into<SubscribeToTaskRequest>,
+        position: Position,
+    ) -> Result<TaskStream> {
+        let mut follower = Follower::new(self, task.into(), TaskState::is_terminal);
+        follower.position = Some(position);
+        let events = follower.open(false).await?;
+        Ok(TaskStream::after(position, follower.follow(events)))
+    }
+
+    /// Streams a task as it stands, whatever its state, and then its events until it ends or pauses.
+    pub async fn attach(&self, task: impl Into<SubscribeToTaskRequest>) -> Result<TaskStream> {
+        let mut follower = Follower::new(self, task.into(), TaskState::is_settled);
+        let events = follower.open(true).await?;
+        Ok(TaskStream::new(follower.standing_in().follow(events)))
+    }
+
+    /// A task, once it has ended or paused.
+    pub async fn wait(&self, task: impl Into<SubscribeToTaskRequest>) -> Result<Task> {
+        let task = task.into();
+        let wait = async { Ok(self.attach(task).await?.finish().await?.into_task().unwrap_or_default()) };
+        within(self.deadline(), wait).await
+    }
+
+    /// Only the first event shows which task the message began, so until then the send may have to be repeated.
+    async fn begin_stream(&self, request: SendMessageRequest) -> Result<EventStream> {
+        let reply = self.call(self.resumable_context()?, Request::SendStreamingMessage(request)).await?;
+        let mut events = EventStream::try_from(reply.response)?;
+        let first = events.next().await.transpose()?;
+        Ok(EventStream::new(stream::iter(first.map(Ok)).chain(events)))
+    }
+
+    /// Sends a message again while its fate is unknown, if that cannot run it twice.
+    async fn persist<T, F: Future<Output = Result<T>>>(
+        &self,
+        request: SendMessageRequest,
+        send: impl Fn(SendMessageRequest) -> F,
+    ) -> Result<T> {
+        if self.settings.patience.is_zero()
+            || !self.settings.resends && !self.card().is_some_and(resume::detects_duplicates)
+        {
+            return send(request).await;
+        }
+        let mut retries = None;
+        loop {
+            let error = match send(request.clone()).await {
+                Err(error) => error,
+                sent => return sent,
+            };
+            // A first try that never left, or was refused, has a known fate. One with a task is under way.
+            let is_lost = error.kind() == ErrorKind::Unreachable && !error.is_unsent();
+            if retries.is_none() && !is_lost && !error.metadata().contains_key("taskId") {
+                return Err(error);
+            }
+            retries.get_or_insert_with(|| Box::new(Retries::new(self.settings.patience))).after(error).await?;
+        }
+    }
+}

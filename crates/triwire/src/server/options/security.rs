@@ -1,0 +1,169 @@
+//! The options that say who may call.
+
+use std::path::PathBuf;
+
+use ipnet::IpNet;
+use triwire_auth::{Auth, Jwt, Keys, Secret, SigningKey, read_file};
+use triwire_core::{Error, HttpAuthSecurityScheme, Result, SecurityScheme};
+
+use super::Setting;
+use crate::Tls;
+use crate::server::security::Security;
+
+options! {
+    /// The part of [`ServerOptions`](super::ServerOptions) that says who may call. Each kind of credential that is
+    /// switched on is one way to be let in.
+    #[derive(Clone, Debug, Default, clap::Args)]
+    #[command(about = None, long_about = None)]
+    #[non_exhaustive]
+    pub struct SecurityOptions {
+        /// Let in the caller NAME by this key in the header X-API-Key; repeatable
+        #[arg(long, env = "TRIWIRE_ACCEPT_API_KEY", hide_env_values = true, value_name = "NAME=KEY")]
+        #[arg(value_delimiter = ',', help_heading = CALLERS)]
+        pub accept_api_key: Vec<Secret>,
+
+        /// Let in the caller NAME by this bearer token; repeatable
+        #[arg(long, env = "TRIWIRE_ACCEPT_BEARER", hide_env_values = true, value_name = "NAME=TOKEN")]
+        #[arg(value_delimiter = ',', help_heading = CALLERS)]
+        pub accept_bearer: Vec<Secret>,
+
+        /// Accept JWTs that these keys signed; needs --issuer and --audience
+        #[arg(long, env = "TRIWIRE_JWKS", value_name = "URL|FILE", help_heading = CALLERS)]
+        pub jwks: Option<String>,
+
+        /// The issuer of the JWTs that --jwks verifies
+        #[arg(long, env = "TRIWIRE_ISSUER", help_heading = CALLERS)]
+        pub issuer: Option<String>,
+
+        /// Accept JWTs from this OpenID Connect issuer; needs --audience; repeatable
+        #[arg(long, env = "TRIWIRE_OIDC_ISSUER", value_name = "URL", value_delimiter = ',', help_heading = CALLERS)]
+        pub oidc_issuer: Vec<String>,
+
+        /// The audience that a JWT must be for
+        #[arg(long, env = "TRIWIRE_AUDIENCE", help_heading = CALLERS)]
+        pub audience: Option<String>,
+
+        /// The header in which an ingress passes the JWT on (default Authorization)
+        #[arg(long, env = "TRIWIRE_JWT_HEADER", value_name = "NAME", help_heading = CALLERS)]
+        pub jwt_header: Option<String>,
+
+        /// The claim that names a JWT's caller (default sub)
+        #[arg(long, env = "TRIWIRE_CALLER_CLAIM", value_name = "NAME", help_heading = CALLERS)]
+        pub caller_claim: Option<String>,
+
+        /// A claim that a JWT must have; repeatable
+        #[arg(long, env = "TRIWIRE_REQUIRE_CLAIM", value_name = "K=V", value_delimiter = ',', help_heading = CALLERS)]
+        pub require_claim: Vec<String>,
+
+        /// A scope that a JWT must have; repeatable
+        #[arg(long, env = "TRIWIRE_REQUIRE_SCOPE", value_name = "SCOPE", value_delimiter = ',', help_heading = CALLERS)]
+        pub require_scope: Vec<String>,
+
+        /// Let in whoever a trusted proxy names in this header
+        #[arg(long, env = "TRIWIRE_CALLER_HEADER", value_name = "NAME", help_heading = CALLERS)]
+        pub caller_header: Option<String>,
+
+        /// Serve TLS with this PEM certificate chain
+        #[arg(long, env = "TRIWIRE_TLS_CERT", value_name = "FILE", help_heading = TRUST)]
+        pub tls_cert: Option<PathBuf>,
+
+        /// The certificate's PEM key
+        #[arg(long, env = "TRIWIRE_TLS_KEY", value_name = "FILE", help_heading = TRUST)]
+        pub tls_key: Option<PathBuf>,
+
+        /// Require of every call a client certificate from this CA
+        #[arg(long, env = "TRIWIRE_CLIENT_CA", value_name = "FILE", help_heading = TRUST)]
+        pub client_ca: Option<PathBuf>,
+
+        /// Sign the card with this PEM key; repeat it while one key replaces another
+        #[arg(long, env = "TRIWIRE_SIGN_KEY", value_name = "FILE", value_delimiter = ',', help_heading = TRUST)]
+        pub sign_key: Vec<PathBuf>,
+
+        /// Let web pages at this origin call, or * for any; repeatable
+        #[arg(long, env = "TRIWIRE_CORS_ORIGIN", value_name = "ORIGIN", value_delimiter = ',', help_heading = TRUST)]
+        pub cors_origin: Vec<String>,
+
+        /// Answer to this host name too while listening on loopback, or * for any; repeatable
+        #[arg(long, env = "TRIWIRE_ALLOW_HOST", value_name = "NAME", value_delimiter = ',', help_heading = TRUST)]
+        pub allow_host: Vec<String>,
+    }
+}
+
+const CALLERS: &str = "Callers";
+const TRUST: &str = "TLS, signatures and browsers";
+
+impl SecurityOptions {
+    pub(in crate::server) fn add_to(&self, security: &mut Security, proxies: &[IpNet]) -> Result<()> {
+        if !self.accept_api_key.is_empty() {
+            security.accepted.push(Auth::api_key(named_secrets("--accept-api-key", &self.accept_api_key)?));
+        }
+        if !self.accept_bearer.is_empty() {
+            security.accepted.push(Auth::bearer(named_secrets("--accept-bearer", &self.accept_bearer)?));
+        }
+        security.accepted.extend(self.jwts()?);
+        if let Some(header) = &self.caller_header {
+            if proxies.is_empty() {
+                return Err(Error::setup("--caller-header needs --trusted-proxy"));
+            }
+            let scheme = HttpAuthSecurityScheme::new("bearer").with_description("Sign on at the ingress.");
+            let scheme = SecurityScheme::new().with_http_auth_security_scheme(scheme);
+            security.accepted.push(Auth::ingress(header, proxies.to_vec(), scheme));
+        }
+        security.tls = self.tls(security.tls.take())?;
+        for path in &self.sign_key {
+            security.signing_keys.push(SigningKey::from_file(path)?);
+        }
+        security.cors_origins.extend_from_slice(&self.cors_origin);
+        security.hosts.extend_from_slice(&self.allow_host);
+        Ok(())
+    }
+
+    fn jwts(&self) -> Result<Vec<Auth>> {
+        let audience = || self.audience.as_deref().ok_or_else(|| Error::setup("accepting JWTs needs --audience"));
+        let mut jwts =
+            self.oidc_issuer.iter().map(|issuer| Jwt::oidc(issuer, audience()?)).collect::<Result<Vec<_>>>()?;
+        match (&self.jwks, &self.issuer) {
+            (Some(keys), Some(issuer)) => jwts.push(Jwt::new(issuer, audience()?, Keys::at(keys)?)),
+            (None, None) => {}
+            _ => return Err(Error::setup("--jwks and --issuer go together")),
+        }
+        // Ignoring these would leave open a server that its operator believes to be closed.
+        let refines = self.audience.is_some() || self.jwt_header.is_some() || self.caller_claim.is_some();
+        if jwts.is_empty() && (refines || !self.require_claim.is_empty() || !self.require_scope.is_empty()) {
+            return Err(Error::setup("the options about JWTs need --jwks or --oidc-issuer"));
+        }
+        let refined = |jwt: Jwt| {
+            let jwt = self.caller_claim.iter().fold(self.jwt_header.iter().fold(jwt, Jwt::header), Jwt::caller_claim);
+            self.require_claim.iter().try_fold(Auth::new(jwt).scopes(&self.require_scope), |auth, claim| {
+                let (name, value) =
+                    claim.split_once('=').ok_or_else(|| Error::setup("--require-claim: expected K=V"))?;
+                Ok(auth.claim(name, value))
+            })
+        };
+        jwts.into_iter().map(refined).collect()
+    }
+
+    fn tls(&self, in_code: Option<Tls>) -> Result<Option<Tls>> {
+        let tls = match (&self.tls_cert, &self.tls_key) {
+            (Some(chain), Some(key)) => Some(Tls::from_files(chain, key)?),
+            (None, None) => in_code,
+            _ => return Err(Error::setup("--tls-cert and --tls-key go together")),
+        };
+        match (tls, &self.client_ca) {
+            (Some(tls), Some(path)) => tls.client_ca(read_file(path)?).map(Some),
+            (None, Some(_)) => Err(Error::setup("--client-ca needs --tls-cert and --tls-key")),
+            (tls, None) => Ok(tls),
+        }
+    }
+}
+
+/// Split here and not by the parser, whose errors quote what they were given.
+fn named_secrets<'a>(flag: &str, pairs: &'a [Secret]) -> Result<Vec<(&'a str, &'a str)>> {
+    let split = |pair: &'a Secret| {
+        let (name, secret) = pair.expose().split_once('=')?;
+        // What ends in `=` and has no other is a bare base64 secret.
+        (!name.is_empty() && !secret.trim_matches('=').trim().is_empty()).then_some((name.trim(), secret.trim()))
+    };
+    let pairs: Option<Vec<_>> = pairs.iter().map(split).collect();
+    pairs.ok_or_else(|| Error::setup(format!("{flag}: expected NAME=SECRET, with no comma in either")))
+}

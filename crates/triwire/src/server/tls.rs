@@ -1,0 +1,80 @@
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::server::WebPkiClientVerifier;
+use rustls::{RootCertStore, ServerConfig};
+use tokio_rustls::TlsAcceptor;
+use triwire_auth::read_file;
+use triwire_core::{Error, ErrorKind, Result};
+
+/// A server's certificate, and the authorities whose client certificates it accepts.
+#[derive(Clone)]
+pub struct Tls {
+    chain: Vec<CertificateDer<'static>>,
+    key: Arc<PrivateKeyDer<'static>>,
+    client_authorities: Vec<CertificateDer<'static>>,
+}
+
+impl Tls {
+    /// A certificate chain and its unencrypted key, as PEM text.
+    pub fn from_pem(chain: impl AsRef<[u8]>, key: impl AsRef<[u8]>) -> Result<Self> {
+        let key = PrivateKeyDer::from_pem_slice(key.as_ref());
+        let key = key.map_err(|_| Error::setup("the TLS key is not an unencrypted PEM private key"))?;
+        let chain = certificates("the TLS certificate", chain.as_ref())?;
+        Ok(Self { chain, key: Arc::new(key), client_authorities: Vec::new() })
+    }
+
+    /// The same from files.
+    pub fn from_files(chain: impl AsRef<Path>, key: impl AsRef<Path>) -> Result<Self> {
+        Self::from_pem(read_file(chain)?, read_file(key)?)
+    }
+
+    /// Mutual TLS with the authorities in this PEM text. Every call then needs a client certificate, unless one of the
+    /// server's own [`Auth`](crate::Auth)s says when. The card never does.
+    pub fn client_ca(mut self, pem: impl AsRef<[u8]>) -> Result<Self> {
+        self.client_authorities.extend(certificates("the client CA", pem.as_ref())?);
+        Ok(self)
+    }
+
+    pub(super) fn is_mutual(&self) -> bool {
+        !self.client_authorities.is_empty()
+    }
+
+    pub(super) fn acceptor(&self) -> Result<TlsAcceptor> {
+        let config = self.config().map_err(|cause| Error::caused_by(ErrorKind::Setup, "cannot set up TLS", &*cause))?;
+        Ok(Arc::new(config).into())
+    }
+
+    fn config(&self) -> Result<ServerConfig, Box<dyn std::error::Error>> {
+        // Named here, since the process-wide choice panics if a program also links ring.
+        let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+        let mut verifier = WebPkiClientVerifier::no_client_auth();
+        if self.is_mutual() {
+            let mut roots = RootCertStore::empty();
+            self.client_authorities.iter().try_for_each(|authority| roots.add(authority.clone()))?;
+            let builder = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone());
+            // A missing certificate is refused later, with a 401 that says so.
+            verifier = builder.allow_unauthenticated().build()?;
+        }
+        let mut config = ServerConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()?
+            .with_client_cert_verifier(verifier)
+            .with_single_cert(self.chain.clone(), self.key.clone_key())?;
+        config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
+        Ok(config)
+    }
+}
+
+fn certificates(what: &str, pem: &[u8]) -> Result<Vec<CertificateDer<'static>>> {
+    let found = CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>();
+    found.ok().filter(|found| !found.is_empty()).ok_or_else(|| Error::setup(format!("{what} is not a PEM certificate")))
+}
+
+impl fmt::Debug for Tls {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Tls").field("mutual", &self.is_mutual()).finish_non_exhaustive()
+    }
+}
