@@ -50,6 +50,7 @@ pub(crate) trait Object: Default {
 
 pub(crate) fn read_object<'de, T: Object, D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
     #[derive(Deserialize)]
+    #[serde(transparent)]
     struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
     struct Fields<T>(PhantomData<T>);

@@ -7,7 +7,7 @@ use tonic::{Code, Status, Streaming};
 use tonic_types::StatusExt;
 use triwire_core::{
     Binding, BoxFuture, CallContext, Error, ErrorKind, Event, EventStream, Limits, Reply, Request, Result, Service,
-    StreamResponse,
+    StreamResponse, resume,
 };
 use triwire_http::client::{HttpClient, HttpReply, HttpRequest, Url, parse_url};
 
@@ -51,7 +51,7 @@ impl GrpcClient {
 
     async fn exchange(&self, context: CallContext, request: Request) -> Result<Reply> {
         let operation = request.operation();
-        let mut reply = self.http.send(self.outgoing(context, &request)?).await?.over(Binding::Grpc);
+        let mut reply = self.http.send(self.outgoing(context, &request)?).await?;
         match Status::from_header_map(reply.headers()) {
             Some(status) if status.code() != Code::Ok => return Err(from_status(&status, reply.url())),
             None if !triwire_http::media_type(reply.headers()).starts_with(MEDIA_TYPE) => {
@@ -105,7 +105,8 @@ impl GrpcClient {
                 parameters.insert(wire::TIMEOUT, &format!("{left}m"))?;
             }
         }
-        let outgoing = HttpRequest::new(Method::POST, url, parameters).with_http2().with_header(header::TE, "trailers");
+        let outgoing =
+            HttpRequest::new(Method::POST, url, parameters).over(Binding::Grpc).with_header(header::TE, "trailers");
         Ok(outgoing.with_body(MEDIA_TYPE, body))
     }
 }
@@ -142,10 +143,11 @@ impl Messages {
                     Some(dialect) => dialect.codec.read_event(&frame),
                     None => StreamResponse::decode(frame).map_err(|error| Error::new(ErrorKind::Parse, error.to_string())),
                 };
-                let response = response.map_err(|error| HttpReply::unreadable(&self.url, &error))?;
+                let mut response = response.map_err(|error| HttpReply::unreadable(&self.url, &error))?;
                 // No payload means a kind of event from a later version.
                 if response.payload.is_some() {
-                    yield Event::new(response, None);
+                    let position = resume::take_position(&mut response);
+                    yield Event::new(response, position);
                 }
                 next = self.next().await?;
                 if next.as_ref().is_some_and(|frame| frame.len() > self.limits.event_bytes) {

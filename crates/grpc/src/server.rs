@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use bytes::BufMut;
-use futures_util::{Stream, StreamExt, TryStreamExt, stream};
+use futures_util::{Stream, StreamExt, TryFutureExt, TryStreamExt, stream};
 use http::HeaderMap;
 use prost::Message;
 use tonic::codec::{BufferSettings, EncodeBody, EncodeBuf, Encoder, SingleMessageCompressionOverride};
@@ -14,7 +14,8 @@ use tonic_reflection::server::Builder as Reflection;
 use tonic_types::{ErrorDetails, StatusExt};
 use tower::ServiceExt;
 use triwire_core::{
-    Error, ErrorKind, Event, Limits, Operation, Reply, Request, Response, Result, Service, ServiceParameters,
+    Error, ErrorKind, Event, EventStream, Limits, Operation, Reply, Request, Response, Result, Service,
+    ServiceParameters, resume,
 };
 use triwire_http::server::{self, Body, RequestBody};
 
@@ -129,7 +130,9 @@ impl GrpcServer {
         let request = server::within_body_timeout(&self.limits, pin!(self.read(dialect, operation, body))).await?;
         let mut context = server::call_context(head);
         context.deadline = deadline;
-        let reply = service.call(context, request);
+        let wants_positions = operation.is_streaming() && context.parameters.has_extension(resume::URI);
+        let reply =
+            service.call(context, request).map_ok(|reply| if wants_positions { with_positions(reply) } else { reply });
         let Some(deadline) = deadline else { return reply.await };
         let late = |_| Error::new(ErrorKind::Timeout, "the call's deadline passed");
         tokio::time::timeout_at(deadline.into(), reply).await.map_err(late)?
@@ -147,6 +150,17 @@ impl GrpcServer {
             Err(status) => Err(Error::new(ErrorKind::InvalidRequest, status.message())),
         }
     }
+}
+
+/// A gRPC message has no id beside it, so an event's position goes into its metadata.
+fn with_positions(mut reply: Reply) -> Reply {
+    if let Response::Stream(events) = reply.response {
+        reply.response = Response::Stream(EventStream::new(events.map_ok(|mut event| {
+            event.position.into_iter().for_each(|position| resume::put_position(&mut event.response, position));
+            event
+        })));
+    }
+    reply
 }
 
 fn timeout(headers: &HeaderMap) -> Option<Duration> {
@@ -241,7 +255,12 @@ async fn reflect(v1: bool, request: http::Request<impl RequestBody>) -> http::Re
         std::convert::Infallible,
     >;
     static VERSIONS: LazyLock<(Reflector, Reflector)> = LazyLock::new(|| {
-        let described = || Reflection::configure().register_encoded_file_descriptor_set(GrpcServer::DESCRIPTOR);
+        // The second set lets a tool print an error's details.
+        let described = || {
+            Reflection::configure()
+                .register_encoded_file_descriptor_set(GrpcServer::DESCRIPTOR)
+                .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
+        };
         let built = described().build_v1().and_then(|v1| Ok((v1, described().build_v1alpha()?)));
         let (v1, v1alpha) = built.expect("the generated descriptor is valid");
         (Reflector::new(v1), Reflector::new(v1alpha))

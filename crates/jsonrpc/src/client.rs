@@ -64,13 +64,9 @@ impl JsonRpcClient {
             .with_header(header::ACCEPT, if operation.is_streaming() { EVENT_STREAM } else { JSON })
             .with_body(JSON, self.body(&request)?);
 
-        let mut reply = self.http.send(outgoing).await?.over(Binding::JsonRpc);
+        let mut reply = self.http.send(outgoing.over(Binding::JsonRpc)).await?;
         if operation.is_streaming() && reply.is_event_stream() {
-            let parameters = reply.take_parameters();
-            return Ok(Reply::new(
-                reply.into_events(move |data, source| read_event(dialect, data, source)),
-                parameters,
-            ));
+            return Ok(reply.into_events(move |data, source| read_event(dialect, data, source)));
         }
         let body = reply.read().await?;
         match serde_json::from_slice::<Envelope<&RawValue>>(&body) {

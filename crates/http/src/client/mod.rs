@@ -11,7 +11,7 @@ pub use reply::HttpReply;
 pub use reqwest::Url;
 use reqwest::redirect::{Attempt, Policy};
 use reqwest::{Certificate, Identity};
-use triwire_core::{Error, ErrorKind, Limits, PROTOCOL_VERSION, Result, ServiceParameters};
+use triwire_core::{Binding, Error, ErrorKind, Limits, PROTOCOL_VERSION, Result, ServiceParameters};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Shorter than the five seconds after which Node and uvicorn close an idle connection, perhaps under a request.
@@ -39,7 +39,7 @@ struct Tls {
 #[derive(Debug)]
 pub struct HttpRequest {
     inner: reqwest::Request,
-    needs_http2: bool,
+    binding: Option<Binding>,
 }
 
 impl HttpRequest {
@@ -48,7 +48,7 @@ impl HttpRequest {
         let mut inner = reqwest::Request::new(method, url);
         *inner.headers_mut() = parameters.into();
         inner.headers_mut().entry(ServiceParameters::VERSION).or_insert(HeaderValue::from_static(PROTOCOL_VERSION));
-        Self { inner, needs_http2: false }
+        Self { inner, binding: None }
     }
 
     /// Sets a header.
@@ -65,10 +65,10 @@ impl HttpRequest {
         self.with_header(header::CONTENT_TYPE, media_type)
     }
 
-    /// Insists on HTTP/2, also without TLS.
+    /// Names the binding in errors. gRPC insists on HTTP/2, also without TLS.
     #[must_use]
-    pub fn with_http2(mut self) -> Self {
-        self.needs_http2 = true;
+    pub fn over(mut self, binding: Binding) -> Self {
+        self.binding = Some(binding);
         self
     }
 
@@ -123,14 +123,19 @@ impl HttpClient {
 
     /// Sends a request, and returns once the reply's headers have come.
     pub async fn send(&self, request: HttpRequest) -> Result<HttpReply> {
-        let HttpRequest { inner: request, needs_http2 } = request;
+        let HttpRequest { inner: request, binding } = request;
+        let needs_http2 = binding == Some(Binding::Grpc);
+        let place = |url: &Url| binding.map_or_else(|| shown(url), |binding| format!("{} ({binding})", shown(url)));
         let tls = request.url().scheme() == "https";
         let pool = &self.pools[usize::from(tls)][usize::from(needs_http2)];
         let pool = pool.get_or_init(|| new_pool(tls.then_some(&self.tls), needs_http2));
         match pool.as_ref().map_err(Error::clone)?.execute(request).await {
-            Ok(response) => Ok(HttpReply::new(response, self.limits)),
+            Ok(response) => {
+                let url = place(response.url());
+                Ok(HttpReply::new(response, url, self.limits))
+            }
             Err(error) => {
-                let what = format!("no answer from {}", error.url().map(shown).unwrap_or_default());
+                let what = format!("no answer from {}", error.url().map(place).unwrap_or_default());
                 let unsent = error.is_connect();
                 let error = Error::caused_by(ErrorKind::Unreachable, what, root_cause(&error.without_url()));
                 Err(if unsent { error.unsent() } else { error })

@@ -3,9 +3,11 @@
 use bytes::Bytes;
 use http::{HeaderMap, StatusCode, header};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use triwire_core::{Binding, Error, ErrorKind, Event, EventStream, Limits, Result, ServiceParameters, StreamResponse};
+use triwire_core::{
+    Error, ErrorKind, Event, EventStream, Limits, Reply, Result, ServiceParameters, StreamResponse, resume,
+};
 
-use super::{root_cause, shown, sse};
+use super::{root_cause, sse};
 
 /// How much of an unexpected reply an error quotes.
 const EXCERPT_BYTES: usize = 200;
@@ -20,16 +22,9 @@ pub struct HttpReply {
 }
 
 impl HttpReply {
-    pub(super) fn new(response: reqwest::Response, limits: Limits) -> Self {
-        let url = shown(response.url());
+    pub(super) fn new(response: reqwest::Response, url: String, limits: Limits) -> Self {
         let (head, body) = http::Response::from(response).into_parts();
         Self { url, head, body, limits }
-    }
-
-    /// Names the binding in errors about this reply.
-    #[must_use]
-    pub fn over(self, binding: Binding) -> Self {
-        Self { url: format!("{} ({binding})", self.url), ..self }
     }
 
     /// Where it came from and over which binding, for errors: without the parts of a URL that can hold credentials.
@@ -82,17 +77,21 @@ impl HttpReply {
 
     /// Reads the body as server-sent events. `read` gets the data of one and [`HttpReply::url`], and gives the event
     /// or the error that it reports.
-    pub fn into_events(self, read: impl Fn(&[u8], &str) -> Result<StreamResponse> + Send + 'static) -> EventStream {
-        EventStream::new(async_stream::try_stream! {
+    pub fn into_events(mut self, read: impl Fn(&[u8], &str) -> Result<StreamResponse> + Send + 'static) -> Reply {
+        let parameters = self.take_parameters();
+        // Other servers use ids too, for clock times and the like.
+        let has_positions = parameters.has_extension(resume::URI);
+        let events = EventStream::new(async_stream::try_stream! {
             let mut events = sse::Events::new(self.body, self.url.clone(), self.limits);
-            while let Some(data) = events.next().await? {
+            while let Some((data, id)) = events.next().await? {
                 let response = read(data.as_bytes(), &self.url)?;
                 // No payload means a kind of event from a later version.
                 if response.payload.is_some() {
-                    yield Event::new(response, None);
+                    yield Event::new(response, id.filter(|_| has_positions).and_then(|id| id.parse().ok()));
                 }
             }
-        })
+        });
+        Reply::new(events, parameters)
     }
 
     /// The error for a reply that is not what the binding expects, such as a proxy's page.

@@ -50,14 +50,15 @@ impl Events {
         Self { parser: SseByteStream::new(input.boxed()), unfinished, event_bytes: limits.event_bytes }
     }
 
-    /// The data of the next event that has any.
-    pub(super) async fn next(&mut self) -> Result<Option<String>> {
+    /// The data of the next event that has any, and its id.
+    pub(super) async fn next(&mut self) -> Result<Option<(String, Option<String>)>> {
         while let Some(event) = self.parser.next().await {
             self.unfinished.bytes.store(0, Relaxed);
-            if let Some(data) = event.map_err(into_error)?.data.filter(|data| !data.is_empty()) {
+            let event = event.map_err(into_error)?;
+            if let Some(data) = event.data.filter(|data| !data.is_empty()) {
                 self.unfinished.check(data.len())?;
                 self.unfinished.limit.store(self.event_bytes, Relaxed);
-                return Ok(Some(data));
+                return Ok(Some((data, event.id)));
             }
         }
         Ok(None)

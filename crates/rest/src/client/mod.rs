@@ -46,10 +46,9 @@ impl RestClient {
         let (operation, codec) = (request.operation(), self.dialect.codec);
         let outgoing = self.outgoing(context, request)?;
         let accept = if operation.is_streaming() { EVENT_STREAM } else { JSON };
-        let mut reply = self.http.send(outgoing.with_header(header::ACCEPT, accept)).await?.over(Binding::Rest);
+        let mut reply = self.http.send(outgoing.with_header(header::ACCEPT, accept).over(Binding::Rest)).await?;
         if operation.is_streaming() && reply.is_event_stream() {
-            let parameters = reply.take_parameters();
-            return Ok(Reply::new(reply.into_events(move |data, source| read_event(codec, data, source)), parameters));
+            return Ok(reply.into_events(move |data, source| read_event(codec, data, source)));
         }
         let body = reply.read().await?;
         if !reply.status().is_success() {
