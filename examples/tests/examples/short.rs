@@ -44,3 +44,30 @@ async fn mount_serves_the_application_and_the_agent() {
         ["Welcome to the shop", "JSONRPC: Yes", "HTTP+JSON: Yes", "GRPC: Yes", "In process: Yes, we have pears."];
     assert_prints(env!("CARGO_BIN_EXE_mount"), &expected).await;
 }
+
+#[tokio::test]
+async fn authentication_tells_callers_apart() {
+    let expected = ["Hello, Ann", "Hello, Bob", "An impostor is refused: Unauthenticated", "Ann's task: TaskNotFound"];
+    assert_prints(env!("CARGO_BIN_EXE_authentication"), &expected).await;
+}
+
+#[tokio::test]
+async fn interceptors_carry_a_request_id_and_give_up_in_time() {
+    let expected = ["server: SendMessage", "client: SendMessage", "Awake", "Gave up: the agent did not answer in time"];
+    let printed = assert_prints(env!("CARGO_BIN_EXE_interceptors"), &expected).await;
+    let id = printed.split(' ').nth(2).unwrap();
+    assert_eq!((id.len(), printed.matches(id).count()), (36, 3), "{printed}");
+}
+
+#[tokio::test]
+async fn extensions_stamp_each_event_only_when_asked() {
+    let printed = assert_prints(env!("CARGO_BIN_EXE_extensions"), &["Without", "hello", "With it:", "hello"]).await;
+    let (plain, stamped) = printed.split_once("With it:\n").unwrap();
+    assert!(plain.lines().skip(1).all(|line| line.ends_with('-')), "{printed}");
+    assert!(stamped.lines().all(|line| line.ends_with('Z')), "{printed}");
+}
+
+#[tokio::test]
+async fn signed_card_verifies_and_refuses_a_forgery() {
+    assert_prints(env!("CARGO_BIN_EXE_signed-card"), &["Verified: Welcome.", "The forgery is refused"]).await;
+}

@@ -1,15 +1,14 @@
-//! Following one turn of another agent's task, by stream or by polling.
+//! Following one turn of another agent's task.
 
 use std::collections::VecDeque;
 use std::fmt;
 use std::time::Duration;
 
 use async_stream::try_stream;
-use backon::{BackoffBuilder, ExponentialBuilder};
+use backon::{ExponentialBuilder, Retryable};
 use futures_util::stream::BoxStream;
 use futures_util::{Stream, StreamExt};
-use tokio::time::sleep;
-use triwire_client::{Client, TaskStream};
+use triwire_client::Client;
 use triwire_core::log::Fold;
 use triwire_core::stream_response::Payload;
 use triwire_core::{
@@ -104,63 +103,19 @@ impl fmt::Debug for RemoteTurn {
     }
 }
 
-fn streams(agent: &Client) -> bool {
-    agent.card().is_none_or(AgentCard::can_stream)
-}
-
 fn sent(agent: Client, request: SendMessageRequest, is_answer: bool) -> impl Stream<Item = Result<StreamResponse>> {
     try_stream! {
-        if streams(&agent) {
-            for await event in until_settled(agent.stream(request).await?, is_answer) {
-                yield event?;
-            }
+        // Polling could not tell the pause that an answer ends from the next one.
+        if is_answer && !agent.card().is_none_or(AgentCard::can_stream) {
+            yield agent.send(request).await?.into();
             return;
         }
-        // An answer blocks, since a reply at once may still show the pause that it ends.
-        let response = if is_answer { agent.send(request).await } else { agent.submit(request).await }?;
-        let running = response.task().filter(|task| !task.state().is_settled()).map(|task| task.id.clone());
-        yield response.into();
-        if let Some(id) = running {
-            for await event in attached(agent, id) {
-                yield event?;
-            }
-        }
-    }
-}
-
-fn attached(agent: Client, id: String) -> impl Stream<Item = Result<StreamResponse>> {
-    try_stream! {
-        if streams(&agent) {
-            match patiently(|| agent.subscribe(&id)).await {
-                // A task that has ended takes no subscription.
-                Err(error) if error.kind() == ErrorKind::UnsupportedOperation => {}
-                events => {
-                    for await event in until_settled(events?, false) {
-                        yield event?;
-                    }
-                    return;
-                }
-            }
-        }
-        let pauses = ExponentialBuilder::new().with_min_delay(Duration::from_millis(50)).without_max_times();
-        for pause in pauses.with_max_delay(Duration::from_secs(2)).build() {
-            let task = patiently(|| agent.get_task(&id)).await?;
-            let is_settled = task.state().is_settled();
-            yield StreamResponse::new().with_task(task);
-            if is_settled {
-                break;
-            }
-            sleep(pause).await;
-        }
-    }
-}
-
-/// A subscription stays open through a pause, and the stream of an answer may begin with the pause that it ends.
-fn until_settled(mut events: TaskStream, mut may_be_stale: bool) -> impl Stream<Item = Result<StreamResponse>> {
-    try_stream! {
+        let mut events = agent.stream(request).await?;
+        let mut is_first = true;
         while let Some(event) = events.next().await.transpose()? {
-            let is_stale = std::mem::take(&mut may_be_stale) && matches!(event.payload, Some(Payload::Task(_)));
-            let is_last = event.state().is_some_and(if is_stale { TaskState::is_terminal } else { TaskState::is_settled });
+            // Some servers begin an answer's stream with the pause that it ends, and some stay open through a pause.
+            let is_stale = std::mem::take(&mut is_first) && is_answer && matches!(event.payload, Some(Payload::Task(_)));
+            let is_last = !is_stale && event.state().is_some_and(TaskState::is_settled);
             yield event;
             if is_last {
                 break;
@@ -169,15 +124,14 @@ fn until_settled(mut events: TaskStream, mut may_be_stale: bool) -> impl Stream<
     }
 }
 
-/// Repeats a call that changes nothing, for about a minute, while the agent is down or busy.
-async fn patiently<T, Call: Future<Output = Result<T>>>(call: impl Fn() -> Call) -> Result<T> {
+/// After a crash the other agent may be starting too, so it gets about a minute.
+fn attached(agent: Client, id: String) -> impl Stream<Item = Result<StreamResponse>> {
     let pauses = ExponentialBuilder::new().with_min_delay(Duration::from_millis(100)).with_max_times(15);
-    let mut pauses = pauses.with_max_delay(Duration::from_secs(5)).with_jitter().build();
-    loop {
-        let pause = match (call().await, pauses.next()) {
-            (Err(error), Some(pause)) if error.kind().is_retryable() => pause,
-            (result, _) => return result,
-        };
-        sleep(pause).await;
+    let pauses = pauses.with_max_delay(Duration::from_secs(5)).with_jitter();
+    try_stream! {
+        let attach = (|| agent.attach(&id)).retry(pauses).sleep(tokio::time::sleep);
+        for await event in attach.when(|error| error.kind().is_retryable()).await? {
+            yield event?;
+        }
     }
 }

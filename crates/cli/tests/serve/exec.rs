@@ -43,6 +43,6 @@ async fn killing_the_server_ends_the_process_and_its_children() {
 
     let mut stream = serving.agent.stream("").await.unwrap();
     while soon("it starts", stream.next()).await.unwrap().unwrap().text().is_empty() {}
-    serving.process.kill().await.unwrap();
+    serving.process.child.kill().await.unwrap();
     soon("no process holds the pipe", held).await.unwrap().unwrap();
 }

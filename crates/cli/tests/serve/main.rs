@@ -5,23 +5,21 @@
 mod exec;
 mod mcp;
 mod openai;
+#[path = "../support/mod.rs"]
+mod support;
 
-use std::process::Stdio;
-
+use support::Process;
 use tempfile::TempDir;
-use tokio::io::{AsyncBufReadExt, BufReader};
-use tokio::process::{Child, Command};
+use tokio::process::Command;
 use triwire::Client;
-use triwire_tests::soon;
 
-const TRIWIRE: &str = env!("CARGO_BIN_EXE_triwire");
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
 /// `triwire serve`, in a directory of its own.
 struct Serving {
     url: String,
     agent: Client,
-    process: Child,
+    process: Process,
     directory: TempDir,
 }
 
@@ -31,24 +29,14 @@ impl Serving {
     }
 
     async fn start_in(directory: TempDir, arguments: &[&str]) -> Self {
-        let mut process = serve(&directory, arguments).stderr(Stdio::piped()).spawn().unwrap();
-        let mut lines = BufReader::new(process.stderr.take().unwrap()).lines();
-        let url = loop {
-            let line = soon("it listens", lines.next_line()).await.unwrap().expect("it should not exit");
-            match line.split_once(" is listening at ") {
-                Some((_, address)) => break format!("http://{address}"),
-                None => eprintln!("{line}"),
-            }
-        };
-        tokio::spawn(async move { while let Ok(Some(_)) = lines.next_line().await {} });
+        let (process, url) = Process::server(&mut serve(&directory, arguments)).await;
         Self { agent: triwire::connect(&url).await.unwrap(), url, process, directory }
     }
 }
 
 fn serve(directory: &TempDir, arguments: &[&str]) -> Command {
-    let mut command = Command::new(TRIWIRE);
-    command.args(["serve", "--port=0"]).args(arguments).current_dir(directory).kill_on_drop(true);
-    command.env("OPENAI_API_KEY", "sk-secret").env("SHARED", "shared");
+    let mut command = support::triwire(&["serve", "--port=0"]);
+    command.args(arguments).current_dir(directory).env("OPENAI_API_KEY", "sk-secret").env("SHARED", "shared");
     command
 }
 
@@ -68,9 +56,8 @@ async fn a_mistake_in_the_options_is_named_before_anything_is_served() {
         (vec![model[0], model[1], "--mcp=true"], "the MCP server true"),
     ] {
         let directory = TempDir::new().unwrap();
-        let output = soon("it exits", serve(&directory, &arguments).output()).await.unwrap();
-        let said = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.code() == Some(2) && said.contains(problem), "{arguments:?}: {said}");
+        let ran = Process::spawn(&mut serve(&directory, &arguments)).finish().await.exited(2);
+        assert!(ran.stderr.contains(problem), "{arguments:?}: {ran:?}");
         assert_eq!(directory.path().read_dir().unwrap().count(), 0, "{arguments:?}");
     }
 }

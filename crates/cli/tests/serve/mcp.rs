@@ -3,39 +3,35 @@
 use std::process::Stdio;
 
 use serde_json::Value;
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
-use tokio::process::{Child, ChildStdout, Command};
+use tokio::process::Command;
 use triwire::prelude::*;
 use triwire::{AgentCapabilities, ListTasksRequest, Running};
 use triwire_agents::Demo;
-use triwire_tests::{eventually, soon};
+use triwire_tests::eventually;
 
-use crate::{ROOT, TRIWIRE};
+use crate::ROOT;
+use crate::support::Process;
 
-struct Host {
-    process: Child,
-    printed: Lines<BufReader<ChildStdout>>,
-}
+struct Host(Process);
 
 impl Host {
     /// A host, and the tools that it found.
     async fn start(mode: &str, agents: &[&Running]) -> (Self, Value) {
         let mut command = Command::new(format!("{ROOT}/target/peers/mcp/bin/python"));
-        command.args([&format!("{ROOT}/tests/peers/mcp/host.py"), mode, TRIWIRE, "mcp"]);
+        command.args([&format!("{ROOT}/tests/peers/mcp/host.py"), mode, env!("CARGO_BIN_EXE_triwire"), "mcp"]);
         command.args(agents.iter().flat_map(|agent| ["-a".into(), agent.url()]));
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true);
-        let mut process = command.spawn().expect("run `cargo xtask peers`");
-        let mut host = Self { printed: BufReader::new(process.stdout.take().unwrap()).lines(), process };
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+        let mut host = Self(Process::spawn(&mut command));
         let tools = host.read().await["tools"].take();
         (host, tools)
     }
 
     async fn read(&mut self) -> Value {
-        serde_json::from_str(&soon("the host answers", self.printed.next_line()).await.unwrap().unwrap()).unwrap()
+        serde_json::from_str(&self.0.stdout_until("\n").await).unwrap()
     }
 
     async fn perform(&mut self, call: Value) -> Value {
-        self.process.stdin.as_mut().unwrap().write_all(format!("{call}\n").as_bytes()).await.unwrap();
+        self.0.write(&format!("{call}\n")).await;
         self.read().await
     }
 
