@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::str::FromStr;
 use std::{fmt, io};
 
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
-use triwire_core::{Error, ErrorKind, Result};
+use triwire_core::{Error, Result};
 
 const INHERITED: &str = "PATH HOME USER LANG LC_ALL LC_CTYPE TZ TMPDIR VIRTUAL_ENV \
                          APPDATA LOCALAPPDATA PATHEXT SYSTEMROOT TEMP USERPROFILE";
@@ -39,10 +41,16 @@ impl FromStr for Program {
     type Err = Error;
 
     fn from_str(line: &str) -> Result<Self> {
-        let refuse = |problem: String| Error::new(ErrorKind::Setup, problem);
-        let words = shlex::split(line).ok_or_else(|| refuse("the command has an unclosed quote".into()))?;
-        let (name, arguments) = words.split_first().ok_or_else(|| refuse("the command is empty".into()))?;
-        let path = which::which(name).map_err(|_| refuse(format!("there is no executable file {name:?}")))?;
+        let words = shlex::split(line).ok_or_else(|| Error::setup("the command has an unclosed quote"))?;
+        let (name, arguments) = words.split_first().ok_or_else(|| Error::setup("the command is empty"))?;
+        let missing =
+            |_| Error::setup(format!("there is no executable file {name:?}; for a script, name its interpreter first"));
+        let path = which::which(name).map_err(missing)?;
+        if has_unusable_shebang(&path) {
+            return Err(Error::setup(format!(
+                "{name:?} cannot run: save it with LF line endings, and without a byte order mark"
+            )));
+        }
         let program = Self { name: name.clone(), path, arguments: arguments.into(), environment: BTreeMap::new() };
         // Python would otherwise hold its output back until it exits.
         Ok(INHERITED.split(' ').fold(program, Self::inherit).env("PYTHONUNBUFFERED", "1"))
@@ -69,17 +77,26 @@ impl Program {
         &self.name
     }
 
-    pub(crate) fn start(&self) -> io::Result<(Process, ChildStdin, ChildStdout)> {
+    pub(crate) fn start(&self) -> Result<(Process, ChildStdin, ChildStdout)> {
+        let cannot_start = |name: &str, cause: &io::Error| Error::setup(format!("cannot start {name}: {cause}"));
         let mut command = Command::new(&self.path);
         command.args(&self.arguments).env_clear().envs(&self.environment);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let lifeline = watch(&mut command)?;
-        let mut child = command.spawn()?;
+        let lifeline = watch(&mut command).map_err(|cause| cannot_start("/bin/sh", &cause))?;
+        let mut child = command.spawn().map_err(|cause| cannot_start(&self.name, &cause))?;
         let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
         let (Some(input), Some(output), Some(errors)) = pipes else { unreachable!("all three are piped") };
         tokio::spawn(log(self.name.clone(), errors));
         Ok((Process { child, lifeline }, input, output))
     }
+}
+
+/// The system reports these only when the script is started, as a missing file or an unknown format.
+fn has_unusable_shebang(path: &Path) -> bool {
+    let mut head = [0; 256];
+    let _may_be_unreadable = File::open(path).and_then(|mut file| file.read(&mut head));
+    let line = head.split(|&byte| byte == b'\n').next().unwrap_or_default();
+    line.starts_with("\u{feff}#!".as_bytes()) || line.starts_with(b"#!") && line.ends_with(b"\r")
 }
 
 /// Arguments and variables may be secrets.

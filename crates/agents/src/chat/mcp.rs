@@ -20,7 +20,7 @@ use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::{ClientHandler, RoleClient};
 use tokio::sync::Mutex;
-use triwire_core::{Error, ErrorKind, Part, Result};
+use triwire_core::{Error, Part, Result};
 use triwire_http::client::{Url, parse_url};
 use triwire_server::{AgentError, Turn};
 
@@ -73,8 +73,7 @@ impl McpServer {
         let link = Arc::new(Link { server: self, session: Mutex::default() });
         let list = async { Ok::<_, AgentError>(link.session().await?.service.list_all_tools().await?) };
         let listed = tokio::time::timeout(START_TIME, list).await.unwrap_or_else(|late| Err(late.into()));
-        let listed = listed
-            .map_err(|error| Error::new(ErrorKind::Setup, format!("the MCP server {:?}: {error}", link.server)))?;
+        let listed = listed.map_err(|error| Error::setup(format!("the MCP server {:?}: {error}", link.server)))?;
         let tool = |tool: rmcp::model::Tool| {
             let (link, call) = (link.clone(), CallToolRequestParams::new(tool.name.clone()));
             let run =

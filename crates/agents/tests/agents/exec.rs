@@ -141,6 +141,17 @@ fn a_bad_command_is_refused_at_the_start() {
     }
 }
 
+#[test]
+fn a_script_saved_on_windows_is_refused_with_the_cause() {
+    let directory = TempDir::new().unwrap();
+    let path = directory.path().join("script");
+    for text in ["#!/bin/sh\r\ncat\r\n", "\u{feff}#!/bin/sh\ncat\n"] {
+        std::fs::write(&path, text).unwrap();
+        std::fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+        assert!(format!("{path:?}").parse::<Program>().unwrap_err().message().contains("LF line endings"));
+    }
+}
+
 #[tokio::test]
 async fn json_lines_report_progress_and_return_files_and_data() {
     let directory = TempDir::new().unwrap();

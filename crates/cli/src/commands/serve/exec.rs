@@ -2,6 +2,7 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use clap::Args;
+use clap::builder::BoolishValueParser;
 use triwire_agents::{Exec, Program};
 
 use super::{size, with_env};
@@ -10,11 +11,11 @@ use crate::failure::Failure;
 #[derive(Args)]
 pub(super) struct ExecOptions {
     /// Run this for each turn, with the message on its standard input; it is split into words, and no shell sees it
-    #[arg(long, env = "TRIWIRE_EXEC", value_name = "COMMAND")]
+    #[arg(long, env = "TRIWIRE_EXEC", hide_env_values = true, value_name = "COMMAND")]
     exec: Option<Program>,
 
     /// Give it the whole turn as JSON, and read progress, files, data and questions from its JSON lines
-    #[arg(long, env = "TRIWIRE_JSON_LINES", requires = "exec")]
+    #[arg(long, env = "TRIWIRE_JSON_LINES", requires = "exec", value_parser = BoolishValueParser::new())]
     json_lines: bool,
 
     /// How long one process may run (default 10m)

@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use clap::Args;
+use clap::builder::BoolishValueParser;
 use serde_json::Value;
 use triwire_agents::{Chat, McpServer};
 
@@ -30,7 +31,7 @@ pub(super) struct ChatOptions {
     model_option: Vec<(String, Value)>,
 
     /// Offer the tools of this MCP server: a command, or a URL for streamable HTTP; repeatable
-    #[arg(long, env = "TRIWIRE_MCP", requires = "openai", value_name = "COMMAND|URL")]
+    #[arg(long, env = "TRIWIRE_MCP", hide_env_values = true, requires = "openai", value_name = "COMMAND|URL")]
     mcp: Vec<McpServer>,
 
     /// The variable that holds the bearer token of an --mcp URL; give one for each of the first URLs, in order
@@ -38,7 +39,7 @@ pub(super) struct ChatOptions {
     mcp_token_env: Vec<String>,
 
     /// Do not offer the tool by which the model asks the user a question
-    #[arg(long, env = "TRIWIRE_NO_ASK", requires = "openai")]
+    #[arg(long, env = "TRIWIRE_NO_ASK", requires = "openai", value_parser = BoolishValueParser::new())]
     no_ask: bool,
 
     /// How much text of a context's earlier tasks the model sees (default 32KiB)
