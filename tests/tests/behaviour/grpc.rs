@@ -66,3 +66,12 @@ async fn a_faulty_call_gets_a_status_and_the_server_goes_on() {
     assert_eq!(status(&agent, "SendMessage", &[("grpc-timeout", "50m")], slow).await, DeadlineExceeded);
     assert_eq!(agent.send("hi").await.unwrap().text(), "hi");
 }
+
+#[tokio::test]
+async fn reflection_describes_the_details_of_an_error() {
+    let agent = Setup::default().demo().await;
+    for symbol in ["google.rpc.ErrorInfo", "google.rpc.BadRequest", "google.rpc.RetryInfo", "google.protobuf.Duration"]
+    {
+        assert!(describes(&agent, "v1", symbol).await, "{symbol}");
+    }
+}

@@ -38,6 +38,27 @@ json_behaviours!(
         assert_eq!(task["history"], json!([written]));
     }
 
+    async fn a_faulty_message_is_refused_by_its_field(setup: Setup) {
+        let agent = setup.demo().await;
+        for (parts, field) in [
+            (json!([{}]), "message.parts[0]"),
+            (json!([{ "text": "a" }, { "text": "b", "url": "c" }]), "message.parts[1]"),
+            (json!([]), "message.parts"),
+            (json!(null), "message.parts"),
+            (json!("hi"), "message.parts"),
+            (json!([{ "text": 1 }]), "message.parts[0].text"),
+            (json!([{ "raw": "not base64" }]), "message.parts[0].raw"),
+            (json!([{ "text": "a", "metadata": [] }]), "message.parts[0].metadata"),
+        ] {
+            let message = agent.raw.send_parts(parts).await.refused(-32602, 400);
+            assert!(message.starts_with(&format!("{field}: ")), "{message}");
+        }
+        let nameless = json!({ "message": { "role": "ROLE_USER", "parts": [{ "text": "hi" }] } });
+        let message = agent.raw.call(Operation::SendMessage, nameless).await.refused(-32602, 400);
+        assert!(message.starts_with("message.messageId: "), "{message}");
+        assert_eq!(agent.task_count().await, 0);
+    }
+
     async fn bytes_are_read_in_either_base64_alphabet(setup: Setup) {
         let agent = setup.demo().await;
         for raw in ["+/8=", "-_8", "+/8", "-_8="] {
@@ -46,6 +67,18 @@ json_behaviours!(
             let stored = agent.get_task(task["id"].as_str().unwrap()).await.unwrap();
             assert_eq!(stored.artifacts[0].parts, [Part::new().with_raw(vec![0xfb, 0xff])]);
         }
+    }
+
+    async fn times_are_read_in_any_zone_and_written_in_utc(setup: Setup) {
+        let agent = setup.demo().await;
+        let task = agent.raw.send_parts(json!([{ "text": "hi" }])).await.result();
+        let local = task["task"]["status"]["timestamp"].as_str().unwrap().strip_suffix('Z').unwrap().to_owned();
+        for (zone, found) in [("Z", 1), ("", 1), ("+00:01", 1), ("-00:01", 0)] {
+            let params = json!({ "statusTimestampAfter": format!("{local}{zone}") });
+            assert_eq!(agent.raw.call(Operation::ListTasks, params).await.result()["totalSize"], found, "{zone}");
+        }
+        let junk = agent.raw.call(Operation::ListTasks, json!({ "statusTimestampAfter": "yesterday" })).await;
+        assert!(junk.refused(-32602, 400).starts_with("statusTimestampAfter: "));
     }
 );
 

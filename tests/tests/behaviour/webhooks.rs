@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use triwire::TaskState::*;
 use triwire::{AuthenticationInfo, DeleteTaskPushNotificationConfigRequest, Message, StreamResponse};
-use triwire_tests::{Answer, Gate, Notification, Setup, Webhook, behaviours, events_of};
+use triwire_tests::{Answer, Gate, Notification, Setup, Webhook, behaviours, events_of, eventually};
 
 use crate::support::{counted, states, with_webhook};
 
@@ -98,13 +98,18 @@ behaviours!(
         };
         let agent = setup.demo_with(|server| server.push(brief)).await;
         let webhook = Webhook::answering(|_| Answer::Never).await;
-        assert_eq!(agent.task(with_webhook("stream 50", webhook.config())).await.state(), Completed);
-        webhook.at_least(1).await;
-        tokio::time::sleep(Duration::from_millis(1500)).await;
-        // However slow the machine, no event gets more tries than fit in its time, and the backlog gets none.
-        let events: Vec<_> = webhook.received().iter().map(Notification::event).collect();
-        assert!(states(&events).iter().filter(|&&state| state == Submitted).count() <= 2, "{events:?}");
-        assert!(!states(&events).contains(&Working), "{events:?}");
+        // On a slow machine every try may time out before it arrives, and such a round shows nothing.
+        let round = async || {
+            let task = agent.task(with_webhook("stream 50", webhook.config())).await;
+            assert_eq!(task.state(), Completed);
+            tokio::time::sleep(Duration::from_millis(1500)).await;
+            let events = webhook.received().into_iter().map(|notification| notification.event());
+            let tries: Vec<_> = events.filter(|event| event.task_id() == Some(&task.id)).collect();
+            (!tries.is_empty()).then_some(tries)
+        };
+        // The first event gets the tries that fit in its time, and the backlog gets none.
+        let tries = eventually("the webhook is called", round).await;
+        assert!(tries.len() <= 2 && tries.iter().all(|event| event.state() == Some(Submitted)), "{tries:?}");
     }
 
     async fn an_event_that_is_refused_for_good_is_not_sent_again(setup: Setup) {

@@ -81,7 +81,7 @@ async fn running_out_of_time_exits_5() {
 #[tokio::test]
 async fn a_stream_that_breaks_is_not_a_success() {
     let agent = demo().await;
-    let arguments = ["send", "--stream", "sleep 600000", "-a", &agent.url()];
+    let arguments = ["send", "--stream", "--patience=0s", "sleep 600000", "-a", &agent.url()];
     let mut sender = crate::support::Process::spawn(&mut crate::support::triwire(&arguments));
     sender.stdout_until("State: WORKING").await;
     drop(agent);
