@@ -3,12 +3,14 @@
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::Duration;
 
 use triwire::log::{Entry, Position};
 use triwire::store::{
-    Append, Appended, Delivery, Detail, Page, Query, Scope, Snapshot, StoreError, StoreResult, TaskKey, Watch, Work,
+    Append, Appended, Delivery, Detail, Head, Page, Query, Scope, Snapshot, StoreError, StoreResult, TaskKey, Watch,
+    Webhook, Work,
 };
-use triwire::{Store, TaskPushNotificationConfig, async_trait};
+use triwire::{Store, TaskPushNotificationConfig, TaskState, async_trait};
 
 /// Another store, with a switch that makes it fail.
 pub struct FaultyStore {
@@ -47,6 +49,14 @@ impl FaultyStore {
 
 #[async_trait]
 impl Store for FaultyStore {
+    fn is_durable(&self) -> bool {
+        self.inner.is_durable()
+    }
+
+    fn begin(&self) {
+        self.inner.begin();
+    }
+
     async fn append(&self, append: Append) -> StoreResult<Appended> {
         self.working()?.append(append).await
     }
@@ -67,8 +77,8 @@ impl Store for FaultyStore {
         self.inner.watch(key)
     }
 
-    async fn put_webhook(&self, key: &TaskKey, config: TaskPushNotificationConfig, limit: usize) -> StoreResult<()> {
-        self.working()?.put_webhook(key, config, limit).await
+    async fn put_webhook(&self, key: &TaskKey, webhook: Webhook, limit: usize) -> StoreResult<()> {
+        self.working()?.put_webhook(key, webhook, limit).await
     }
 
     async fn webhooks(&self, key: &TaskKey) -> StoreResult<Vec<TaskPushNotificationConfig>> {
@@ -83,8 +93,20 @@ impl Store for FaultyStore {
         self.working()?.claim().await
     }
 
-    async fn advance(&self, delivery: &Delivery) -> StoreResult<Option<TaskPushNotificationConfig>> {
+    async fn advance(&self, delivery: &Delivery) -> StoreResult<Option<Webhook>> {
         self.working()?.advance(delivery).await
+    }
+
+    async fn signal(&self, key: &str, signal: Entry, keep: Duration) -> StoreResult<usize> {
+        self.working()?.signal(key, signal, keep).await
+    }
+
+    async fn idle(&self, states: &[TaskState], before: i64, limit: usize) -> StoreResult<Vec<(TaskKey, Head)>> {
+        self.working()?.idle(states, before, limit).await
+    }
+
+    async fn delete(&self, keys: &[TaskKey]) -> StoreResult<usize> {
+        self.working()?.delete(keys).await
     }
 }
 

@@ -5,13 +5,15 @@ use std::any::Any;
 use std::pin::Pin;
 use std::sync::Arc;
 
-use triwire::{Binding, MemoryStore, Store};
+use triwire::{Binding, MemoryStore, SqliteStore, Store};
 
 /// A kind of store that behaviours run on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StoreKind {
     /// [`MemoryStore`].
     Memory,
+    /// [`SqliteStore`].
+    Sqlite,
 }
 
 impl StoreKind {
@@ -19,6 +21,10 @@ impl StoreKind {
     pub async fn open(self) -> (Arc<dyn Store>, Box<dyn Any + Send + Sync>) {
         match self {
             Self::Memory => (Arc::new(MemoryStore::new()), Box::new(())),
+            Self::Sqlite => {
+                let home = tempfile::tempdir().unwrap();
+                (Arc::new(SqliteStore::open(home.path().join("tasks.db")).await.unwrap()), Box::new(home))
+            }
         }
     }
 }
@@ -28,6 +34,7 @@ impl StoreKind {
 macro_rules! on_every_store {
     ($($behaviour:tt)*) => {
         $crate::on_store!(memory: Memory, $($behaviour)*);
+        $crate::on_store!(sqlite: Sqlite, $($behaviour)*);
     };
 }
 

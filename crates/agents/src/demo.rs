@@ -15,6 +15,8 @@ use triwire_server::{Agent, AgentError, Incoming, Outcome, Turn};
 /// | `fail`, `panic`, `reject`, `auth` | fails, fails, is rejected, needs authorization |
 /// | `whoami` | gives the caller's name |
 /// | anything else | echoes the message's parts |
+///
+/// It is resumable: after a crash, a stream goes on from its last stored chunk.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Demo;
 
@@ -41,6 +43,10 @@ impl Demo {
 impl Agent for Demo {
     async fn reply(&self, incoming: &Incoming) -> Result<Option<Message>, AgentError> {
         Ok(command(incoming.message()).strip_prefix("reply ").map(Message::agent))
+    }
+
+    fn is_resumable(&self) -> bool {
+        true
     }
 
     async fn run(&self, turn: Turn) -> Result<Outcome, AgentError> {
@@ -70,9 +76,10 @@ fn command(message: &Message) -> &str {
 }
 
 async fn stream(turn: &Turn, count: u64, pause: Duration) -> Result<Outcome, AgentError> {
-    let Some(last) = count.checked_sub(1) else { return Ok(Outcome::completed()) };
-    let mut chunks = turn.chunks("stream");
-    for index in 0..last {
+    let stored = turn.task().artifacts.first().map_or(0, |artifact| artifact.text().len() as u64 / 16);
+    let Some(last) = count.checked_sub(1).filter(|&last| stored <= last) else { return Ok(Outcome::completed()) };
+    let mut chunks = turn.more_chunks("stream");
+    for index in stored..last {
         chunks.send(format!("{index:016}")).await?;
         if !pause.is_zero() {
             sleep(pause).await;

@@ -35,6 +35,8 @@ pub struct Limits {
     pub webhooks_per_task: usize,
     /// One task's log, counted as the memory that its entries take: 128 MiB.
     pub task_bytes: usize,
+    /// One checkpoint, or the value of one signal, counted in the same way: 1 MiB.
+    pub checkpoint_bytes: usize,
     /// Calls that one caller makes in a second, which may also come all at once: no limit. Anonymous callers count as
     /// one, here and below.
     pub caller_rate: Option<u32>,
@@ -59,6 +61,7 @@ impl Default for Limits {
             open_streams: 100_000,
             webhooks_per_task: 16,
             task_bytes: 128 * MIB,
+            checkpoint_bytes: MIB,
             caller_rate: None,
             caller_running_tasks: None,
             caller_open_streams: None,

@@ -20,8 +20,8 @@ mod run;
 pub mod store;
 mod validate;
 
-pub use agent::{Agent, AgentError, Chunks, Extension, Incoming, Next, Outcome, Turn};
+pub use agent::{Agent, AgentError, Chunks, Extension, Incoming, Next, Outcome, Turn, Wake};
 /// For implementing [`Store`] and [`push::Network`].
 pub use async_trait::async_trait;
-pub use handler::{Handler, HandlerBuilder};
+pub use handler::{Handler, HandlerBuilder, Lifetimes};
 pub use store::{MemoryStore, Store};

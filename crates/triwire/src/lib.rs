@@ -22,8 +22,8 @@
 //! # Ok(()) }
 //! ```
 //!
-//! The features `server` and `client` are both on by default. `google` adds Google's Application Default
-//! Credentials, and `store-contract` the tests for a store of your own.
+//! The features `server` and `client` are both on by default. `sqlite` adds the store that survives a
+//! restart, `google` Google's Application Default Credentials, and `store-contract` the tests for a store of your own.
 
 /// The README's programs compile.
 #[cfg(doctest)]
@@ -46,11 +46,13 @@ pub use triwire_client::*;
 pub use triwire_core::*;
 #[cfg(feature = "server")]
 pub use triwire_server::*;
+#[cfg(feature = "sqlite")]
+pub use triwire_sqlite::SqliteStore;
 
 /// What most programs need.
 pub mod prelude {
     #[cfg(feature = "server")]
-    pub use crate::{Agent, AgentError, Auth, Incoming, Outcome, Server, ServerOptions, Turn};
+    pub use crate::{Agent, AgentError, Auth, Incoming, Outcome, Server, ServerOptions, Turn, Wake};
     pub use crate::{AgentCard, AgentSkill, Artifact, Binding, Message, Part, Task, TaskState, json};
     #[cfg(feature = "client")]
     pub use crate::{Client, ClientFactory, Credential};

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use triwire::TaskState::*;
-use triwire::{Client, ErrorKind};
+use triwire::{Client, ErrorKind, ServerOptions};
 use triwire_tests::{Answer, Setup, Webhook, behaviours, events_until, eventually};
 
 use crate::support::{assert_fails, gated, states, with_webhook};
@@ -29,8 +29,9 @@ behaviours!(
     }
 
     async fn a_task_that_outlasts_the_grace_period_is_never_reported_as_done(setup: Setup) {
-        let agent = setup.demo_with_flags(&["--shutdown-grace=50ms"]).await;
-        let mut stream = agent.stream("sleep 600000").await.unwrap();
+        let (options, (_gate, waiting)) = (ServerOptions::parse(["--shutdown-grace=50ms"]).unwrap(), gated());
+        let agent = setup.serve_with(waiting, |server| server.options(options)).await;
+        let mut stream = agent.stream("work").await.unwrap();
         events_until(&mut stream, Working).await;
         let (result, ()) = tokio::join!(stream.finish(), agent.running.shutdown());
         let task = result.unwrap().into_task().unwrap();

@@ -85,6 +85,7 @@ impl Fold {
             Entry::Received(message) => self.task.history.push((**message).clone()),
             Entry::Status(change) => self.set_status(&change.status, change.metadata.as_ref()),
             Entry::Artifact(change) => self.add_artifact(&change.artifact, change.append),
+            _ => {}
         }
         Ok(())
     }

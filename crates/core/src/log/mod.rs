@@ -1,6 +1,7 @@
 //! A task is an ordered log of [`Entry`]s. Server, stores and client all turn one into a [`Task`] with [`Fold`].
 
 mod fold;
+mod private;
 mod size;
 
 use std::sync::Arc;
@@ -8,17 +9,18 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use fold::{Fold, Refusal};
+pub use private::{Checkpoint, Origin, Resumption, Wait};
 
 use crate::stream_response::Payload;
 use crate::{
     Artifact, Message, StreamResponse, Struct, Task, TaskArtifactUpdateEvent, TaskState, TaskStatus,
-    TaskStatusUpdateEvent, Timestamp,
+    TaskStatusUpdateEvent, Timestamp, Value,
 };
 
 /// A place in a log: the number of entries up to and including the one meant. The first entry is at 1.
 pub type Position = u64;
 
-/// One thing that happened to a task.
+/// One thing that happened to a task. Stores keep its JSON, so that form never changes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -31,6 +33,18 @@ pub enum Entry {
     Status(StatusChange),
     /// The task has an artifact, or more of one.
     Artifact(ArtifactChange),
+    /// The agent saved a value. This and the entries below are never shown to callers.
+    Checkpoint(Arc<Checkpoint>),
+    /// What a later run of this turn needs to know of its request.
+    Origin(Arc<Origin>),
+    /// The run ended, and the task waits.
+    Waiting(Box<Wait>),
+    /// The wait was signaled with this value.
+    Signal(Arc<Value>),
+    /// The run ended because its server stopped, and another should go on.
+    HandedOver,
+    /// Another run began.
+    Resumed(Resumption),
 }
 
 /// A [`TaskStatusUpdateEvent`] without the ids that its log implies.
@@ -79,7 +93,7 @@ impl Entry {
         match self {
             Self::Created(task) => task.status.as_ref(),
             Self::Status(change) => Some(&change.status),
-            Self::Received(_) | Self::Artifact(_) => None,
+            _ => None,
         }
     }
 
@@ -98,7 +112,6 @@ impl Entry {
         let (task_id, context_id) = (task_id.to_owned(), context_id.to_owned());
         let payload = match self {
             Self::Created(task) => Payload::Task(Arc::unwrap_or_clone(task)),
-            Self::Received(_) => return None,
             Self::Status(StatusChange { status, metadata }) => {
                 Payload::StatusUpdate(TaskStatusUpdateEvent { task_id, context_id, status: Some(*status), metadata })
             }
@@ -113,6 +126,7 @@ impl Entry {
                     metadata,
                 })
             }
+            _ => return None,
         };
         Some(StreamResponse { payload: Some(payload) })
     }

@@ -2,9 +2,9 @@
 
 use serde_json::{Map, Value as Json};
 
-use super::Entry;
+use super::{Checkpoint, Entry, Origin, Wait};
 use crate::part::Content;
-use crate::{Artifact, Message, Part, Struct, Task, TaskStatus};
+use crate::{Artifact, Caller, Message, Part, SendMessageConfiguration, Struct, Task, TaskStatus, Value};
 
 /// What an allocator adds to a block, on average.
 const BLOCK: usize = 16;
@@ -21,6 +21,11 @@ impl Entry {
                 Self::Received(message) => boxed(&**message),
                 Self::Status(change) => boxed(&*change.status) + change.metadata.heap(),
                 Self::Artifact(change) => change.artifact.heap() + change.metadata.heap(),
+                Self::Checkpoint(checkpoint) => boxed(&**checkpoint),
+                Self::Origin(origin) => boxed(&**origin),
+                Self::Waiting(wait) => boxed(&**wait),
+                Self::Signal(value) => boxed(&**value),
+                Self::HandedOver | Self::Resumed(_) => 0,
             }
     }
 }
@@ -84,6 +89,12 @@ impl Heap for Content {
     }
 }
 
+impl Heap for Caller {
+    fn heap(&self) -> usize {
+        block(self.realm().len()) + block(self.name().len()) + boxed(self.claims())
+    }
+}
+
 macro_rules! sum_of_fields {
     ($($owner:ty { $($field:tt),* })*) => {$(
         impl Heap for $owner {
@@ -96,6 +107,11 @@ macro_rules! sum_of_fields {
 
 sum_of_fields! {
     Struct { 0 }
+    Value { 0 }
+    Checkpoint { key, value }
+    Origin { caller, extensions, configuration, metadata }
+    SendMessageConfiguration { accepted_output_modes }
+    Wait { key }
     Part { content, metadata, filename, media_type }
     Message { message_id, context_id, task_id, parts, metadata, extensions, reference_task_ids }
     Artifact { artifact_id, name, description, parts, metadata, extensions }

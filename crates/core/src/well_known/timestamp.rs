@@ -59,6 +59,18 @@ impl Timestamp {
     }
 }
 
+/// Stops at the end of the year 9999.
+impl std::ops::Add<Duration> for Timestamp {
+    type Output = Self;
+
+    fn add(self, time: Duration) -> Self {
+        let (seconds, nanos) = self.clamped();
+        let time = time.saturating_add(Duration::new(0, nanos));
+        let seconds = seconds.saturating_add_unsigned(time.as_secs()).min(*SECONDS.end());
+        Self { seconds, nanos: time.subsec_nanos() as i32 }
+    }
+}
+
 impl From<SystemTime> for Timestamp {
     fn from(time: SystemTime) -> Self {
         Self::from_offset(SignedDuration::system_until(SystemTime::UNIX_EPOCH, time).unwrap_or(SignedDuration::MAX))

@@ -12,8 +12,8 @@ pub struct Chunks {
 }
 
 impl Chunks {
-    pub(super) fn new(turn: Turn, name: String) -> Self {
-        Self { turn, name, begun: false }
+    pub(super) fn new(turn: Turn, name: String, begun: bool) -> Self {
+        Self { turn, name, begun }
     }
 
     /// Adds a piece. Text joins the text before it.

@@ -1,4 +1,10 @@
+use std::sync::Arc;
+
+use triwire_core::log::{Entry, Origin};
 use triwire_core::{CallContext, Caller, Message, SendMessageConfiguration, ServiceParameters, Struct};
+
+use super::Extensions;
+use crate::store::TaskKey;
 
 /// A message, with all that came beside it.
 #[derive(Debug)]
@@ -14,7 +20,35 @@ pub(crate) struct Circumstances {
     pub(crate) configuration: Option<Box<SendMessageConfiguration>>,
     pub(crate) metadata: Option<Struct>,
     pub(crate) context: CallContext,
-    pub(crate) extensions: super::Extensions,
+    pub(crate) extensions: Extensions,
+}
+
+impl Circumstances {
+    /// What a later run needs of these, unless that is nothing.
+    pub(crate) fn origin(&self) -> Option<Entry> {
+        let mut origin = Origin::default();
+        origin.caller.clone_from(&self.context.caller);
+        origin.extensions = self.extensions.declarations().map(|declaration| declaration.uri.clone()).collect();
+        origin.metadata.clone_from(&self.metadata);
+        // The rest of a configuration is about the call, which a later run does not answer.
+        origin.configuration =
+            self.configuration.as_deref().filter(|each| !each.accepted_output_modes.is_empty()).cloned();
+        (origin != Origin::default()).then(|| Entry::Origin(Arc::new(origin)))
+    }
+
+    pub(crate) fn restored(key: &TaskKey, origin: Option<&Origin>, installed: &Extensions) -> Self {
+        let Origin { caller, extensions, configuration, metadata, .. } = origin.cloned().unwrap_or_default();
+        let mut context = CallContext::default();
+        context.caller = caller;
+        let extensions = installed.those(|uri| extensions.iter().any(|active| active == uri));
+        Self {
+            tenant: key.scope.tenant.to_string(),
+            configuration: configuration.map(Box::new),
+            metadata,
+            context,
+            extensions,
+        }
+    }
 }
 
 /// The same questions can be asked of an [`Incoming`] and of a [`Turn`](crate::Turn).

@@ -1,12 +1,14 @@
 //! What a user writes.
 
 mod chunks;
+mod durable;
 mod extension;
 mod incoming;
 mod outcome;
 mod turn;
 
 pub use chunks::Chunks;
+pub use durable::Wake;
 pub(crate) use extension::Extensions;
 pub use extension::{Extension, Next};
 pub(crate) use incoming::Circumstances;
@@ -53,6 +55,20 @@ pub trait Agent: Send + Sync + 'static {
 
     /// Takes one turn. Its result settles the task.
     fn run(&self, turn: Turn) -> impl Future<Output = Result<Outcome, AgentError>> + Send;
+
+    /// Whether a turn that a crash or a restart cut short may be run again; see [`Turn::is_resumed`]. Whatever the
+    /// first run did outside its task may then happen twice. By default such a task fails.
+    fn is_resumable(&self) -> bool {
+        false
+    }
+
+    /// Cleans up after a task that was canceled, has expired or ran past its time limit, once it has no run. The turn
+    /// can be read, with its checkpoints, and takes no events. This is called at most once, and has the cancel grace
+    /// period; a crash may skip it.
+    fn canceled(&self, turn: Turn) -> impl Future<Output = Result<(), AgentError>> + Send {
+        let _ = turn;
+        async { Ok(()) }
+    }
 }
 
 impl<F, Run, T> Agent for F
@@ -70,6 +86,8 @@ where
 pub(crate) trait AnyAgent: Send + Sync {
     fn reply<'a>(&'a self, incoming: &'a Incoming) -> BoxFuture<'a, Result<Option<Message>, AgentError>>;
     fn run(&self, turn: Turn) -> BoxFuture<'_, Result<Outcome, AgentError>>;
+    fn is_resumable(&self) -> bool;
+    fn canceled(&self, turn: Turn) -> BoxFuture<'_, Result<(), AgentError>>;
 }
 
 impl<A: Agent> AnyAgent for A {
@@ -79,6 +97,14 @@ impl<A: Agent> AnyAgent for A {
 
     fn run(&self, turn: Turn) -> BoxFuture<'_, Result<Outcome, AgentError>> {
         Box::pin(caught(async { Agent::run(self, turn).await }))
+    }
+
+    fn is_resumable(&self) -> bool {
+        Agent::is_resumable(self)
+    }
+
+    fn canceled(&self, turn: Turn) -> BoxFuture<'_, Result<(), AgentError>> {
+        Box::pin(caught(async { Agent::canceled(self, turn).await }))
     }
 }
 

@@ -1,6 +1,7 @@
 //! How a turn ends.
 
 use std::fmt;
+use std::time::Duration;
 
 use triwire_core::{Artifact, Message, Part, TaskState};
 
@@ -11,12 +12,13 @@ pub struct Outcome {
     pub(crate) state: TaskState,
     pub(crate) message: Option<Message>,
     pub(crate) result: Option<Artifact>,
+    pub(crate) wait: Option<(String, Duration)>,
 }
 
 impl Outcome {
     /// The task is done.
     pub fn completed() -> Self {
-        Self { state: TaskState::Completed, message: None, result: None }
+        Self { state: TaskState::Completed, message: None, result: None, wait: None }
     }
 
     /// The task pauses with a question. The caller's answer begins the next turn.
@@ -37,6 +39,20 @@ impl Outcome {
     /// The task has failed, for a reason that the caller may read.
     pub fn failed(reason: impl Into<Message>) -> Self {
         Self::with_state(TaskState::Failed, reason)
+    }
+
+    /// The task stays working, with no run, until [`Handler::signal`](crate::Handler::signal) names this key or this
+    /// time has passed. The agent then runs again, once, and [`Turn::wake`](crate::Turn::wake) says which it was.
+    ///
+    /// Keys are shared by all of a store's tasks, so put the task's id in one that is meant for this task alone.
+    pub fn waiting(key: impl Into<String>, timeout: Duration) -> Self {
+        Self { state: TaskState::Working, ..Self::completed() }.or_signal(key, timeout)
+    }
+
+    /// Lets a paused task go on without an answer too, as [`Outcome::waiting`] does. Whichever comes first counts.
+    pub fn or_signal(mut self, key: impl Into<String>, timeout: Duration) -> Self {
+        self.wait = (!self.state.is_terminal()).then(|| (key.into(), timeout));
+        self
     }
 
     /// Says something with the final status.
@@ -80,6 +96,11 @@ impl AgentError {
     /// An error whose text is meant for the caller.
     pub fn public(message: impl Into<String>) -> Self {
         Self { cause: message.into().into(), public: true }
+    }
+
+    /// Whether its text is meant for the caller.
+    pub fn is_public(&self) -> bool {
+        self.public
     }
 
     /// Logs the error, and gives what the caller may be told.

@@ -30,26 +30,32 @@ impl Turn {
         self.message().text()
     }
 
-    /// The task as it stood when this turn began. Its history ends with [`Turn::message`].
+    /// The task as it stood when this run began, with [`Turn::message`] in its history.
     pub fn task(&self) -> &Task {
         &self.0.task
     }
 
     /// Whether the message began the task, instead of answering a question.
     pub fn is_first(&self) -> bool {
-        self.task().history.len() == 1
+        self.0.notes.message == 0
     }
 
     circumstances!(0.circumstances);
 
     /// Up to `limit` of the latest other tasks in this context, oldest first.
     pub async fn earlier_tasks(&self, limit: usize) -> Result<Vec<Task>, AgentError> {
-        let mut query = Query::new(limit.saturating_add(1), Detail::Whole);
+        let mut tasks = self.others_in_context(limit, Detail::Whole).await?;
+        tasks.sort_unstable_by(|a, b| a.id.cmp(&b.id));
+        Ok(tasks)
+    }
+
+    /// Newest first.
+    pub(super) async fn others_in_context(&self, limit: usize, detail: Detail) -> Result<Vec<Task>, AgentError> {
+        let mut query = Query::new(limit.saturating_add(1), detail);
         query.context_id = Some(self.task().context_id.clone());
         let mut tasks = self.0.shared.store.list(&self.0.key.scope, &query).await?.tasks;
         tasks.retain(|task| task.id != self.task().id);
         tasks.truncate(limit);
-        tasks.sort_unstable_by(|a, b| a.id.cmp(&b.id));
         Ok(tasks)
     }
 
@@ -88,7 +94,14 @@ impl Turn {
 
     /// Begins an artifact that is written in pieces. `name` is also its id.
     pub fn chunks(&self, name: impl Into<String>) -> Chunks {
-        Chunks::new(self.clone(), name.into())
+        Chunks::new(self.clone(), name.into(), false)
+    }
+
+    /// Goes on with the pieces of an artifact that an earlier run began, or else begins it.
+    pub fn more_chunks(&self, name: impl Into<String>) -> Chunks {
+        let name = name.into();
+        let begun = self.task().artifacts.iter().any(|artifact| artifact.artifact_id == name);
+        Chunks::new(self.clone(), name, begun)
     }
 
     /// Adds a chunk to the artifact with its id, from this turn or an earlier one, or begins that artifact.
@@ -136,7 +149,8 @@ impl Turn {
         self.0.cancel.child_token()
     }
 
-    pub(super) async fn emit_artifact(&self, artifact: Artifact, append: bool, last: bool) -> Result<(), AgentError> {
+    /// Emits an artifact update exactly so, as when relaying one from another agent.
+    pub async fn emit_artifact(&self, artifact: Artifact, append: bool, last: bool) -> Result<(), AgentError> {
         self.0.emit(Entry::artifact(artifact, append, last)).await
     }
 }

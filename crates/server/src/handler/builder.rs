@@ -8,9 +8,9 @@ use triwire_core::{AgentCard, Caller, Interceptor, Interceptors, Limits, Result,
 
 use super::access::Access;
 use super::quota::Quotas;
-use super::{Handler, Operations, Shared};
+use super::{Handler, Lifetimes, Operations, Shared, background, housekeeping};
 use crate::agent::{AnyAgent, Extensions};
-use crate::push::{self, PushPolicy, Sender};
+use crate::push::{PushPolicy, Sender};
 use crate::validate::InputModes;
 use crate::{Extension, MemoryStore, Store};
 
@@ -23,6 +23,8 @@ pub struct HandlerBuilder {
     agent: Box<dyn AnyAgent>,
     store: Option<Arc<dyn Store>>,
     limits: Limits,
+    lifetimes: Lifetimes,
+    resumable: bool,
     push: PushPolicy,
     access: Access,
     extensions: Extensions,
@@ -37,7 +39,9 @@ impl HandlerBuilder {
         card.extensions().iter().filter(|each| each.uri != resume::URI).for_each(|each| extensions.add(each.clone()));
         Self {
             card,
+            resumable: agent.is_resumable(),
             agent,
+            lifetimes: Lifetimes::default(),
             store: None,
             limits: Limits::default(),
             push: PushPolicy::default(),
@@ -63,6 +67,18 @@ impl HandlerBuilder {
     /// Changes the limits.
     pub fn limits(mut self, change: impl FnOnce(&mut Limits)) -> Self {
         change(&mut self.limits);
+        self
+    }
+
+    /// Changes how long tasks, runs and signals last.
+    pub fn lifetimes(mut self, change: impl FnOnce(&mut Lifetimes)) -> Self {
+        change(&mut self.lifetimes);
+        self
+    }
+
+    /// Says [`Agent::is_resumable`](crate::Agent::is_resumable) for an agent that is a closure.
+    pub fn resumable(mut self) -> Self {
+        self.resumable = true;
         self
     }
 
@@ -146,6 +162,8 @@ impl HandlerBuilder {
             agent: self.agent,
             store: self.store.unwrap_or_else(|| Arc::new(MemoryStore::new())),
             limits: self.limits,
+            lifetimes: self.lifetimes,
+            resumable: self.resumable,
             cancel_grace: self.cancel_grace,
             sender: Sender::new(self.push),
             runs: TaskTracker::new(),
@@ -160,7 +178,9 @@ impl HandlerBuilder {
             quotas: Quotas::new(&self.limits),
         });
         let stop = shared.closed.child_token();
-        shared.deliveries.spawn(push::dispatch(shared.clone(), stop.clone()));
+        shared.store.begin();
+        shared.deliveries.spawn(background::dispatch(shared.clone(), stop.clone()));
+        tokio::spawn(housekeeping::sweep(shared.clone(), stop.clone()));
         let intercepted = self.interceptors.around(Arc::new(Operations(shared.clone())));
         Handler { shared, intercepted, _stops_background_work: Arc::new(stop.drop_guard()) }
     }

@@ -8,7 +8,7 @@ use triwire_core::{Error, ErrorKind, Event, EventStream, Result, StreamResponse,
 
 use super::quota::Permit;
 use super::{Shared, try_later};
-use crate::store::{Detail, Head, Scope, Snapshot, TaskKey, Watch};
+use crate::store::{Detail, Head, Scope, Snapshot, Tail, TaskKey, Watch};
 
 pub(super) struct Cursor {
     pub(super) key: TaskKey,
@@ -16,8 +16,22 @@ pub(super) struct Cursor {
     /// The task at `position`.
     pub(super) task: Arc<Task>,
     pub(super) position: Position,
-    /// How far the log is known to reach. The watch tells of the rest.
-    pub(super) known: Position,
+    /// How far the log is known to reach, and perhaps the entries up to there. The watch tells of the rest.
+    pub(super) known: Tail,
+}
+
+impl Cursor {
+    pub(super) fn at_end(key: TaskKey, watch: Watch, task: Arc<Task>, position: Position) -> Self {
+        Self { key, watch, task, position, known: Tail { end: position, entries: Arc::default() } }
+    }
+
+    /// The task at the watch's head, if every entry since the cursor is at hand.
+    fn caught_up(&self, head: Head) -> Option<Task> {
+        let latest = self.watch.tail();
+        let newer = latest.after(self.known.end).filter(|_| latest.end == head.position)?;
+        let older = if self.position == self.known.end { &[] } else { self.known.after(self.position)? };
+        Some(Snapshot::of(Task::clone(&self.task)).extend(head, older.iter().chain(newer)).ok()?.task)
+    }
 }
 
 /// What an open stream holds.
@@ -26,7 +40,7 @@ struct Reader {
     context_id: String,
     watch: Watch,
     position: Position,
-    known: Position,
+    known: Tail,
     ends: fn(TaskState) -> bool,
     _permit: Permit,
 }
@@ -37,8 +51,7 @@ impl Shared {
         // Watching comes first, so that nothing can fall between the two.
         let watch = self.store.watch(&key);
         let snapshot = self.load(&key, Detail::Whole).await?;
-        let position = snapshot.head.position;
-        Ok(Cursor { key, watch, task: Arc::new(snapshot.task), position, known: position })
+        Ok(Cursor::at_end(key, watch, Arc::new(snapshot.task), snapshot.head.position))
     }
 
     /// The task, once it has ended or paused.
@@ -46,15 +59,19 @@ impl Shared {
         if cursor.task.state().is_settled() {
             return Ok(Arc::unwrap_or_clone(cursor.task));
         }
+        let mut seen = cursor.known.end;
         loop {
-            let seen = cursor.known;
-            self.wait(&mut cursor.watch, &cursor.key, |head| head.position > seen && head.state.is_settled()).await?;
+            let is_settled = |head: &Head| head.position > seen && head.state.is_settled();
+            let head = self.wait(&mut cursor.watch, &cursor.key, is_settled).await?;
+            if let Some(task) = cursor.caught_up(head) {
+                return Ok(task);
+            }
             let snapshot = self.load(&cursor.key, Detail::Whole).await?;
             // Somebody else may have answered its question already.
             if snapshot.head.state.is_settled() {
                 return Ok(snapshot.task);
             }
-            cursor.known = snapshot.head.position;
+            seen = snapshot.head.position;
         }
     }
 
@@ -82,14 +99,15 @@ impl Shared {
     /// Exactly the events after a position, also of a task that has ended since.
     pub(super) async fn replay(self: &Arc<Self>, key: TaskKey, after: Position, permit: Permit) -> Result<EventStream> {
         let watch = self.store.watch(&key);
-        let Snapshot { task, head } = self.load(&key, Detail::WithoutArtifacts).await?;
+        let Snapshot { task, head, .. } = self.load(&key, Detail::WithoutArtifacts).await?;
         if after > head.position {
             return Err(Error::invalid("Last-Event-ID", "is past the task's last event"));
         }
         if after == head.position && head.state.is_terminal() {
             return Ok(EventStream::new(futures_util::stream::empty()));
         }
-        let (context_id, known, ends) = (task.context_id, head.position, TaskState::is_terminal);
+        let (context_id, ends) = (task.context_id, TaskState::is_terminal);
+        let known = Tail { end: head.position, entries: Arc::default() };
         Ok(self.follow(Reader { key, context_id, watch, position: after, known, ends, _permit: permit }, None))
     }
 
@@ -102,10 +120,17 @@ impl Shared {
                 yield Event::new(StreamResponse::new().with_task(*task), Some(position));
             }
             while !ended {
-                if position >= known {
-                    known = shared.wait(&mut watch, &key, |head| head.position > position).await?.position;
+                if position >= known.end {
+                    // An idle stream should not keep entries alive.
+                    drop(known);
+                    shared.wait(&mut watch, &key, |head| head.position > position).await?;
+                    known = watch.tail();
                 }
-                for entry in shared.store.read(&key, position).await.map_err(|error| error.for_caller(&key.id))? {
+                let (at_hand, stored) = match known.after(position) {
+                    Some(entries) => (entries, Vec::new()),
+                    None => (&[][..], shared.store.read(&key, position).await.map_err(|error| error.for_caller(&key.id))?),
+                };
+                for entry in at_hand.iter().cloned().chain(stored) {
                     position += 1;
                     ended = entry.new_status().is_some_and(|status| ends(status.state()));
                     if let Some(event) = entry.into_event(&key.id, &context_id) {

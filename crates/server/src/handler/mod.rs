@@ -1,8 +1,10 @@
 //! The request handler. Every rule of the protocol lives here; bindings only translate.
 
 mod access;
+mod background;
 mod builder;
 mod cursor;
+mod housekeeping;
 mod list;
 mod quota;
 mod send;
@@ -14,16 +16,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use builder::HandlerBuilder;
+pub use housekeeping::Lifetimes;
 use tokio::time::{timeout, timeout_at};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
+use triwire_core::log::Entry;
 use triwire_core::{
     AgentCard, BoxFuture, CallContext, Error, ErrorKind, Limits, Reply, Request, Response, Result, Service,
     ServiceParameters,
 };
 
 use crate::agent::{AnyAgent, Extensions};
-use crate::push::Sender;
+use crate::push::{Format, Sender};
 use crate::store::{Scope, Store, TaskKey};
 use crate::validate::{self, InputModes};
 use crate::{Agent, run};
@@ -43,6 +47,8 @@ pub(crate) struct Shared {
     pub(crate) agent: Box<dyn AnyAgent>,
     pub(crate) store: Arc<dyn Store>,
     pub(crate) limits: Limits,
+    pub(crate) lifetimes: Lifetimes,
+    pub(crate) resumable: bool,
     pub(crate) cancel_grace: Duration,
     pub(crate) sender: Sender,
     /// Closed when a shutdown begins.
@@ -54,10 +60,10 @@ pub(crate) struct Shared {
     pub(crate) closed: CancellationToken,
     card: AgentCard,
     access: access::Access,
-    extensions: Extensions,
+    pub(crate) extensions: Extensions,
     input_modes: InputModes,
     detect_repeats: bool,
-    quotas: quota::Quotas,
+    pub(crate) quotas: quota::Quotas,
 }
 
 /// A retryable refusal.
@@ -94,8 +100,18 @@ impl Handler {
         self.shared.limits
     }
 
-    /// Refuses new messages, gives runs `grace` to end and fails the rest. Then lets webhooks catch up, and ends each
-    /// stream that is still open with a retryable error.
+    /// Wakes every task that is [waiting](crate::Outcome::waiting) on this key, and gives their number. If none is,
+    /// the signal is kept for the first that will, so it may come before the wait is stored. Either way it is stored
+    /// when this returns.
+    pub async fn signal(&self, key: &str, value: impl Into<serde_json::Value>) -> Result<usize> {
+        let Shared { store, limits, lifetimes, .. } = &*self.shared;
+        let signal = Entry::Signal(Arc::new(value.into().into()));
+        validate::id("key", key, limits).and_then(|()| validate::entry(&signal, limits))?;
+        store.signal(key, signal, lifetimes.early_signal).await.map_err(|error| error.for_caller(""))
+    }
+
+    /// Refuses new messages, and gives runs `grace` to end. The rest are handed over to the next server where they can
+    /// be resumed, and fail otherwise. Then lets webhooks catch up, and ends each open stream with a retryable error.
     pub async fn shutdown(&self, grace: Duration) {
         let Shared { runs, deliveries, overdue, closed, .. } = &*self.shared;
         runs.close();
@@ -147,7 +163,9 @@ impl Shared {
             Request::ListTasks(request) => boxed(echo, self.list(scope, request)),
             Request::CancelTask(request) => boxed(echo, self.cancel(scope, context, request)),
             Request::SubscribeToTask(request) => boxed(echo, self.subscribe(scope, context, request)),
-            Request::CreateTaskPushNotificationConfig(request) => boxed(echo, self.create_webhook(scope, request)),
+            Request::CreateTaskPushNotificationConfig(request) => {
+                boxed(echo, self.create_webhook(scope, Format::of(&context), request))
+            }
             Request::GetTaskPushNotificationConfig(request) => boxed(echo, self.get_webhook(scope, request)),
             Request::ListTaskPushNotificationConfigs(request) => boxed(echo, self.list_webhooks(scope, request)),
             Request::DeleteTaskPushNotificationConfig(request) => boxed(echo, self.delete_webhook(scope, request)),

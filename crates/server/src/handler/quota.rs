@@ -74,6 +74,12 @@ impl Places {
         Self { what, limit, free, owner_limit, taken: Arc::default() }
     }
 
+    /// A place for work that was accepted earlier, and so must not be refused.
+    pub(crate) async fn wait(&self) -> Permit {
+        let permit = self.free.clone().acquire_owned().await.expect("the semaphore is never closed");
+        Permit { _of_server: permit, of_owner: None }
+    }
+
     pub(crate) fn take(&self, scope: &Scope) -> Result<Permit> {
         let full = |_| try_later(format!("the server is at its limit of {} {}", self.limit, self.what));
         let mut permit = Permit { _of_server: self.free.clone().try_acquire_owned().map_err(full)?, of_owner: None };

@@ -4,17 +4,20 @@ use std::sync::Arc;
 
 use futures_util::stream;
 use tokio::sync::oneshot;
-use triwire_core::log::{Entry, Fold};
+use triwire_core::log::Entry;
 use triwire_core::{
     CallContext, Error, ErrorKind, Event, EventStream, Message, Result, SendMessageRequest, SendMessageResponse,
-    StreamResponse, Task, TaskPushNotificationConfig, TaskState, TaskStatus, Timestamp, new_id,
+    StreamResponse, Task, TaskState, TaskStatus, Timestamp, new_id,
 };
 
 use super::cursor::Cursor;
 use super::{Shared, try_later};
 use crate::agent::{Circumstances, Extensions};
-use crate::run::{self, Run};
-use crate::store::{Append, Appended, Detail, Head, MessageKey, Scope, TaskKey, Writer};
+use crate::push::Format;
+use crate::run::{self, Run, Start};
+use crate::store::{
+    Activity, Append, Appended, Detail, Head, MessageKey, Notes, Scope, Snapshot, Tail, TaskKey, Webhook, Writer,
+};
 use crate::{Incoming, validate};
 
 /// What a message led to.
@@ -28,18 +31,23 @@ struct Accepted {
     scope: Scope,
     message: Message,
     key: Option<MessageKey>,
-    webhook: Option<TaskPushNotificationConfig>,
+    webhook: Option<Webhook>,
+    origin: Option<Entry>,
     extensions: Extensions,
 }
 
 impl Accepted {
-    fn working(&self) -> Entry {
-        self.extensions.mark(Entry::status(TaskState::Working, None))
+    /// The entries that begin a turn.
+    fn entries(&self, message: Entry) -> Arc<[Entry]> {
+        [message, self.extensions.mark(Entry::status(TaskState::Working, None))]
+            .into_iter()
+            .chain(self.origin.clone())
+            .collect()
     }
 }
 
-/// A cursor for the caller, and the head to run from unless the message is a repeat.
-type Stored = (Cursor, Option<Head>);
+/// A cursor for the caller, and what to run from unless the message is a repeat.
+type Stored = (Cursor, Option<(Head, Notes)>);
 
 impl Shared {
     pub(super) async fn send(
@@ -137,19 +145,22 @@ impl Shared {
         let Incoming { message, mut circumstances } = *incoming;
         let webhook = circumstances.configuration.as_mut().and_then(|each| each.task_push_notification_config.take());
         let key = self.detect_repeats.then(|| MessageKey::of(&message));
-        let accepted = Accepted { scope, key, message, webhook, extensions: circumstances.extensions.clone() };
+        let webhook = webhook.map(|config| Webhook::new(config, Format::of(&circumstances.context).0));
+        let origin = if self.resumable { circumstances.origin() } else { None };
+        let accepted = Accepted { scope, key, message, webhook, origin, extensions: circumstances.extensions.clone() };
         let stored = if accepted.message.task_id.is_empty() {
             self.create(accepted).await
         } else {
             Box::pin(self.answer(accepted)).await
         };
-        let run = match &stored {
-            Ok((Cursor { key, task, watch, .. }, Some(head))) => {
-                Some(Run::start(self, key.clone(), task.clone(), circumstances, *head, watch.clone()))
+        let (told, run) = match stored {
+            Ok((cursor, Some((head, notes)))) => {
+                let (key, task, watch) = (cursor.key.clone(), cursor.task.clone(), cursor.watch.clone());
+                (Ok(cursor), Some(Run::start(self, Start { key, task, notes, circumstances, head, watch })))
             }
-            _ => None,
+            stored => (stored.map(|(cursor, _)| cursor), None),
         };
-        let _caller_may_have_left = tell.send(stored.map(|(cursor, _)| cursor));
+        let _caller_may_have_left = tell.send(told);
         run
     }
 
@@ -166,9 +177,12 @@ impl Shared {
         let task = Arc::new(task);
 
         let watch = self.store.watch(&key);
-        let entries = [Entry::Created(task.clone()), accepted.working()];
-        match self.store_message(Append::new(key.clone(), Writer::Creator, entries), &accepted, 0).await? {
-            Appended::Stored(head) => Ok((Cursor { key, watch, task, position: 1, known: head.position }, Some(head))),
+        let entries = accepted.entries(Entry::Created(task.clone()));
+        match self.store_message(Append::new(key.clone(), Writer::Creator, entries.clone()), &accepted, 0).await? {
+            Appended::Stored(head) => {
+                let known = Tail { end: head.position, entries };
+                Ok((Cursor { key, watch, task, position: 1, known }, Some((head, Notes::default()))))
+            }
             Appended::Repeat(id) => Ok((Box::pin(self.attach(TaskKey::new(key.scope, &id))).await?, None)),
             Appended::Refused(_) => Err(Error::new(ErrorKind::Internal, "the task could not be created")),
         }
@@ -184,22 +198,20 @@ impl Shared {
                 return Err(Error::invalid("message.contextId", "is not the context of the task that taskId names"));
             }
             let message = snapshot.task.answer(accepted.message.clone());
-            let entries = [Entry::Received(Box::new(message)), accepted.working()];
-            let append = Append::new(key.clone(), Writer::Answerer(snapshot.head), entries);
-            let entries = append.entries.clone();
+            let entries = accepted.entries(Entry::Received(Box::new(message)));
+            let append = Append::new(key.clone(), Writer::Successor(snapshot.head), entries.clone());
             match self.store_message(append, &accepted, snapshot.head.size).await? {
                 Appended::Stored(head) => {
-                    let mut fold = Fold::from(snapshot.task);
-                    let folded = entries.iter().try_for_each(|entry| fold.apply(entry));
-                    folded.map_err(|refusal| Error::new(ErrorKind::Internal, refusal.to_string()))?;
-                    let (task, position) = (Arc::new(fold.into_task()), head.position);
-                    return Ok((Cursor { key, watch, task, position, known: position }, Some(head)));
+                    let Snapshot { task, notes, .. } =
+                        snapshot.extend(head, entries.iter()).map_err(|error| error.for_caller(&key.id))?;
+                    return Ok((Cursor::at_end(key, watch, Arc::new(task), head.position), Some((head, notes))));
                 }
                 Appended::Repeat(id) => return Ok((self.attach(TaskKey::new(key.scope, &id)).await?, None)),
                 // It paused after we read it.
-                Appended::Refused(head) if head.state.is_paused() => {}
+                Appended::Refused(head) if head.state.is_paused() && head.activity != Activity::Due => {}
                 Appended::Refused(head) => {
-                    let message = format!("the task is {}, and only a paused task takes another message", head.state);
+                    let state = if head.activity == Activity::Due { TaskState::Working } else { head.state };
+                    let message = format!("the task is {state}, and only a paused task takes another message");
                     return Err(Error::new(ErrorKind::UnsupportedOperation, message).with_metadata("taskId", &*key.id));
                 }
             }
@@ -212,7 +224,9 @@ impl Shared {
         }
         let id = append.key.id.clone();
         append.message = accepted.key;
-        append.webhook = accepted.webhook.clone().map(|each| (each.with_task_id(&*id), self.limits.webhooks_per_task));
+        append.webhook = accepted.webhook.clone().map(|Webhook { config, format }| {
+            (Webhook::new(config.with_task_id(&*id), format), self.limits.webhooks_per_task)
+        });
         self.store.append(append).await.map_err(|error| error.for_caller(&id))
     }
 }

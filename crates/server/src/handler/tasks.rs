@@ -9,7 +9,8 @@ use triwire_core::{
 };
 
 use super::Shared;
-use crate::store::{Append, Appended, Detail, Scope, Snapshot, TaskKey, Writer};
+use crate::agent::Circumstances;
+use crate::store::{Activity, Append, Appended, Detail, Scope, Snapshot, TaskKey, Writer};
 use crate::validate;
 
 impl Shared {
@@ -26,20 +27,40 @@ impl Shared {
     }
 
     /// Stores the cancellation at once. The run learns of it from the store, as it would on another server.
-    pub(super) async fn cancel(&self, scope: Scope, context: CallContext, request: CancelTaskRequest) -> Result<Task> {
+    pub(super) async fn cancel(
+        self: &Arc<Self>,
+        scope: Scope,
+        context: CallContext,
+        request: CancelTaskRequest,
+    ) -> Result<Task> {
         let key = self.key(scope, "id", &request.id)?;
         validate::metadata("metadata", request.metadata.as_ref(), &self.limits)?;
-        let before = self.load(&key, Detail::WithoutArtifacts).await?.task;
-        let progress = before.status_message().filter(|_| before.state() == TaskState::Working);
-        let canceled = Entry::status(TaskState::Canceled, progress.map(|said| said.clone().with_message_id(new_id())));
-        let canceled = self.active_extensions(&context).mark(canceled);
-        let appended = self.store.append(Append::new(key.clone(), Writer::Canceler, [canceled])).await;
-        match appended.map_err(|error| error.for_caller(&key.id))? {
-            Appended::Refused(head) if head.state != TaskState::Canceled => {
-                let message = format!("the task is already {}", head.state);
-                Err(Error::new(ErrorKind::TaskNotCancelable, message).with_metadata("taskId", request.id))
+        let extensions = self.active_extensions(&context);
+        loop {
+            let Snapshot { task: before, head: seen, .. } = self.load(&key, Detail::WithoutArtifacts).await?;
+            let progress = before.status_message().filter(|_| before.state() == TaskState::Working);
+            let progress = progress.map(|said| said.clone().with_message_id(new_id()));
+            let canceled = extensions.mark(Entry::status(TaskState::Canceled, progress));
+            let appended =
+                self.store.append(Append::new(key.clone(), Writer::Outsider(seen.activity), [canceled])).await;
+            match appended.map_err(|error| error.for_caller(&key.id))? {
+                // A run began or ended meanwhile.
+                Appended::Refused(head) if !head.state.is_terminal() => {}
+                Appended::Refused(head) if head.state != TaskState::Canceled => {
+                    let message = format!("the task is already {}", head.state);
+                    return Err(Error::new(ErrorKind::TaskNotCancelable, message).with_metadata("taskId", request.id));
+                }
+                appended => {
+                    let after = self.load(&key, Detail::Whole).await?;
+                    if matches!(appended, Appended::Stored(_)) && seen.activity != Activity::Running {
+                        let (tenant, metadata) = (request.tenant, request.metadata);
+                        let circumstances =
+                            Circumstances { tenant, configuration: None, metadata, context, extensions };
+                        self.tell_of_cancel(key, after.clone(), circumstances);
+                    }
+                    return Ok(after.task);
+                }
             }
-            _ => Ok(self.load(&key, Detail::Whole).await?.task),
         }
     }
 

@@ -8,7 +8,8 @@ use triwire_core::{
 
 use super::Shared;
 use super::list::{page_token, read_page_token};
-use crate::store::{Scope, TaskKey};
+use crate::push::Format;
+use crate::store::{Scope, TaskKey, Webhook};
 use crate::validate;
 
 impl Shared {
@@ -26,11 +27,13 @@ impl Shared {
     pub(super) async fn create_webhook(
         &self,
         scope: Scope,
+        format: Format,
         mut config: TaskPushNotificationConfig,
     ) -> Result<TaskPushNotificationConfig> {
         let key = self.webhook_task(scope, &config.task_id)?;
         self.check_webhook("", &mut config)?;
-        let stored = self.store.put_webhook(&key, config.clone(), self.limits.webhooks_per_task).await;
+        let stored =
+            self.store.put_webhook(&key, Webhook::new(config.clone(), format.0), self.limits.webhooks_per_task).await;
         stored.map_err(|error| error.for_caller(&key.id))?;
         Ok(config)
     }

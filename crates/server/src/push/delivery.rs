@@ -4,39 +4,24 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
-use bytes::Bytes;
 use tokio::time::{Instant, sleep};
-use tokio_util::sync::CancellationToken;
 use triwire_core::TaskPushNotificationConfig;
+use triwire_core::log::{Entry, Fold, Position};
 
-use super::sender::Attempt;
+use super::sender::{Attempt, Notification};
 use crate::handler::Shared;
-use crate::store::{Delivery, Detail, StoreError, StoreResult, Work};
+use crate::store::{Delivery, Detail, StoreError, StoreResult};
 
 /// The pause before a failing store is asked again.
 const STORE_RETRY: Duration = Duration::from_secs(1);
 
-/// Starts each piece of work that the store offers.
-pub(crate) async fn dispatch(shared: Arc<Shared>, stop: CancellationToken) {
-    loop {
-        // Work that is ready wins over stopping, so a task's last events still go out during a shutdown.
-        let claimed = tokio::select! {
-            biased;
-            claimed = shared.store.claim() => claimed,
-            () = stop.cancelled() => return,
-        };
-        match claimed {
-            Ok(work) => {
-                for Work::Deliver(delivery) in work {
-                    shared.deliveries.spawn(Courier { shared: shared.clone(), delivery }.run());
-                }
-            }
-            Err(cause) => {
-                tracing::error!(%cause, "the store failed");
-                if stop.run_until_cancelled(sleep(STORE_RETRY)).await.is_none() {
-                    return;
-                }
-            }
+/// Sends a webhook what it has not had, and goes on until it has caught up.
+pub(crate) async fn deliver(shared: Arc<Shared>, delivery: Delivery) {
+    let mut courier = Courier { shared, delivery, folded: (0, Fold::default()) };
+    while let Err(StoreError::Failed(cause)) = courier.catch_up().await {
+        tracing::error!(task_id = &*courier.delivery.key.id, %cause, "the store failed; the webhook waits for it");
+        if !courier.pause(STORE_RETRY).await {
+            return;
         }
     }
 }
@@ -44,6 +29,8 @@ pub(crate) async fn dispatch(shared: Arc<Shared>, stop: CancellationToken) {
 struct Courier {
     shared: Arc<Shared>,
     delivery: Delivery,
+    /// The task at a position, for a format that sends it whole.
+    folded: (Position, Fold),
 }
 
 /// What follows an event.
@@ -57,37 +44,25 @@ enum Next {
 }
 
 impl Courier {
-    async fn run(mut self) {
-        while let Err(StoreError::Failed(cause)) = self.catch_up().await {
-            tracing::error!(task_id = &*self.delivery.key.id, %cause, "the store failed; the webhook waits for it");
-            if !self.pause(STORE_RETRY).await {
-                return;
-            }
-        }
-    }
-
     async fn catch_up(&mut self) -> StoreResult<()> {
         let store = self.shared.store.clone();
         let mut entries = Vec::new().into_iter();
         // Asking before each event both saves the cursor and notices a deletion.
-        while let Some(config) = store.advance(&self.delivery).await? {
-            let Delivery { key, context_id, cursor, .. } = &self.delivery;
+        while let Some(webhook) = store.advance(&self.delivery).await? {
             if entries.len() == 0 {
-                entries = store.read(key, *cursor).await?.into_iter();
+                entries = store.read(&self.delivery.key, self.delivery.cursor).await?.into_iter();
             }
-            let next = match entries.next().and_then(|entry| entry.into_event(&key.id, context_id)) {
-                Some(event) => {
-                    let mut body = Vec::new();
-                    triwire_http::write_json(&mut body, &event);
-                    self.deliver(config, body.into()).await?
-                }
+            let Some(entry) = entries.next() else { continue };
+            let next = match self.notification(&webhook.format, entry, entries.as_slice().first()).await? {
+                Some(notification) => self.send(webhook.config, &notification).await?,
                 None => Next::Event,
             };
             match next {
                 Next::Event => self.delivery.cursor += 1,
                 Next::Stop => break,
                 Next::SkipBacklog => {
-                    self.delivery.cursor = store.load(key, Detail::WithoutArtifacts).await?.head.position;
+                    self.delivery.cursor =
+                        store.load(&self.delivery.key, Detail::WithoutArtifacts).await?.head.position;
                     entries = Vec::new().into_iter();
                 }
             }
@@ -95,16 +70,54 @@ impl Courier {
         Ok(())
     }
 
-    async fn deliver(&self, mut config: TaskPushNotificationConfig, body: Bytes) -> StoreResult<Next> {
+    /// What to send for the entry after the cursor, if anything.
+    async fn notification(
+        &mut self,
+        format: &str,
+        entry: Entry,
+        next: Option<&Entry>,
+    ) -> StoreResult<Option<Notification>> {
+        let Delivery { key, context_id, webhook, cursor } = &self.delivery;
+        let position = cursor + 1;
+        let id = format!("{}.{webhook}.{position}", key.id);
+        let more_chunks = matches!((&entry, next), (Entry::Artifact(_), Some(Entry::Artifact(_))));
+        let Some(event) = entry.into_event(&key.id, context_id) else { return Ok(None) };
+        let mut formats = self.shared.sender.policy.whole_task_formats.iter();
+        let (media_type, body) = match formats.find(|(known, _)| known.0 == format) {
+            Some(_) if more_chunks => return Ok(None),
+            Some(&(_, write)) => (triwire_http::JSON, write(self.fold_to(position).await?.task())),
+            None => {
+                let mut body = Vec::new();
+                triwire_http::write_json(&mut body, &event);
+                (triwire_http::A2A_JSON, body)
+            }
+        };
+        Ok(Some(Notification { id, media_type, body: body.into() }))
+    }
+
+    async fn fold_to(&mut self, wanted: Position) -> StoreResult<&Fold> {
+        let (position, fold) = &mut self.folded;
+        while *position < wanted {
+            let entries = self.shared.store.read(&self.delivery.key, *position).await?;
+            for entry in entries.iter().take((wanted - *position) as usize) {
+                fold.apply(entry).map_err(StoreError::failed)?;
+                *position += 1;
+            }
+        }
+        Ok(fold)
+    }
+
+    async fn send(&self, mut config: TaskPushNotificationConfig, notification: &Notification) -> StoreResult<Next> {
         let (policy, task_id) = (&self.shared.sender.policy, &*self.delivery.key.id);
         let delays = ExponentialBuilder::new().with_min_delay(policy.first_retry).with_max_delay(policy.longest_retry);
         let mut delays = delays.with_jitter().without_max_times().build();
         let began = Instant::now();
         loop {
-            let (cause, retry_after) = match self.shared.sender.post(&config, body.clone()).await {
+            let (cause, retry_after) = match self.shared.sender.post(&config, notification).await {
                 Attempt::Delivered => return Ok(Next::Event),
                 Attempt::Refused(cause) => {
                     tracing::warn!(task_id, webhook = config.id, cause, "a webhook refused an event");
+                    policy.on_loss.iter().for_each(|report| report(&config, &cause));
                     return Ok(Next::Event);
                 }
                 Attempt::Failed { cause, retry_after } => (cause, retry_after),
@@ -117,6 +130,7 @@ impl Courier {
                     cause,
                     "gave up on a webhook; its waiting events are dropped"
                 );
+                policy.on_loss.iter().for_each(|report| report(&config, &cause));
                 return Ok(Next::SkipBacklog);
             }
             tracing::debug!(task_id, webhook = config.id, cause, "a webhook failed, and will be tried again");
@@ -124,7 +138,7 @@ impl Courier {
                 return Ok(Next::Stop);
             }
             match self.shared.store.advance(&self.delivery).await? {
-                Some(current) => config = current,
+                Some(current) => config = current.config,
                 None => return Ok(Next::Stop),
             }
         }

@@ -7,16 +7,38 @@ mod guard;
 mod network;
 mod sender;
 
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use delivery::dispatch;
+pub(crate) use delivery::deliver;
 pub use guard::Destination;
 pub use network::{Network, SystemNetwork};
 pub(crate) use sender::Sender;
+use triwire_core::{CallContext, Task, TaskPushNotificationConfig};
+
+/// The header that names one event for one webhook. It is the same each time that the event is sent, also after a
+/// restart, so a receiver can drop repeats.
+pub const NOTIFICATION_ID: http::HeaderName = http::HeaderName::from_static("x-a2a-notification-id");
+
+/// How a webhook's notifications are written, by a name that is stored with it. A binding for another version of the
+/// protocol puts one in the locals of each call, and lists it in [`PushPolicy::whole_task_formats`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Format(pub &'static str);
+
+impl Format {
+    pub(crate) fn of(context: &CallContext) -> Self {
+        context.locals.get().copied().unwrap_or_default()
+    }
+}
+
+/// Writes a whole task as the JSON of a notification.
+pub type WriteTask = fn(&Task) -> Vec<u8>;
+
+type Report = dyn Fn(&TaskPushNotificationConfig, &str) + Send + Sync;
 
 /// Where webhooks may point, and how they are retried.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct PushPolicy {
     /// Private destinations that webhooks may reach all the same. None by default.
@@ -31,6 +53,23 @@ pub struct PushPolicy {
     pub give_up_after: Duration,
     /// How names are resolved and addresses dialled.
     pub network: Arc<dyn Network>,
+    /// The formats in which each notification is the whole task. Chunks that are ready together share one.
+    pub whole_task_formats: Vec<(Format, WriteTask)>,
+    on_loss: Option<Arc<Report>>,
+}
+
+impl PushPolicy {
+    /// Calls this with the webhook and the cause whenever an event is refused for good, or given up on. Both are
+    /// logged as well.
+    pub fn on_loss(&mut self, report: impl Fn(&TaskPushNotificationConfig, &str) + Send + Sync + 'static) {
+        self.on_loss = Some(Arc::new(report));
+    }
+}
+
+impl fmt::Debug for PushPolicy {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("PushPolicy").field("allow_private", &self.allow_private).finish_non_exhaustive()
+    }
 }
 
 impl Default for PushPolicy {
@@ -42,6 +81,8 @@ impl Default for PushPolicy {
             longest_retry: Duration::from_secs(60),
             give_up_after: Duration::from_secs(3600),
             network: Arc::new(SystemNetwork),
+            whole_task_formats: Vec::new(),
+            on_loss: None,
         }
     }
 }

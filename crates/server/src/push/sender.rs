@@ -37,6 +37,12 @@ pub(crate) struct Sender {
     in_flight: Semaphore,
 }
 
+pub(super) struct Notification {
+    pub(super) id: String,
+    pub(super) media_type: &'static str,
+    pub(super) body: Bytes,
+}
+
 pub(super) enum Attempt {
     Delivered,
     /// The receiver will never take this event.
@@ -75,13 +81,15 @@ impl Sender {
         url.as_str().parse().map_err(|_| malformed())
     }
 
-    pub(super) async fn post(&self, config: &TaskPushNotificationConfig, body: Bytes) -> Attempt {
-        let mut request = Request::new(Full::new(body));
+    pub(super) async fn post(&self, config: &TaskPushNotificationConfig, notification: &Notification) -> Attempt {
+        let mut request = Request::new(Full::new(notification.body.clone()));
         *request.method_mut() = http::Method::POST;
         (*request.uri_mut(), *request.headers_mut()) = match self.target("", config) {
             Ok(target) => target,
             Err(error) => return Attempt::Refused(error.to_string()),
         };
+        request.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(notification.media_type));
+        request.headers_mut().extend(HeaderValue::try_from(&notification.id).map(|id| (super::NOTIFICATION_ID, id)));
         let _slot = self.in_flight.acquire().await;
         let deadline = tokio::time::Instant::now() + self.policy.timeout;
         let failed = |cause: String| Attempt::Failed { cause, retry_after: None };
@@ -135,7 +143,6 @@ fn headers(path: &str, config: &TaskPushNotificationConfig) -> Result<HeaderMap>
         Ok::<_, Error>(value)
     };
     let mut headers = HeaderMap::new();
-    headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(triwire_http::A2A_JSON));
     if !config.token.is_empty() {
         headers.insert(triwire_http::NOTIFICATION_TOKEN, secret("token", &config.token)?);
     }

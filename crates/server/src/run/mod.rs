@@ -1,6 +1,7 @@
 //! One run of an agent: from a stored message to the status that settles its task.
 
 mod outbox;
+mod recovery;
 mod writer;
 
 use std::sync::Arc;
@@ -8,13 +9,15 @@ use std::time::Duration;
 
 use futures_util::future::join;
 use outbox::Outbox;
+pub(crate) use recovery::resume;
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
-use triwire_core::log::Entry;
-use triwire_core::{Message, Role, Task, TaskState, new_id};
+use triwire_core::log::{Entry, Wait};
+use triwire_core::{Message, Role, Task, TaskState, Timestamp, new_id};
 
 use crate::agent::Circumstances;
 use crate::handler::Shared;
-use crate::store::{Head, TaskKey, Watch};
+use crate::store::{Head, Notes, Snapshot, TaskKey, Watch};
 use crate::{AgentError, Next, Outcome, Turn, validate};
 
 /// How long a run that outlasts its server's grace period has to clean up.
@@ -24,63 +27,138 @@ pub(crate) struct Run {
     pub(crate) shared: Arc<Shared>,
     pub(crate) key: TaskKey,
     pub(crate) task: Arc<Task>,
+    pub(crate) notes: Notes,
     pub(crate) circumstances: Circumstances,
     pub(crate) outbox: Outbox,
     pub(crate) cancel: CancellationToken,
 }
 
+/// A task as a run finds it.
+pub(crate) struct Start {
+    pub(crate) key: TaskKey,
+    pub(crate) task: Arc<Task>,
+    pub(crate) notes: Notes,
+    pub(crate) circumstances: Circumstances,
+    pub(crate) head: Head,
+    pub(crate) watch: Watch,
+}
+
+impl Shared {
+    /// Lets the agent clean up after a task that was canceled while it had no run.
+    pub(crate) fn tell_of_cancel(self: &Arc<Self>, key: TaskKey, canceled: Snapshot, circumstances: Circumstances) {
+        let run = Run::new(self.clone(), key, Arc::new(canceled.task), canceled.notes, circumstances, 0);
+        run.outbox.abandon();
+        self.runs.spawn(run.clean_up());
+    }
+}
+
 impl Run {
-    /// Runs the agent on a task whose history ends with the message to act on, and whose log stands at `head`.
-    pub(crate) fn start(
-        shared: Arc<Shared>,
-        key: TaskKey,
-        task: Arc<Task>,
-        circumstances: Circumstances,
-        head: Head,
-        watch: Watch,
-    ) -> impl Future<Output = ()> {
-        let outbox = Outbox::new(&task, head.size, shared.limits.task_bytes);
-        let run = Arc::new(Self { shared, key, task, circumstances, outbox, cancel: CancellationToken::new() });
+    pub(crate) fn start(shared: Arc<Shared>, start: Start) -> impl Future<Output = ()> {
+        let Start { key, task, notes, circumstances, head, watch } = start;
+        let run = Self::new(shared, key, task, notes, circumstances, head.size);
         // The agent is polled first, so all that it emits without waiting shares one append.
         async move {
-            join(run.work(), writer::write(&run, head, watch)).await;
+            let (timed_out, canceled) = join(run.work(), writer::write(&run, head, watch)).await;
+            if timed_out || canceled {
+                Box::pin(run.clean_up()).await;
+            }
         }
     }
 
+    fn new(
+        shared: Arc<Shared>,
+        key: TaskKey,
+        task: Arc<Task>,
+        notes: Notes,
+        circumstances: Circumstances,
+        size: usize,
+    ) -> Arc<Self> {
+        let outbox = Outbox::new(&task, size, shared.limits.task_bytes);
+        Arc::new(Self { shared, key, task, notes, circumstances, outbox, cancel: CancellationToken::new() })
+    }
+
     pub(crate) fn message(&self) -> &Message {
-        self.task.history.last().expect("a run begins with a message")
+        &self.task.history[self.notes.message]
     }
 
     pub(crate) async fn emit(&self, entry: Entry) -> Result<(), AgentError> {
         self.outbox.push(self.prepared(entry)?).await
     }
 
-    async fn work(self: &Arc<Self>) {
+    async fn clean_up(self: Arc<Self>) {
+        if let Ok(Err(error)) = timeout(self.shared.cancel_grace, self.shared.agent.canceled(Turn(self.clone()))).await
+        {
+            error.report(&self.key.id);
+        }
+    }
+
+    /// Gives whether the run was stopped by its time limit.
+    async fn work(self: &Arc<Self>) -> bool {
+        let mut timed_out = false;
         let mut agent = Next(0).start(self, Turn(self.clone()));
         let grace = tokio::select! {
             biased;
-            result = &mut agent => return self.finish(result),
+            result = &mut agent => {
+                self.finish(result);
+                return false;
+            }
             () = self.cancel.cancelled() => self.shared.cancel_grace,
             () = self.shared.overdue.cancelled() => {
-                self.finish(Ok(Outcome::failed("The server shut down before the task was done.")));
-                self.cancel.cancel();
+                self.hand_over();
                 LAST_MOMENT
             }
+            limit = self.time_limit() => {
+                timed_out = true;
+                self.finish(Ok(Outcome::failed(format!("The task ran for longer than the limit of {limit:?}."))));
+                self.shared.cancel_grace
+            }
         };
-        let _ignored = Box::pin(tokio::time::timeout(grace, agent)).await;
+        self.cancel.cancel();
+        let _ignored = Box::pin(timeout(grace, agent)).await;
+        timed_out
+    }
+
+    async fn time_limit(&self) -> Duration {
+        let Some(limit) = self.shared.lifetimes.run else { return std::future::pending().await };
+        Box::pin(sleep(limit)).await;
+        limit
+    }
+
+    fn hand_over(&self) {
+        if self.shared.resumable && self.shared.store.is_durable() {
+            self.end(Ok([Entry::HandedOver]));
+        } else {
+            self.finish(Ok(Outcome::failed("The server shut down before the task was done.")));
+        }
     }
 
     fn finish(&self, result: Result<Outcome, AgentError>) {
         if self.cancel.is_cancelled() {
             return;
         }
+        self.end(result.and_then(|Outcome { state, message, result, wait }| {
+            let result = result.map(|artifact| Entry::artifact(artifact, false, true));
+            let status = (state != TaskState::Working || message.is_some()).then(|| Entry::status(state, message));
+            let origin = if wait.is_some() && !self.has_stored_origin() { self.circumstances.origin() } else { None };
+            let wait = wait.map(|(key, time)| Entry::Waiting(Box::new(Wait::new(key, Timestamp::now() + time))));
+            [result, status, origin, wait]
+                .into_iter()
+                .flatten()
+                .map(|entry| self.prepared(entry))
+                .collect::<Result<Vec<_>, _>>()
+        }));
+    }
+
+    fn has_stored_origin(&self) -> bool {
+        self.shared.resumable || self.notes.resumed.is_some()
+    }
+
+    fn end(&self, entries: Result<impl IntoIterator<Item = Entry>, AgentError>) {
         let failure = |error: AgentError| self.failure(&error.report(&self.key.id));
-        let entries = result.and_then(|Outcome { state, message, result }| {
-            let result = result.map(|artifact| self.prepared(Entry::artifact(artifact, false, true))).transpose()?;
-            Ok((result, self.prepared(Entry::status(state, message))?))
-        });
-        let (result, status) = entries.unwrap_or_else(|error| (None, failure(error)));
-        self.outbox.finish(result.into_iter().chain([status]), failure);
+        match entries {
+            Ok(entries) => self.outbox.finish(entries, failure),
+            Err(error) => self.outbox.finish([failure(error)], failure),
+        }
     }
 
     fn failure(&self, reason: &str) -> Entry {

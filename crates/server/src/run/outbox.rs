@@ -1,11 +1,12 @@
 //! The entries that an agent has emitted and its run has yet to store.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
-use triwire_core::log::Entry;
+use triwire_core::log::{Checkpoint, Entry};
 use triwire_core::{Error, Message, Task};
 
 use crate::AgentError;
@@ -15,9 +16,12 @@ const QUEUED_BYTES: usize = 256 * 1024;
 /// The agent and its writer share a tokio task, so an agent that never waits is made to, this often.
 const LONGEST_HOLD: Duration = Duration::from_millis(1);
 
+const OVER: &str = "the turn is over";
+
 pub(crate) struct Outbox {
     queue: Mutex<Queue>,
     filled: Notify,
+    /// Entries were taken, or stored.
     emptied: Notify,
 }
 
@@ -31,13 +35,18 @@ struct Queue {
     limit: usize,
     artifact_ids: HashSet<String>,
     last_progress: Option<Message>,
+    checkpoints: BTreeMap<String, Arc<Checkpoint>>,
+    pushed: usize,
+    stored: usize,
     closed: bool,
+    abandoned: bool,
+    handed_over: bool,
 }
 
 impl Queue {
     fn push(&mut self, mut entry: Entry) -> Result<(), AgentError> {
         if self.closed {
-            return Err("the turn is over".into());
+            return Err(OVER.into());
         }
         let size = entry.size();
         let too_large = || AgentError::public(Error::too_large("the task", self.limit).message());
@@ -51,8 +60,11 @@ impl Queue {
             Entry::Status(change) if !change.status.state().is_settled() => {
                 self.last_progress.clone_from(&change.status.message);
             }
+            Entry::Checkpoint(saved) => drop(self.checkpoints.insert(saved.key.clone(), saved.clone())),
+            Entry::HandedOver => self.handed_over = true,
             _ => {}
         }
+        self.pushed += 1;
         self.bytes += size;
         self.entries.push(entry);
         Ok(())
@@ -105,7 +117,8 @@ impl Outbox {
 
     /// Refuses all further entries and drops those that are queued, since none can be stored any more.
     pub(super) fn abandon(&self) {
-        *self.queue.lock() = Queue { closed: true, ..Queue::default() };
+        let mut queue = self.queue.lock();
+        (queue.entries, queue.closed, queue.abandoned) = (Vec::new(), true, true);
         self.emptied.notify_waiters();
     }
 
@@ -125,6 +138,33 @@ impl Outbox {
             }
             self.filled.notified().await;
         }
+    }
+
+    /// Counts entries that were taken as stored.
+    pub(super) fn confirm(&self, count: usize) {
+        self.queue.lock().stored += count;
+        self.emptied.notify_waiters();
+    }
+
+    /// Waits until everything so far is stored.
+    pub(crate) async fn stored(&self) -> Result<(), AgentError> {
+        let pushed = self.queue.lock().pushed;
+        loop {
+            let changed = match &*self.queue.lock() {
+                queue if queue.stored >= pushed => return Ok(()),
+                queue if queue.abandoned => return Err(OVER.into()),
+                _ => self.emptied.notified(),
+            };
+            changed.await;
+        }
+    }
+
+    pub(crate) fn checkpoint(&self, key: &str) -> Option<Arc<Checkpoint>> {
+        self.queue.lock().checkpoints.get(key).cloned()
+    }
+
+    pub(crate) fn is_handed_over(&self) -> bool {
+        self.queue.lock().handed_over
     }
 
     pub(crate) fn last_progress(&self) -> Option<Message> {

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use triwire_core::log::{Entry, Position};
-use triwire_core::{TaskPushNotificationConfig, TaskState};
+use triwire_core::TaskState;
+use triwire_core::log::{Entry, Position, Wait};
 
-use super::{MessageKey, StoreError, StoreResult, TaskKey};
+use super::{MessageKey, StoreError, StoreResult, TaskKey, Webhook};
 
 /// Where a log stands. The default is that of a task that does not exist.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,16 +19,52 @@ pub struct Head {
     pub epoch: u64,
     /// The sum of [`Entry::size`] over the log.
     pub size: usize,
+    /// Whether the task has a run, or needs one.
+    pub activity: Activity,
 }
 
 impl Head {
     /// A head as a store kept it.
-    pub fn new(position: Position, state: TaskState, epoch: u64, size: usize) -> Self {
-        Self { position, state, epoch, size }
+    pub fn new(position: Position, state: TaskState, epoch: u64, size: usize, activity: Activity) -> Self {
+        Self { position, state, epoch, size, activity }
     }
 }
 
-/// Who writes, and so what the write may follow.
+/// Whether a task has a run, or needs one. Stores keep these numbers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Activity {
+    /// It has ended, or only its caller can make it go on.
+    #[default]
+    Idle = 0,
+    /// The handler that last wrote to it is running it, unless that has died.
+    Running = 1,
+    /// It waits for a signal or a deadline.
+    Waiting = 2,
+    /// It needs a run now.
+    Due = 3,
+}
+
+impl Activity {
+    /// The activity with this number.
+    pub fn from_number(number: u8) -> Option<Self> {
+        [Self::Idle, Self::Running, Self::Waiting, Self::Due].get(usize::from(number)).copied()
+    }
+
+    fn after(self, entry: &Entry) -> Option<Self> {
+        match entry {
+            // The signal came first, and has earned the next run.
+            Entry::Received(_) if self == Self::Due => None,
+            Entry::Signal(_) if self != Self::Waiting => None,
+            Entry::Created(_) | Entry::Received(_) | Entry::Resumed(_) => Some(Self::Running),
+            Entry::Status(change) if change.status.state().is_settled() => Some(Self::Idle),
+            Entry::Waiting(_) => Some(Self::Waiting),
+            Entry::Signal(_) | Entry::HandedOver => Some(Self::Due),
+            _ => Some(self),
+        }
+    }
+}
+
+/// Who writes, and so what the write may follow. All but a run begin a new epoch, in which no earlier run can write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Writer {
@@ -36,10 +72,10 @@ pub enum Writer {
     Creator,
     /// The task's run, which last saw this head.
     Run(Head),
-    /// A caller that answers a paused task, having seen this head. It begins a new epoch.
-    Answerer(Head),
-    /// A caller that ends the task from whatever state. It begins a new epoch, so the run can write no more.
-    Canceler,
+    /// Answers, resumes or expires the task, having seen this head.
+    Successor(Head),
+    /// Cancels or signals the task at whatever position, while this is its activity.
+    Outsider(Activity),
 }
 
 /// Entries for one log, with what must be stored in the same step.
@@ -57,7 +93,7 @@ pub struct Append {
     /// The key of the message among the entries, to be claimed for this task.
     pub message: Option<MessageKey>,
     /// A webhook whose first entry is the first of these, and the most webhooks that the task may have.
-    pub webhook: Option<(TaskPushNotificationConfig, usize)>,
+    pub webhook: Option<(Webhook, usize)>,
 }
 
 /// What became of an [`Append`].
@@ -95,21 +131,34 @@ impl Append {
         let head = head.or(creates.then(Head::default)).ok_or(StoreError::NotFound)?;
         let count = self.entries.len() as Position;
         let epoch = match self.writer {
-            Writer::Creator | Writer::Canceler => Some(head.epoch + 1),
-            Writer::Answerer(seen) => (seen == head).then_some(head.epoch + 1),
+            Writer::Creator => Some(head.epoch + 1),
+            Writer::Outsider(activity) => (activity == head.activity).then_some(head.epoch + 1),
+            Writer::Successor(seen) => (seen == head).then_some(head.epoch + 1),
             // A run that never heard how its write ended sends it again.
             Writer::Run(seen) if (head.epoch, head.position) == (seen.epoch, seen.position + count) => {
                 return Ok(Admission::Answer(Appended::Stored(head)));
             }
-            Writer::Run(seen) => (seen == head && !head.state.is_settled()).then_some(head.epoch),
+            Writer::Run(seen) => (seen == head && head.activity == Activity::Running).then_some(head.epoch),
         };
-        let state = self.entries.iter().try_fold(head.state, |state, entry| entry.follow(state));
-        Ok(match (epoch, state) {
-            (Some(epoch), Ok(state)) => {
-                Admission::Write(Head::new(head.position + count, state, epoch, head.size + self.size))
+        let after = self.entries.iter().try_fold((head.state, head.activity), |(state, activity), entry| {
+            entry.follow(state).ok().zip(activity.after(entry))
+        });
+        Ok(match epoch.zip(after) {
+            Some((epoch, (state, activity))) => {
+                Admission::Write(Head::new(head.position + count, state, epoch, head.size + self.size, activity))
             }
-            _ => Admission::Answer(Appended::Refused(head)),
+            None => Admission::Answer(Appended::Refused(head)),
         })
+    }
+
+    /// The append by which a store gives a waiting task its [`Entry::Signal`].
+    pub fn signal(key: TaskKey, signal: Entry) -> Self {
+        Self::new(key, Writer::Outsider(Activity::Waiting), [signal])
+    }
+
+    /// The wait that this append begins.
+    pub fn wait(&self) -> Option<&Wait> {
+        if let Some(Entry::Waiting(wait)) = self.entries.last() { Some(wait) } else { None }
     }
 
     /// The context of the task that this append creates.
@@ -123,8 +172,11 @@ impl Append {
         Some(status.timestamp.unwrap_or_default().unix_millis())
     }
 
-    /// Whether this does nothing but end the task. Even a full store takes such an append.
-    pub fn only_ends(&self) -> bool {
-        matches!(&*self.entries, [Entry::Status(change)] if change.status.state().is_terminal())
+    /// Whether this only ends the task, or passes it from one run to the next. Even a full store takes such an append.
+    pub fn is_essential(&self) -> bool {
+        match &*self.entries {
+            [Entry::Status(change)] => change.status.state().is_terminal(),
+            entries => matches!(entries, [Entry::HandedOver] | [Entry::Resumed(_), ..]),
+        }
     }
 }

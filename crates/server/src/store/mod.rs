@@ -8,17 +8,24 @@ mod append;
 pub mod contract;
 mod key;
 mod memory;
+mod notes;
 mod query;
 mod watch;
+mod work;
 
-pub use append::{Admission, Append, Appended, Head, Writer};
+use std::time::Duration;
+
+pub use append::{Activity, Admission, Append, Appended, Head, Writer};
 use async_trait::async_trait;
 pub use key::{MessageKey, Scope, TaskKey};
 pub use memory::MemoryStore;
+pub(crate) use notes::Notes;
 pub use query::{Detail, Page, Place, Query, Snapshot};
 use triwire_core::log::{Entry, Position};
-use triwire_core::{Error, ErrorKind, TaskPushNotificationConfig};
+use triwire_core::{Error, ErrorKind, TaskPushNotificationConfig, TaskState};
+pub(crate) use watch::Tail;
 pub use watch::{Watch, Watchers};
+pub use work::{Delivery, Webhook, Work};
 
 /// The result of a store's method.
 pub type StoreResult<T> = Result<T, StoreError>;
@@ -26,11 +33,22 @@ pub type StoreResult<T> = Result<T, StoreError>;
 /// Keeps tasks. A task is visible only through a key with its own [`Scope`]; any other gets [`StoreError::NotFound`].
 #[async_trait]
 pub trait Store: Send + Sync + 'static {
+    /// Whether tasks outlive the process. If not, a stopping server fails its runs instead of handing them over.
+    fn is_durable(&self) -> bool;
+
+    /// A handler starts, and has yet to write. Whatever an earlier one was running or delivering is offered to
+    /// [`Store::claim`] again.
+    fn begin(&self);
+
     /// Adds entries to a log, with the message key and webhook that come with them, all or nothing.
     ///
     /// A known message key gives [`Appended::Repeat`] before anything else is checked. The result means that the
     /// entries are as safe as this store can make them, and watchers have been told. Many tasks append at once, so a
     /// store that pays for each commit should group them.
+    ///
+    /// A task that becomes [`Activity::Due`] is offered to [`Store::claim`], and so is one that begins to wait, at its
+    /// deadline. If a signal was kept for that wait, [`Append::signal`] follows in the same step. If an append fails
+    /// and yet leaves a new epoch [`Activity::Running`], the store must offer that task too.
     async fn append(&self, append: Append) -> StoreResult<Appended>;
 
     /// The entries that follow a position, in order. It may return only the first of them, and should stop near
@@ -48,7 +66,7 @@ pub trait Store: Send + Sync + 'static {
 
     /// Adds a webhook for the entries from now on, unless the task has `limit` others. One with the same id is
     /// changed, and keeps its cursor.
-    async fn put_webhook(&self, key: &TaskKey, config: TaskPushNotificationConfig, limit: usize) -> StoreResult<()>;
+    async fn put_webhook(&self, key: &TaskKey, webhook: Webhook, limit: usize) -> StoreResult<()>;
 
     /// A task's webhooks, in any order.
     async fn webhooks(&self, key: &TaskKey) -> StoreResult<Vec<TaskPushNotificationConfig>>;
@@ -61,40 +79,23 @@ pub trait Store: Send + Sync + 'static {
 
     /// Records how far a delivery has come, and gives its webhook while entries remain. `None` ends the hold: the
     /// webhook has caught up, or is gone. The next append offers it to [`Store::claim`] again.
-    async fn advance(&self, delivery: &Delivery) -> StoreResult<Option<TaskPushNotificationConfig>>;
+    async fn advance(&self, delivery: &Delivery) -> StoreResult<Option<Webhook>>;
+
+    /// Appends this [`Entry::Signal`] to every task that waits on the key, in any scope, and gives their number.
+    /// If none does, keeps it this long for the first that will, unless an earlier one is kept already.
+    async fn signal(&self, key: &str, signal: Entry, keep: Duration) -> StoreResult<usize>;
+
+    /// Up to `limit` tasks of any scope that are [`Activity::Idle`] in one of these states since before this Unix
+    /// millisecond, and have no webhook behind.
+    async fn idle(&self, states: &[TaskState], before: i64, limit: usize) -> StoreResult<Vec<(TaskKey, Head)>>;
+
+    /// Removes those of these tasks that exist, with their message keys and webhooks, tells their watchers, and gives
+    /// their number.
+    async fn delete(&self, keys: &[TaskKey]) -> StoreResult<usize>;
 }
 
 /// About how much one [`Store::read`] returns. It is all that a slow reader holds.
 pub const READ_BYTES: usize = 64 * 1024;
-
-/// Something that a handler should do.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Work {
-    /// A webhook is behind its task's log.
-    Deliver(Delivery),
-}
-
-/// The hold on one webhook, and its place in the log.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Delivery {
-    /// The task.
-    pub key: TaskKey,
-    /// The task's context.
-    pub context_id: String,
-    /// The store's own number for the webhook. It is never used again, even for a webhook with the same id.
-    pub webhook: u64,
-    /// The last entry that has been dealt with.
-    pub cursor: Position,
-}
-
-impl Delivery {
-    /// A hold on this webhook.
-    pub fn new(key: TaskKey, context_id: String, webhook: u64, cursor: Position) -> Self {
-        Self { key, context_id, webhook, cursor }
-    }
-}
 
 /// Why a store did not do what it was asked.
 #[derive(Debug)]

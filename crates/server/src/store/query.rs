@@ -6,7 +6,7 @@ use std::sync::Arc;
 use triwire_core::log::{Entry, Fold};
 use triwire_core::{Task, TaskState};
 
-use super::{Head, StoreError, StoreResult};
+use super::{Head, Notes, StoreError, StoreResult};
 
 /// How much of a task to read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +25,7 @@ pub struct Snapshot {
     pub task: Task,
     /// The point.
     pub head: Head,
+    pub(crate) notes: Notes,
 }
 
 impl Snapshot {
@@ -34,13 +35,22 @@ impl Snapshot {
         detail: Detail,
         entries: impl IntoIterator<Item = impl Borrow<Entry>>,
     ) -> StoreResult<Self> {
-        let mut fold = Fold::default();
+        let wanted = |entry: &Entry| detail == Detail::Whole || !matches!(entry, Entry::Artifact(_));
+        Self::of(Task::default()).extend(head, entries.into_iter().filter(|entry| wanted(entry.borrow())))
+    }
+
+    pub(crate) fn of(task: Task) -> Self {
+        Self { task, head: Head::default(), notes: Notes::default() }
+    }
+
+    /// Folds on, through the entries that lead to `head`.
+    pub(crate) fn extend(self, head: Head, entries: impl Iterator<Item = impl Borrow<Entry>>) -> StoreResult<Self> {
+        let (mut fold, mut notes) = (Fold::from(self.task), self.notes);
         for entry in entries {
-            if detail == Detail::Whole || !matches!(entry.borrow(), Entry::Artifact(_)) {
-                fold.apply(entry.borrow()).map_err(StoreError::failed)?;
-            }
+            fold.apply(entry.borrow()).map_err(StoreError::failed)?;
+            notes.add(entry.borrow(), fold.task());
         }
-        Ok(Self { task: fold.into_task(), head })
+        Ok(Self { task: fold.into_task(), head, notes })
     }
 }
 

@@ -5,14 +5,16 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
+use triwire_core::TaskState;
+use triwire_core::log::{Entry, Position};
 
-use super::Head;
+use super::{Activity, Head};
 
 /// The tasks that this process watches. A store holds one, and publishes each new head to it after the commit.
 #[derive(Clone, Debug, Default)]
 pub struct Watchers(Arc<Mutex<HashMap<Arc<str>, Weak<Channel>>>>);
 
-/// Hears of appends to one task. It holds only the latest head, so a watcher that never looks costs nothing.
+/// Hears of appends to one task. It holds only the latest, so a watcher that never looks costs nothing.
 #[derive(Clone, Debug)]
 pub struct Watch {
     channel: Arc<Channel>,
@@ -26,9 +28,25 @@ struct Channel {
     watchers: Watchers,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+/// The entries of one append. A reader that keeps up finds here all that it needs, and never asks the store.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Tail {
+    pub(crate) end: Position,
+    pub(crate) entries: Arc<[Entry]>,
+}
+
+impl Tail {
+    /// The entries from a position to the end; `None` unless this has them all, and there are some.
+    pub(crate) fn after(&self, position: Position) -> Option<&[Entry]> {
+        let wanted = usize::try_from(self.end.checked_sub(position)?).ok().filter(|&wanted| wanted > 0)?;
+        self.entries.get(self.entries.len().checked_sub(wanted)?..)
+    }
+}
+
+#[derive(Debug, Default)]
 struct News {
     head: Head,
+    entries: Arc<[Entry]>,
     /// The task's run cannot get its entries stored.
     stalled: bool,
 }
@@ -47,17 +65,23 @@ impl Watchers {
         Watch { receiver: channel.sender.subscribe(), channel }
     }
 
-    /// Tells a task's watchers of its head. One that is older than the last is ignored.
-    pub fn publish(&self, id: &str, head: Head) {
+    /// Tells a task's watchers of its head, and of as many of the entries just before it as are at hand. A head that is
+    /// older than the last is ignored.
+    pub fn publish(&self, id: &str, head: Head, entries: Arc<[Entry]>) {
         let channel = self.0.lock().get(id).and_then(Weak::upgrade);
         let Some(channel) = channel else { return };
         channel.sender.send_if_modified(|news| {
             let newer = (head.position, head.epoch) > (news.head.position, news.head.epoch);
             if newer {
-                *news = News { head, stalled: false };
+                *news = News { head, entries, stalled: false };
             }
             newer
         });
+    }
+
+    /// Tells a task's watchers that it is gone.
+    pub fn publish_deletion(&self, id: &str) {
+        self.publish(id, Head::new(Position::MAX, TaskState::Canceled, u64::MAX, 0, Activity::Idle), Arc::default());
     }
 
     /// The ids of the tasks that are being watched.
@@ -79,19 +103,24 @@ impl Drop for Channel {
 impl Watch {
     /// Waits for a published head that is wanted.
     pub async fn until(&mut self, wanted: impl Fn(&Head) -> bool) -> Head {
-        self.news(|news| wanted(&news.head)).await.head
+        self.news(|news| wanted(&news.head)).await
     }
 
     /// The same, but gives `None` once the task's run reports that the store keeps failing.
     pub(crate) async fn until_unless_stalled(&mut self, wanted: impl Fn(&Head) -> bool) -> Option<Head> {
-        Some(self.news(|news| news.stalled || wanted(&news.head)).await.head).filter(wanted)
+        Some(self.news(|news| news.stalled || wanted(&news.head)).await).filter(wanted)
+    }
+
+    pub(crate) fn tail(&self) -> Tail {
+        let news = self.receiver.borrow();
+        Tail { end: news.head.position, entries: news.entries.clone() }
     }
 
     pub(crate) fn report_stall(&self) {
         self.channel.sender.send_modify(|news| news.stalled = true);
     }
 
-    async fn news(&mut self, wanted: impl Fn(&News) -> bool) -> News {
-        *self.receiver.wait_for(wanted).await.expect("a watch keeps its own sender alive")
+    async fn news(&mut self, wanted: impl Fn(&News) -> bool) -> Head {
+        self.receiver.wait_for(wanted).await.expect("a watch keeps its own sender alive").head
     }
 }

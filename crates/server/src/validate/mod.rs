@@ -21,8 +21,21 @@ pub(crate) fn entry(entry: &Entry, limits: &Limits) -> Result<()> {
             metadata("artifact.metadata", change.artifact.metadata.as_ref(), limits)?;
             metadata("metadata", change.metadata.as_ref(), limits)
         }
+        Entry::Checkpoint(saved) => id("key", &saved.key, limits).and_then(|()| small(entry, &saved.value, limits)),
+        Entry::Signal(value) => small(entry, value, limits),
+        Entry::Waiting(wait) => id("key", &wait.key, limits),
         _ => Ok(()),
     }
+}
+
+fn small(entry: &Entry, value: &Value, limits: &Limits) -> Result<()> {
+    if is_deeper(value, limits.nesting) {
+        return Err(too_deep("value", limits));
+    }
+    if entry.size() > limits.checkpoint_bytes {
+        return Err(Error::too_large("a checkpoint or signal", limits.checkpoint_bytes));
+    }
+    Ok(())
 }
 
 pub(crate) fn message(message: &Message, limits: &Limits) -> Result<()> {

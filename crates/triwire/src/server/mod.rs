@@ -26,7 +26,7 @@ use tokio::net::ToSocketAddrs;
 use triwire_auth::{Auth, SigningKey};
 use triwire_core::{AgentCard, Binding, Caller, Interceptor, Limits, Result};
 use triwire_server::push::PushPolicy;
-use triwire_server::{Agent, Extension, Handler, HandlerBuilder, Store};
+use triwire_server::{Agent, Extension, Handler, HandlerBuilder, Lifetimes, Store};
 
 /// Serves an agent over JSON-RPC, REST and gRPC, with a card that lists what is really switched on.
 ///
@@ -122,6 +122,8 @@ impl Server {
         store(store: impl Store);
         shared_store(store: Arc<dyn Store>);
         limits(change: impl FnOnce(&mut Limits));
+        lifetimes(change: impl FnOnce(&mut Lifetimes));
+        resumable();
         push(change: impl FnOnce(&mut PushPolicy));
         extended_card(card: AgentCard);
         extended_card_for(change: impl Fn(&Caller, &mut AgentCard) + Send + Sync + 'static);

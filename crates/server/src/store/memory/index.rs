@@ -51,6 +51,11 @@ impl Index {
         }
     }
 
+    /// The places in this state, oldest first.
+    pub(super) fn in_state(&self, state: TaskState) -> impl Iterator<Item = &Place> {
+        self.by_state.get(&state).into_iter().flatten()
+    }
+
     /// The places of a page and of one task more, in order, and the total.
     pub(super) fn find<'a>(&'a self, query: &Query, record: impl Fn(&str) -> &'a Record) -> (Vec<&'a Place>, usize) {
         let state_matches = |state: TaskState| query.state.is_none_or(|wanted| wanted == state);

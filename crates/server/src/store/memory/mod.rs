@@ -3,17 +3,20 @@
 mod index;
 mod record;
 mod tasks;
+mod waits;
+
+use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use tasks::Tasks;
 use tokio::sync::Notify;
-use triwire_core::TaskPushNotificationConfig;
 use triwire_core::log::{Entry, Position};
+use triwire_core::{TaskPushNotificationConfig, TaskState};
 
 use super::{
-    Append, Appended, Delivery, Detail, Page, Query, READ_BYTES, Scope, Snapshot, Store, StoreResult, TaskKey, Watch,
-    Watchers, Work,
+    Append, Appended, Delivery, Detail, Head, Page, Query, READ_BYTES, Scope, Snapshot, Store, StoreResult, TaskKey,
+    Watch, Watchers, Webhook, Work,
 };
 
 /// Keeps tasks in memory, up to a limit. The oldest finished tasks leave first; when none can, new tasks are refused
@@ -37,7 +40,8 @@ impl MemoryStore {
 
     /// A store that holds about this many bytes.
     pub fn with_limit(bytes: usize) -> Self {
-        Self { tasks: Mutex::new(Tasks::new(bytes)), watchers: Watchers::default(), work_is_due: Notify::new() }
+        let watchers = Watchers::default();
+        Self { tasks: Mutex::new(Tasks::new(bytes, watchers.clone())), watchers, work_is_due: Notify::new() }
     }
 
     /// About how many bytes the store holds.
@@ -54,16 +58,24 @@ impl Default for MemoryStore {
 
 #[async_trait]
 impl Store for MemoryStore {
+    fn is_durable(&self) -> bool {
+        false
+    }
+
+    fn begin(&self) {
+        self.tasks.lock().offer_all_again();
+    }
+
     async fn append(&self, append: Append) -> StoreResult<Appended> {
-        let id = append.key.id.clone();
+        let (id, entries, sets_deadline) = (append.key.id.clone(), append.entries.clone(), append.wait().is_some());
         let mut tasks = self.tasks.lock();
         let appended = tasks.append(append)?;
-        if tasks.has_work() {
+        if tasks.has_work() || sets_deadline {
             self.work_is_due.notify_one();
         }
         drop(tasks);
         if let Appended::Stored(head) = appended {
-            self.watchers.publish(&id, head);
+            self.watchers.publish(&id, head, entries);
         }
         Ok(appended)
     }
@@ -97,29 +109,46 @@ impl Store for MemoryStore {
         self.watchers.watch(&key.id)
     }
 
-    async fn put_webhook(&self, key: &TaskKey, config: TaskPushNotificationConfig, limit: usize) -> StoreResult<()> {
-        self.tasks.lock().put_webhook(key, config, limit)
+    async fn put_webhook(&self, key: &TaskKey, webhook: Webhook, limit: usize) -> StoreResult<()> {
+        self.tasks.lock().put_webhook(key, webhook, limit)
     }
 
     async fn webhooks(&self, key: &TaskKey) -> StoreResult<Vec<TaskPushNotificationConfig>> {
-        Ok(self.tasks.lock().get(key)?.webhooks.iter().map(|webhook| webhook.config.clone()).collect())
+        Ok(self.tasks.lock().get(key)?.webhooks.iter().map(|hook| hook.webhook.config.clone()).collect())
     }
 
     async fn delete_webhook(&self, key: &TaskKey, id: &str) -> StoreResult<()> {
-        self.tasks.lock().change(key, |record| record.webhooks.retain(|webhook| webhook.config.id != id))
+        self.tasks.lock().change(key, |record| record.webhooks.retain(|hook| hook.webhook.config.id != id))
     }
 
     async fn claim(&self) -> StoreResult<Vec<Work>> {
         loop {
-            let work = self.tasks.lock().take_work();
+            let (work, deadline) = self.tasks.lock().take_work();
             if !work.is_empty() {
                 return Ok(work);
             }
-            self.work_is_due.notified().await;
+            match deadline {
+                Some(deadline) => drop(tokio::time::timeout_at(deadline, self.work_is_due.notified()).await),
+                None => self.work_is_due.notified().await,
+            }
         }
     }
 
-    async fn advance(&self, delivery: &Delivery) -> StoreResult<Option<TaskPushNotificationConfig>> {
+    async fn advance(&self, delivery: &Delivery) -> StoreResult<Option<Webhook>> {
         Ok(self.tasks.lock().change(&delivery.key, |record| record.advance(delivery)).unwrap_or_default())
+    }
+
+    async fn signal(&self, key: &str, signal: Entry, keep: Duration) -> StoreResult<usize> {
+        let woken = self.tasks.lock().signal(key, &signal, keep)?;
+        self.work_is_due.notify_one();
+        Ok(woken)
+    }
+
+    async fn idle(&self, states: &[TaskState], before: i64, limit: usize) -> StoreResult<Vec<(TaskKey, Head)>> {
+        Ok(self.tasks.lock().idle(states, before, limit))
+    }
+
+    async fn delete(&self, keys: &[TaskKey]) -> StoreResult<usize> {
+        Ok(self.tasks.lock().delete(keys))
     }
 }

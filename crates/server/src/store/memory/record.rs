@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use triwire_core::TaskPushNotificationConfig;
 use triwire_core::log::{Entry, Position};
 
-use crate::store::{Delivery, Detail, Head, MessageKey, Place, READ_BYTES, Scope, Snapshot, StoreError, StoreResult};
+use crate::store::{
+    Delivery, Detail, Head, MessageKey, Place, READ_BYTES, Scope, Snapshot, StoreError, StoreResult, TaskKey, Webhook,
+    Work,
+};
 
 /// What a task costs beside its entries: this record, its ids, and its rows in the indexes.
 pub(super) const RECORD_BYTES: usize = size_of::<Record>() + 600;
@@ -19,7 +21,7 @@ pub(super) struct Record {
     pub(super) place: Place,
     pub(super) head: Head,
     pub(super) messages: Vec<MessageKey>,
-    pub(super) webhooks: Vec<Webhook>,
+    pub(super) webhooks: Vec<Hook>,
     batches: Vec<Batch>,
 }
 
@@ -32,8 +34,8 @@ struct Batch {
 }
 
 #[derive(Debug)]
-pub(super) struct Webhook {
-    pub(super) config: TaskPushNotificationConfig,
+pub(super) struct Hook {
+    pub(super) webhook: Webhook,
     pub(super) number: u64,
     pub(super) cursor: Position,
     pub(super) held: bool,
@@ -65,13 +67,28 @@ impl Record {
     }
 
     pub(super) fn size(&self) -> usize {
-        let webhooks: usize = self.webhooks.iter().map(|webhook| webhook_size(&webhook.config)).sum();
+        let webhooks: usize = self.webhooks.iter().map(|hook| webhook_size(&hook.webhook)).sum();
         RECORD_BYTES + self.head.size + self.batches.len() * BATCH_BYTES + webhooks
     }
 
     /// Whether nothing more will happen to the task, so that it may leave.
     pub(super) fn is_finished(&self) -> bool {
-        self.head.state.is_terminal() && self.webhooks.iter().all(|webhook| !webhook.held)
+        self.head.state.is_terminal() && self.has_told_webhooks()
+    }
+
+    pub(super) fn has_told_webhooks(&self) -> bool {
+        self.webhooks.iter().all(|hook| !hook.held)
+    }
+
+    pub(super) fn key(&self) -> TaskKey {
+        TaskKey { scope: self.scope.clone(), id: self.place.id.clone() }
+    }
+
+    /// Work for each webhook that is held, or each that is not.
+    pub(super) fn deliveries(&self, held: bool) -> impl Iterator<Item = Work> {
+        let hooks = self.webhooks.iter().filter(move |hook| hook.held == held);
+        hooks
+            .map(|hook| Work::Deliver(Delivery::new(self.key(), self.context_id.to_string(), hook.number, hook.cursor)))
     }
 
     pub(super) fn log(&self) -> Log {
@@ -87,28 +104,28 @@ impl Record {
     }
 
     pub(super) fn check_room_for_webhook(&self, id: &str, limit: usize) -> StoreResult<()> {
-        let others = self.webhooks.iter().filter(|webhook| webhook.config.id != id).count();
+        let others = self.webhooks.iter().filter(|hook| hook.webhook.config.id != id).count();
         if others < limit { Ok(()) } else { Err(StoreError::TooManyWebhooks(limit)) }
     }
 
-    pub(super) fn put_webhook(&mut self, config: TaskPushNotificationConfig, number: u64) {
-        match self.webhooks.iter_mut().find(|webhook| webhook.config.id == config.id) {
-            Some(webhook) => webhook.config = config,
-            None => self.webhooks.push(Webhook { config, number, cursor: self.head.position, held: false }),
+    pub(super) fn put_webhook(&mut self, webhook: Webhook, number: u64) {
+        match self.webhooks.iter_mut().find(|hook| hook.webhook.config.id == webhook.config.id) {
+            Some(hook) => hook.webhook = webhook,
+            None => self.webhooks.push(Hook { webhook, number, cursor: self.head.position, held: false }),
         }
     }
 
-    pub(super) fn advance(&mut self, delivery: &Delivery) -> Option<TaskPushNotificationConfig> {
-        let webhook = self.webhooks.iter_mut().find(|webhook| webhook.number == delivery.webhook)?;
-        webhook.cursor = delivery.cursor;
-        webhook.held = webhook.cursor < self.head.position;
-        webhook.held.then(|| webhook.config.clone())
+    pub(super) fn advance(&mut self, delivery: &Delivery) -> Option<Webhook> {
+        let hook = self.webhooks.iter_mut().find(|hook| hook.number == delivery.webhook)?;
+        hook.cursor = delivery.cursor;
+        hook.held = hook.cursor < self.head.position;
+        hook.held.then(|| hook.webhook.clone())
     }
 }
 
-pub(super) fn webhook_size(config: &TaskPushNotificationConfig) -> usize {
+pub(super) fn webhook_size(Webhook { config, .. }: &Webhook) -> usize {
     let credentials = config.authentication.as_ref().map_or(0, |info| info.scheme.len() + info.credentials.len());
-    2 * size_of::<Webhook>() + config.id.len() + config.url.len() + config.token.len() + credentials
+    2 * size_of::<Hook>() + config.id.len() + config.url.len() + config.token.len() + credentials
 }
 
 impl Log {

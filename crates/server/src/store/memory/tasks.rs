@@ -2,12 +2,19 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
+use std::time::Duration;
 
-use triwire_core::TaskPushNotificationConfig;
+use tokio::time::Instant;
+use triwire_core::TaskState;
+use triwire_core::log::Entry;
 
 use super::index::Index;
 use super::record::{BATCH_BYTES, Log, RECORD_BYTES, Record, webhook_size};
-use crate::store::{Admission, Append, Appended, Delivery, Head, Query, Scope, StoreError, StoreResult, TaskKey, Work};
+use super::waits::{Waits, signal_size};
+use crate::store::{
+    Activity, Admission, Append, Appended, Head, Query, Scope, StoreError, StoreResult, TaskKey, Watchers, Webhook,
+    Work,
+};
 
 #[derive(Debug, Default)]
 pub(super) struct Tasks {
@@ -16,6 +23,9 @@ pub(super) struct Tasks {
     /// The tasks that may leave, in the order that they finished.
     finished: VecDeque<Arc<str>>,
     due: Vec<Work>,
+    waits: Waits,
+    /// Told of a signal at once. The store tells them of other appends, outside its lock.
+    watchers: Watchers,
     last_webhook: u64,
     used: usize,
     /// The part of `used` that belongs to finished tasks.
@@ -24,20 +34,82 @@ pub(super) struct Tasks {
 }
 
 impl Tasks {
-    pub(super) fn new(limit: usize) -> Self {
-        Self { limit, ..Self::default() }
+    pub(super) fn new(limit: usize, watchers: Watchers) -> Self {
+        Self { limit, watchers, ..Self::default() }
     }
 
     pub(super) fn used(&self) -> usize {
-        self.used
+        self.used + self.waits.kept_bytes
     }
 
     pub(super) fn has_work(&self) -> bool {
         !self.due.is_empty()
     }
 
-    pub(super) fn take_work(&mut self) -> Vec<Work> {
-        std::mem::take(&mut self.due)
+    /// The work that is due, and when more will be.
+    pub(super) fn take_work(&mut self) -> (Vec<Work>, Option<Instant>) {
+        while let Some(id) = self.waits.take_overdue() {
+            self.due.push(Work::Resume(self.records[&id].key(), self.records[&id].head));
+        }
+        (std::mem::take(&mut self.due), self.waits.next_deadline())
+    }
+
+    pub(super) fn offer_all_again(&mut self) {
+        self.waits.rearm();
+        self.due.clear();
+        let mut records: Vec<&Record> = self.records.values().map(|record| &**record).collect();
+        records.sort_unstable_by_key(|record| &record.place.id);
+        for record in records {
+            self.due.extend(record.deliveries(true));
+            if matches!(record.head.activity, Activity::Running | Activity::Due) {
+                self.due.push(Work::Resume(record.key(), record.head));
+            }
+        }
+    }
+
+    pub(super) fn idle(&self, states: &[TaskState], before: i64, limit: usize) -> Vec<(TaskKey, Head)> {
+        let sets = self.indexes.values().flat_map(|index| states.iter().map(|state| index.in_state(*state)));
+        let old = sets.flat_map(|places| places.take_while(|place| place.time < before));
+        let old = old.map(|place| &self.records[&place.id]);
+        let idle = old.filter(|record| record.head.activity == Activity::Idle && record.has_told_webhooks());
+        idle.take(limit).map(|record| (record.key(), record.head)).collect()
+    }
+
+    pub(super) fn signal(&mut self, key: &str, signal: &Entry, keep: Duration) -> StoreResult<usize> {
+        self.waits.forget_expired();
+        let waiting = self.waits.on(key);
+        self.check_room(signal_size(key, signal) * waiting.len().max(1))?;
+        if waiting.is_empty() {
+            self.waits.keep(key, signal.clone(), keep);
+        }
+        waiting.iter().for_each(|id| self.wake(id, signal.clone()));
+        self.evict();
+        Ok(waiting.len())
+    }
+
+    fn wake(&mut self, id: &Arc<str>, signal: Entry) {
+        let (key, head) = (self.records[id].key(), self.records[id].head);
+        let append = Append::signal(key, signal);
+        if let Ok(Admission::Write(head)) = append.admit(Some(head)) {
+            self.write(append, head);
+            self.watchers.publish(id, head, Arc::default());
+        }
+    }
+
+    pub(super) fn delete(&mut self, keys: &[TaskKey]) -> usize {
+        let mut deleted = 0;
+        for key in keys {
+            if self.get(key).is_ok() {
+                self.remove(&key.id);
+                self.watchers.publish_deletion(&key.id);
+                deleted += 1;
+            }
+        }
+        // The ids of deleted tasks are dropped from the queue once they are most of it.
+        if self.finished.len() > 2 * self.records.len() {
+            self.finished.retain(|id| self.records.contains_key(id));
+        }
+        deleted
     }
 
     pub(super) fn get(&self, key: &TaskKey) -> StoreResult<&Record> {
@@ -66,11 +138,11 @@ impl Tasks {
             Admission::Answer(appended) => return Ok(appended),
         };
         let mut size = append.size + BATCH_BYTES + if record.is_none() { RECORD_BYTES } else { 0 };
-        if let Some((config, limit)) = &append.webhook {
-            record.map_or(Ok(()), |record| record.check_room_for_webhook(&config.id, *limit))?;
-            size += webhook_size(config);
+        if let Some((webhook, limit)) = &append.webhook {
+            record.map_or(Ok(()), |record| record.check_room_for_webhook(&webhook.config.id, *limit))?;
+            size += webhook_size(webhook);
         }
-        if !append.only_ends() {
+        if !append.is_essential() {
             self.check_room(size)?;
         }
         self.write(append, head);
@@ -88,13 +160,17 @@ impl Tasks {
             Box::new(record)
         });
         let size = record.size();
+        if record.head.activity == Activity::Waiting {
+            self.waits.end(&key.id);
+        }
+        let kept_signal = append.wait().and_then(|wait| self.waits.begin(&key.id, wait));
         if let Some(message) = append.message {
             index.by_message.insert(message, record.place.id.clone());
             record.messages.push(message);
         }
-        if let Some((config, _)) = append.webhook {
+        if let Some((webhook, _)) = append.webhook {
             self.last_webhook += 1;
-            record.put_webhook(config, self.last_webhook);
+            record.put_webhook(webhook, self.last_webhook);
         }
         if let Some(time) = status_time {
             index.unplace(record);
@@ -104,29 +180,27 @@ impl Tasks {
         if status_time.is_some() {
             index.place(record);
         }
-        for webhook in record.webhooks.iter_mut().filter(|webhook| !webhook.held) {
-            webhook.held = true;
-            let delivery = Delivery::new(key.clone(), record.context_id.to_string(), webhook.number, webhook.cursor);
-            self.due.push(Work::Deliver(delivery));
+        self.due.extend(record.deliveries(false));
+        record.webhooks.iter_mut().for_each(|hook| hook.held = true);
+        if head.activity == Activity::Due {
+            self.due.push(Work::Resume(key.clone(), head));
         }
         self.used = self.used + record.size() - size;
         if record.is_finished() {
             self.spare += record.size();
             self.finished.push_back(record.place.id.clone());
         }
+        if let Some(signal) = kept_signal {
+            self.wake(&key.id, signal);
+        }
     }
 
-    pub(super) fn put_webhook(
-        &mut self,
-        key: &TaskKey,
-        config: TaskPushNotificationConfig,
-        limit: usize,
-    ) -> StoreResult<()> {
-        self.get(key)?.check_room_for_webhook(&config.id, limit)?;
-        self.check_room(webhook_size(&config))?;
+    pub(super) fn put_webhook(&mut self, key: &TaskKey, webhook: Webhook, limit: usize) -> StoreResult<()> {
+        self.get(key)?.check_room_for_webhook(&webhook.config.id, limit)?;
+        self.check_room(webhook_size(&webhook))?;
         self.last_webhook += 1;
         let number = self.last_webhook;
-        self.change(key, |record| record.put_webhook(config, number))
+        self.change(key, |record| record.put_webhook(webhook, number))
     }
 
     /// Changes a task's webhooks, and keeps the accounts.
@@ -148,22 +222,31 @@ impl Tasks {
 
     /// Checked before anything leaves, so that a write that cannot fit costs no finished task its place.
     fn check_room(&self, size: usize) -> StoreResult<()> {
-        if self.used - self.spare + size <= self.limit { Ok(()) } else { Err(StoreError::Full(self.limit)) }
+        if self.used() - self.spare + size <= self.limit { Ok(()) } else { Err(StoreError::Full(self.limit)) }
     }
 
     fn evict(&mut self) {
         // The task that finished last stays, since its caller has yet to read it.
-        while self.used > self.limit
+        while self.used() > self.limit
             && self.finished.len() > 1
-            && let Some(record) = self.finished.pop_front().and_then(|id| self.records.remove(&id))
+            && let Some(id) = self.finished.pop_front()
         {
-            self.used -= record.size();
+            self.remove(&id);
+        }
+    }
+
+    fn remove(&mut self, id: &Arc<str>) {
+        let Some(record) = self.records.remove(id) else { return };
+        self.used -= record.size();
+        if record.is_finished() {
             self.spare -= record.size();
-            if let Some(index) = self.indexes.get_mut(&record.scope) {
-                index.remove(&record);
-                if index.is_empty() {
-                    self.indexes.remove(&record.scope);
-                }
+        } else {
+            self.waits.end(id);
+        }
+        if let Some(index) = self.indexes.get_mut(&record.scope) {
+            index.remove(&record);
+            if index.is_empty() {
+                self.indexes.remove(&record.scope);
             }
         }
     }

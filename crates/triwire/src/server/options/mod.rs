@@ -82,7 +82,7 @@ options! {
         #[arg(long, env = "TRIWIRE_SHUTDOWN_GRACE", value_name = "TIME", value_parser = parse_duration)]
         pub shutdown_grace: Option<Duration>,
 
-        /// Where tasks are kept: memory, or memory:SIZE (default memory:256MiB)
+        /// Where tasks are kept: memory, memory:SIZE or sqlite:PATH
         #[arg(long, env = "TRIWIRE_STORE")]
         pub store: Option<StoreOption>,
 
@@ -98,6 +98,26 @@ options! {
         #[arg(long, env = "TRIWIRE_ALLOW_REPEATED_MESSAGES", value_parser = BoolishValueParser::new())]
         #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
         pub allow_repeated_messages: Option<bool>,
+
+        /// Delete a task this long after it ended (default: never)
+        #[arg(long, env = "TRIWIRE_KEEP_FINISHED", value_name = "TIME", value_parser = parse_duration)]
+        pub keep_finished: Option<Duration>,
+
+        /// Cancel a task whose question has had no answer for this long (default: never)
+        #[arg(long, env = "TRIWIRE_EXPIRE_PAUSED", value_name = "TIME", value_parser = parse_duration)]
+        pub expire_paused: Option<Duration>,
+
+        /// Fail a task when one run takes longer than this (default: never)
+        #[arg(long, env = "TRIWIRE_MAX_RUN_TIME", value_name = "TIME", value_parser = parse_duration)]
+        pub max_run_time: Option<Duration>,
+
+        /// How often one turn is resumed after a crash before its task fails (default 5)
+        #[arg(long, env = "TRIWIRE_RESUME_ATTEMPTS", value_name = "N")]
+        pub resume_attempts: Option<u32>,
+
+        /// How long a webhook that fails is tried before its events are dropped (default 1h)
+        #[arg(long, env = "TRIWIRE_PUSH_GIVE_UP", value_name = "TIME", value_parser = parse_duration)]
+        pub push_give_up: Option<Duration>,
 
         /// Who may call.
         #[command(flatten)]
@@ -180,6 +200,8 @@ impl<T> Setting for Vec<T> {
 pub enum StoreOption {
     /// `memory`, or `memory:SIZE`: a [`MemoryStore`] of this many bytes.
     Memory(usize),
+    /// `sqlite:PATH`: a file. It needs the feature `sqlite`.
+    Sqlite(PathBuf),
 }
 
 impl FromStr for StoreOption {
@@ -189,7 +211,10 @@ impl FromStr for StoreOption {
         match text.split_once(':') {
             None if text == "memory" => Ok(Self::Memory(MemoryStore::DEFAULT_BYTES)),
             Some(("memory", limit)) => size(limit).map(Self::Memory),
-            _ => Err(Error::setup("expected memory or memory:SIZE")),
+            Some(("sqlite", path)) if !path.is_empty() => {
+                Ok(Self::Sqlite(path.strip_prefix("//").unwrap_or(path).into()))
+            }
+            _ => Err(Error::setup("expected memory, memory:SIZE or sqlite:PATH")),
         }
     }
 }
@@ -251,14 +276,26 @@ impl ServerOptions {
     }
 
     pub(super) async fn configure(&self, mut handler: HandlerBuilder) -> Result<HandlerBuilder> {
-        if let Some(StoreOption::Memory(bytes)) = self.store {
-            handler = handler.store(MemoryStore::with_limit(bytes));
-        }
+        handler = match &self.store {
+            Some(StoreOption::Memory(bytes)) => handler.store(MemoryStore::with_limit(*bytes)),
+            #[cfg(feature = "sqlite")]
+            Some(StoreOption::Sqlite(path)) => handler.store(triwire_sqlite::SqliteStore::open(path).await?),
+            #[cfg(not(feature = "sqlite"))]
+            Some(StoreOption::Sqlite(_)) => return Err(Error::setup("this program was built without triwire/sqlite")),
+            None => handler,
+        };
         if self.allow_repeated_messages == Some(true) {
             handler = handler.allow_repeated_messages();
         }
         let handler = self.tenant.iter().try_fold(handler, HandlerBuilder::tenant)?;
         let handler = handler.push(|push| push.allow_private.extend_from_slice(&self.push_allow));
+        let handler = handler.push(|push| push.give_up_after = self.push_give_up.unwrap_or(push.give_up_after));
+        let handler = handler.lifetimes(|lifetimes| {
+            lifetimes.finished = self.keep_finished.or(lifetimes.finished);
+            lifetimes.paused = self.expire_paused.or(lifetimes.paused);
+            lifetimes.run = self.max_run_time.or(lifetimes.run);
+            lifetimes.resume_attempts = self.resume_attempts.unwrap_or(lifetimes.resume_attempts);
+        });
         Ok(handler.limits(|limits| self.change_limits(limits)))
     }
 

@@ -1,0 +1,75 @@
+//! What a turn offers to an agent whose tasks outlive a run.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use triwire_core::log::{Checkpoint, Entry};
+
+use crate::store::{Detail, StoreError, TaskKey};
+use crate::{AgentError, Turn};
+
+/// How far back in a context a checkpoint is looked for.
+const EARLIER_TASKS: usize = 16;
+
+/// What ended a wait.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Wake {
+    /// [`Handler::signal`](crate::Handler::signal), with its value.
+    Signal(serde_json::Value),
+    /// The deadline.
+    Deadline,
+}
+
+impl Turn {
+    /// Saves a small value for later runs of this task, and returns once it and every event before it are stored.
+    /// Callers never see it.
+    pub async fn checkpoint(&self, key: &str, value: &(impl Serialize + ?Sized)) -> Result<(), AgentError> {
+        let checkpoint = Checkpoint::new(key, serde_json::to_value(value)?);
+        self.0.emit(Entry::Checkpoint(Arc::new(checkpoint))).await?;
+        self.0.outbox.stored().await
+    }
+
+    /// The value that this task last saved under this key, in any run.
+    pub fn restore<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, AgentError> {
+        read(self.0.outbox.checkpoint(key).or_else(|| self.0.notes.checkpoints.get(key).cloned()))
+    }
+
+    /// The same from the latest other task of this context that saved one, among the last 16.
+    pub async fn restore_from_context<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, AgentError> {
+        let (store, scope) = (&self.0.shared.store, &self.0.key.scope);
+        for task in self.others_in_context(EARLIER_TASKS, Detail::WithoutArtifacts).await? {
+            match store.load(&TaskKey::new(scope.clone(), &task.id), Detail::WithoutArtifacts).await {
+                Ok(mut earlier) if earlier.notes.checkpoints.contains_key(key) => {
+                    return read(earlier.notes.checkpoints.remove(key));
+                }
+                Ok(_) | Err(StoreError::NotFound) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether an earlier run has already worked on this message: before a wait, a restart or a crash. Nothing that it
+    /// stored is rolled back, so [`Turn::task`] may reach past the last checkpoint. This run has the same caller and
+    /// extensions, and no [`parameters`](Turn::parameters) or [`local`](Turn::local) values.
+    pub fn is_resumed(&self) -> bool {
+        self.0.notes.resumed.is_some()
+    }
+
+    /// What ended this turn's latest wait, if it had one.
+    pub fn wake(&self) -> Option<&Wake> {
+        self.0.notes.wake.as_ref()
+    }
+
+    /// Whether the run was [canceled](Turn::canceled) only because its server is stopping, and the task will go on in
+    /// another run. Work that it has begun elsewhere should then be left alone.
+    pub fn is_handed_over(&self) -> bool {
+        self.0.outbox.is_handed_over()
+    }
+}
+
+fn read<T: DeserializeOwned>(saved: Option<Arc<Checkpoint>>) -> Result<Option<T>, AgentError> {
+    Ok(saved.map(|saved| T::deserialize(&saved.value.0)).transpose()?)
+}

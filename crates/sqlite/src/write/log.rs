@@ -1,0 +1,130 @@
+//! Adding to a log, and removing one.
+
+use std::sync::Arc;
+
+use rusqlite::params;
+use triwire_core::log::Entry;
+use triwire_server::store::{Activity, Admission, Append, Appended, Head, StoreError, StoreResult, TaskKey, Work};
+
+use super::Transaction;
+use crate::row::{LAST_POSITION, Result, Stored};
+
+impl Transaction<'_> {
+    /// `json` is that of each entry.
+    pub(crate) fn append(&mut self, append: &Append, json: &[Vec<u8>]) -> Result<StoreResult<Appended>> {
+        let (key, message) = (&append.key, append.message.map(|message| message.0.to_be_bytes()));
+        if let Some(id) = message.map(|message| self.first_task(key, message)).transpose()?.flatten() {
+            return Ok(Ok(Appended::Repeat(id)));
+        }
+        let before = Stored::find(self.db, key)?;
+        let head = match append.admit(before.map(|task| task.head)) {
+            Ok(Admission::Write(head)) if head.position > LAST_POSITION - u64::from(!append.is_essential()) => {
+                return Ok(Err(StoreError::Full(head.size)));
+            }
+            Ok(Admission::Write(head)) => head,
+            Ok(Admission::Answer(appended)) => return Ok(Ok(appended)),
+            Err(error) => return Ok(Err(error)),
+        };
+        if let Some((task, (webhook, limit))) = before.zip(append.webhook.as_ref())
+            && let Err(full) = self.check_room_for_webhook(task, webhook, *limit)?
+        {
+            return Ok(Err(full));
+        }
+
+        let task = Stored { number: self.write_head(append, before, head)?, head };
+        let start = before.map_or(0, |before| before.head.position);
+        for ((entry, json), position) in append.entries.iter().zip(json).zip(start + 1..) {
+            let (is_artifact, message) =
+                (matches!(entry, Entry::Artifact(_)), message.filter(|_| position == start + 1));
+            let row = params![task.place(position), is_artifact, message, json];
+            self.execute("INSERT INTO entries VALUES (?, ?, ?, ?)", row)?;
+        }
+        if let Some(message) = message {
+            self.execute("INSERT INTO messages VALUES (?, ?)", params![message, task.number])?;
+        }
+        if let Some((webhook, _)) = &append.webhook {
+            self.write_webhook(task, webhook, start)?;
+        }
+        if before.is_some() || append.webhook.is_some() {
+            self.offer_deliveries(task, key)?;
+        }
+        self.appended.push((key.id.clone(), head, append.entries.clone()));
+        if head.activity == Activity::Due {
+            self.work.push(Work::Resume(key.clone(), head));
+        }
+        if let Some(wait) = append.wait() {
+            self.begin_wait(key, wait)?;
+        }
+        Ok(Ok(Appended::Stored(head)))
+    }
+
+    /// Gives the number of tasks that were there.
+    pub(crate) fn delete(&mut self, keys: &[TaskKey]) -> Result<usize> {
+        let earlier = self.deleted.len();
+        for key in keys {
+            let Some(task) = Stored::find(self.db, key)? else { continue };
+            let (first, last) = (task.place(0), task.place(LAST_POSITION));
+            self.execute(
+                "DELETE FROM messages WHERE task = ? AND key IN (SELECT message FROM entries WHERE place BETWEEN ? AND ?)",
+                [task.number, first, last],
+            )?;
+            self.execute("DELETE FROM entries WHERE place BETWEEN ? AND ?", [first, last])?;
+            self.execute("DELETE FROM webhooks WHERE task = ?", [task.number])?;
+            self.execute("DELETE FROM tasks WHERE number = ?", [task.number])?;
+            self.count(&key.scope, task.head.state, -1);
+            self.deleted.push(key.id.clone());
+        }
+        Ok(self.deleted.len() - earlier)
+    }
+
+    /// The task of this scope that the message already belongs to.
+    fn first_task(&self, key: &TaskKey, message: [u8; 16]) -> Result<Option<Arc<str>>> {
+        let sql =
+            "SELECT id FROM messages CROSS JOIN tasks ON number = task WHERE key = ? AND +tenant = ? AND +owner = ?";
+        Ok(self.rows(sql, params![message, key.scope.tenant, key.scope.owner], |row| row.get(0))?.pop())
+    }
+
+    /// Gives the task's number.
+    fn write_head(&mut self, append: &Append, before: Option<Stored>, head: Head) -> Result<i64> {
+        let (scope, time) = (&append.key.scope, append.status_time());
+        let (position, epoch, size) = (head.position as i64, head.epoch as i64, head.size as i64);
+        let (state, activity) = (i32::from(head.state), head.activity as u8);
+        let (wait_key, due) = append.wait().map(|wait| (&wait.key, wait.deadline.unix_millis())).unzip();
+        if before.is_none_or(|before| before.head.state != head.state) {
+            before.iter().for_each(|before| self.count(scope, before.head.state, -1));
+            self.count(scope, head.state, 1);
+        }
+        let Some(Stored { number, head: old }) = before else {
+            let (id, context) = (&append.key.id, append.context_id());
+            self.execute(
+                "INSERT INTO tasks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                params![
+                    id,
+                    scope.tenant,
+                    scope.owner,
+                    context,
+                    position,
+                    state,
+                    epoch,
+                    size,
+                    activity,
+                    time,
+                    wait_key,
+                    due
+                ],
+            )?;
+            return Ok(self.db.last_insert_rowid());
+        };
+        if time.is_none() && (old.activity, old.epoch) == (head.activity, head.epoch) {
+            // A chunk touches no index.
+            self.execute("UPDATE tasks SET position = ?, size = ? WHERE number = ?", [position, size, number])?;
+        } else {
+            self.execute(
+                "UPDATE tasks SET position = ?, state = ?, epoch = ?, size = ?, activity = ?, time = coalesce(?, time),
+                 wait_key = ?, due = ? WHERE number = ?",
+                params![position, state, epoch, size, activity, time, wait_key, due, number],
+            )?;
+        }
+        Ok(number)
+    }
+}

@@ -1,0 +1,3 @@
+//! What is stored stays true: stores, recovery, waits, streams that resume, and housekeeping.
+
+mod stores;

@@ -1,0 +1,68 @@
+//! Every store keeps the contract, and the memory store keeps within its limit.
+
+use std::sync::Arc;
+
+use triwire::store::MessageKey;
+use triwire::{Client, ErrorKind, Handler, MemoryStore, Message, Part, TaskState, json};
+use triwire_agents::Demo;
+
+mod memory {
+    triwire::store_contract!(async { (triwire::MemoryStore::new(), ()) });
+}
+
+mod sqlite {
+    triwire::store_contract!(async {
+        let home = tempfile::tempdir().unwrap();
+        (triwire::SqliteStore::open(home.path().join("tasks.db")).await.unwrap(), home)
+    });
+}
+
+const LIMIT: usize = 100_000;
+
+fn small() -> (Arc<MemoryStore>, Handler, Client) {
+    let store = Arc::new(MemoryStore::with_limit(LIMIT));
+    let handler = Handler::builder(Demo::card(), Demo).shared_store(store.clone()).build();
+    (store, handler.clone(), Client::new(handler))
+}
+
+#[tokio::test]
+async fn the_oldest_finished_tasks_leave_a_full_memory_store() {
+    let (store, _, agent) = small();
+    let paused = agent.send("ask").await.unwrap().into_task().unwrap();
+    let mut ids = Vec::new();
+    for _ in 0..200 {
+        ids.push(agent.send("hello").await.unwrap().into_task().unwrap().id);
+        assert!(store.used_bytes() <= LIMIT);
+    }
+    assert_eq!(agent.get_task(&ids[0]).await.unwrap_err().kind(), ErrorKind::TaskNotFound);
+    assert_eq!(agent.get_task(&ids[190]).await.unwrap().text(), "hello");
+    assert_eq!(agent.get_task(&paused.id).await.unwrap(), paused);
+}
+
+#[tokio::test]
+async fn a_memory_store_full_of_unfinished_tasks_refuses_new_ones_until_some_end() {
+    let (store, handler, agent) = small();
+    let mut paused = Vec::new();
+    let refusal = loop {
+        assert!(paused.len() < 1000);
+        match agent.send("ask").await {
+            Ok(response) => paused.extend(response.into_task().filter(|task| task.state() != TaskState::Failed)),
+            Err(error) => break error,
+        }
+    };
+    assert!(refusal.kind() == ErrorKind::Unavailable && refusal.message().contains("100000"), "{refusal:?}");
+    for task in &paused[..5] {
+        agent.cancel_task(&task.id).await.unwrap();
+    }
+    assert_eq!(agent.send("hello").await.unwrap().text(), "hello");
+    handler.delete_tasks_of(None).await.unwrap();
+    assert_eq!(store.used_bytes(), 0);
+}
+
+/// Stores keep these, so a build that hashed otherwise would run old messages again.
+#[test]
+fn the_key_of_a_message_never_changes() {
+    let parts = [Part::text("hi"), Part::data(json!({ "a": [1, 0.5, null, true] })), Part::file("f", "x/y", vec![1])];
+    let message = Message::user(parts).with_message_id("m").with_context_id("c").with_metadata([("k", "v")]);
+    assert_eq!(MessageKey::of(&message), MessageKey(0));
+}
