@@ -1,8 +1,10 @@
 use std::io::{IsTerminal, Write};
+use std::sync::Arc;
 
 use clap::Args;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::signal::ctrl_c;
+use tokio::sync::Notify;
 use triwire::stream_response::Payload;
 use triwire::{AgentCard, Client, Part, SendMessageResponse, StreamResponse, TaskState, TaskStream};
 
@@ -35,15 +37,21 @@ impl Chat {
         if interactive {
             eprintln!("{HELP}");
         }
-        let mut talk = Talk { client, last: SendMessageResponse::new(), line_open: false };
+        let mut talk = Talk {
+            client,
+            last: SendMessageResponse::new(),
+            line_open: false,
+            interrupts: interrupts(),
+            leaving: false,
+        };
         let mut lines = BufReader::new(tokio::io::stdin()).lines();
-        loop {
+        while !talk.leaving {
             if interactive {
                 eprint!("> ");
             }
             let line = tokio::select! {
                 line = lines.next_line() => line?,
-                _ = ctrl_c() => None,
+                () = talk.interrupts.notified() => None,
             };
             let result = match line.as_deref().map(|line| line.trim_start_matches('\u{feff}')) {
                 None => return Ok(()),
@@ -57,7 +65,20 @@ impl Chat {
                 result => result?,
             }
         }
+        Ok(())
     }
+}
+
+/// One listener for the whole chat, since a Ctrl-C that comes between two is lost.
+fn interrupts() -> Arc<Notify> {
+    let interrupts = Arc::new(Notify::new());
+    let heard = interrupts.clone();
+    tokio::spawn(async move {
+        while ctrl_c().await.is_ok() {
+            heard.notify_one();
+        }
+    });
+    interrupts
 }
 
 struct Talk {
@@ -65,6 +86,9 @@ struct Talk {
     /// It decides what the next message continues.
     last: SendMessageResponse,
     line_open: bool,
+    interrupts: Arc<Notify>,
+    /// Ctrl-C came while no task was known that it could cancel.
+    leaving: bool,
 }
 
 impl Talk {
@@ -80,14 +104,17 @@ impl Talk {
                 }
                 None => eprintln!("No task is waiting."),
             },
-            _ if self.client.card().is_some_and(AgentCard::can_stream) => {
-                let events = self.client.stream(self.last.answer(line)).await?;
-                self.last = self.follow(events).await?;
-            }
-            _ => {
-                self.last = self.client.send(self.last.answer(line)).await?;
-                self.show(&self.last.clone().into())?;
-            }
+            _ if self.client.card().is_some_and(AgentCard::can_stream) => tokio::select! {
+                events = self.client.stream(self.last.answer(line)) => self.last = self.follow(events?).await?,
+                () = self.interrupts.notified() => self.leaving = true,
+            },
+            _ => tokio::select! {
+                response = self.client.send(self.last.answer(line)) => {
+                    self.last = response?;
+                    self.show(&self.last.clone().into())?;
+                }
+                () = self.interrupts.notified() => self.leaving = true,
+            },
         }
         Ok(())
     }
@@ -100,7 +127,7 @@ impl Talk {
                     Some(event) => self.show(&event?)?,
                     None => return Ok(events.finish().await?),
                 },
-                _ = ctrl_c() => {
+                () = self.interrupts.notified() => {
                     if let Some(task) = events.task() {
                         self.client.cancel_task(&task.id).await?;
                     }

@@ -63,3 +63,39 @@ async fn a_line_that_is_refused_stops_a_script() {
     let ran = chat(&agent, &format!("one\n{}\nthree\n", "x".repeat(2000))).await.exited(1);
     assert!(ran.stdout == "one\n" && ran.stderr.contains("1024"), "{ran:?}");
 }
+
+#[tokio::test]
+async fn ctrl_c_is_heard_while_chunks_pour_in() {
+    let pour = |turn: Turn| async move {
+        turn.progress("pouring").await?;
+        let mut chunks = turn.chunks("nothing");
+        while !turn.is_canceled() {
+            for _ in 0..20 {
+                chunks.send("").await?;
+            }
+            tokio::time::sleep(std::time::Duration::from_millis(1)).await;
+        }
+        Ok(())
+    };
+    let agent = Setup::default().serve(pour).await;
+    let mut chat = Process::spawn(&mut triwire(&["chat", &agent.url()]));
+    for _ in 0..12 {
+        chat.write("go\n").await;
+        chat.stderr_until("[pouring]").await;
+        chat.signal("INT").await;
+        assert!(chat.stderr_until("ED]").await.ends_with("[CANCELED]\n"));
+    }
+}
+
+#[tokio::test]
+async fn ctrl_c_is_heard_while_an_agent_that_does_not_stream_works() {
+    let plain = Demo::card().with_capabilities(AgentCapabilities::new().with_streaming(false));
+    let agent = Setup::default().start(Server::new(plain, Demo), |server| server).await;
+    let mut chat = Process::spawn(&mut triwire(&["chat", &agent.url()]));
+    chat.write("hello\n").await;
+    chat.stdout_until("hello").await;
+    chat.write("sleep 600000\n").await;
+    triwire_tests::eventually("the task runs", async || (agent.task_count().await == 2).then_some(())).await;
+    chat.signal("INT").await;
+    chat.finish().await.exited(0);
+}
