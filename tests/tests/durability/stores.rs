@@ -64,5 +64,5 @@ async fn a_memory_store_full_of_unfinished_tasks_refuses_new_ones_until_some_end
 fn the_key_of_a_message_never_changes() {
     let parts = [Part::text("hi"), Part::data(json!({ "a": [1, 0.5, null, true] })), Part::file("f", "x/y", vec![1])];
     let message = Message::user(parts).with_message_id("m").with_context_id("c").with_metadata([("k", "v")]);
-    assert_eq!(MessageKey::of(&message), MessageKey(0));
+    assert_eq!(MessageKey::of(&message), MessageKey(101538131360061317702984050687538169445));
 }

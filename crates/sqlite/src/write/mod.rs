@@ -63,11 +63,12 @@ impl<F: FnOnce(&mut Transaction) -> Result<StoreResult<T>> + Send, T: Send> Job 
     }
 
     fn finish(self: Box<Self>, committed: &Result<()>) {
+        let Self { answer, reply, .. } = *self;
         let answer = match committed {
-            Ok(()) => self.answer,
+            Ok(()) => answer,
             Err(error) => Some(Err(StoreError::failed(error.to_string()))),
         };
-        let _caller_may_have_left = answer.map(|answer| self.reply.send(answer));
+        let _caller_may_have_left = answer.map(|answer| reply.send(answer));
     }
 
     fn needs_sync(&self) -> bool {
