@@ -15,7 +15,12 @@ pub(crate) fn of_parts<'a>(parts: impl IntoIterator<Item = &'a Part>) -> String 
     parts.into_iter().map(text).collect::<Vec<_>>().join("\n")
 }
 
-/// The artifact that holds the text of a turn, counted from 0: `output`, `output-2` and so on.
+/// Counted from 0. Each earlier turn left a message and a question in the history.
+pub(crate) fn turn_number(turn: &Turn) -> usize {
+    turn.task().history.len() / 2
+}
+
+/// The artifact that holds the text of the turn with this number: `output`, `output-2` and so on.
 pub(crate) fn artifact_name(stem: &str, turn: usize) -> String {
     if turn == 0 { stem.into() } else { format!("{stem}-{}", turn + 1) }
 }
@@ -28,8 +33,7 @@ pub(crate) struct Output {
 
 impl Output {
     pub(crate) fn new(turn: &Turn, stem: &str) -> Self {
-        // Each earlier turn left a message and a question in the history.
-        Self { chunks: turn.chunks(artifact_name(stem, turn.task().history.len() / 2)), written: 0 }
+        Self { chunks: turn.chunks(artifact_name(stem, turn_number(turn))), written: 0 }
     }
 
     pub(crate) async fn write(&mut self, text: String) -> Result<(), AgentError> {

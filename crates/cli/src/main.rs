@@ -77,13 +77,14 @@ fn run(command: Command, matches: &ArgMatches) -> Result<(), Failure> {
         tokio::runtime::Builder::new_current_thread()
     };
     let runtime = runtime.enable_all().build()?;
+    let own_matches = matches.subcommand().map_or(matches, |(_, own)| own);
     let result = runtime.block_on(async {
         match command {
-            Command::Send(send) => send.run(matches.subcommand().map_or(matches, |(_, own)| own)).await,
+            Command::Send(send) => send.run(own_matches).await,
             Command::Chat(chat) => chat.run().await,
             Command::Card(card) => card.run().await,
             Command::Task(task) => task.run().await,
-            Command::Serve(serve) => serve.run().await,
+            Command::Serve(serve) => serve.run(own_matches).await,
             Command::Mcp(mcp) => mcp.run().await,
             Command::DemoServer(options) => serve::demo(*options).await,
         }

@@ -2,10 +2,11 @@ use std::process::Stdio;
 
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
+use triwire_tests::soon;
 
 /// Runs a program to its end, checks that it prints each of these in this order, and gives all that it printed.
 pub(crate) async fn assert_prints(program: &str, expected: &[&str]) -> String {
-    let output = Command::new(program).output().await.unwrap();
+    let output = soon("it ends", Command::new(program).kill_on_drop(true).output()).await.unwrap();
     assert!(output.status.success(), "{output:?}");
     let printed = String::from_utf8(output.stdout).unwrap();
     expected.iter().fold(printed.as_str(), |rest, piece| {

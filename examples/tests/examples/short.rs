@@ -71,3 +71,20 @@ async fn extensions_stamp_each_event_only_when_asked() {
 async fn signed_card_verifies_and_refuses_a_forgery() {
     assert_prints(env!("CARGO_BIN_EXE_signed-card"), &["Verified: Welcome.", "The forgery is refused"]).await;
 }
+
+#[tokio::test]
+async fn travel_books_once_after_approval_and_passes_on_a_cancel() {
+    let expected = [
+        "Found flights over GRPC",
+        "Found rooms over HTTP+JSON",
+        "manager: approved",
+        "booked a flight",
+        "assistant: Sea view or garden view?",
+        "booked a room",
+        "assistant: A flight to Lisbon; A room in Lisbon, sea view",
+        "flights: WORKING\n  rooms: INPUT_REQUIRED",
+        "flights: CANCELED\n  rooms: CANCELED",
+    ];
+    let printed = assert_prints(env!("CARGO_BIN_EXE_travel"), &expected).await;
+    assert_eq!(printed.matches("booked").count(), 2, "{printed}");
+}

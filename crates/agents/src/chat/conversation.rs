@@ -29,11 +29,23 @@ pub(super) async fn so_far(turn: &Turn, mut budget: usize) -> Result<Vec<Value>,
     }
     messages.reverse();
 
-    for (message, answer) in exchanges(turn.task()) {
+    for (number, (message, answer)) in exchanges(turn.task()).into_iter().enumerate() {
         messages.push(with_images(message));
-        messages.extend((!answer.is_empty()).then(|| said("assistant", answer)));
+        match turn.restore::<Vec<Value>>(&steps_key(number))? {
+            Some(steps) => messages.extend(steps),
+            None => messages.extend((!answer.is_empty()).then(|| said("assistant", answer))),
+        }
     }
     Ok(messages)
+}
+
+/// Keeps the tool calls that led to a question, so that the model need not repeat them once it has the answer.
+pub(super) async fn keep(turn: &Turn, steps: &[Value]) -> Result<(), AgentError> {
+    if steps.len() > 1 { turn.checkpoint(&steps_key(text::turn_number(turn)), steps).await } else { Ok(()) }
+}
+
+fn steps_key(turn: usize) -> String {
+    format!("triwire/chat/{turn}")
 }
 
 /// Each message of the caller's, with what the model said and asked in reply.

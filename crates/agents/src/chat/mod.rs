@@ -134,6 +134,7 @@ impl Chat {
     async fn converse(&self, turn: &Turn, answer: &mut Output) -> Result<Outcome, AgentError> {
         let mut messages: Vec<_> = self.system_prompt.iter().map(|text| conversation::said("system", text)).collect();
         messages.extend(conversation::so_far(turn, self.history_bytes).await?);
+        let given = messages.len();
         for rounds_left in (0..=self.tool_rounds).rev() {
             let mut completion = self.model.complete(&self.request(&messages, rounds_left), turn, answer).await?;
             if let Some(outcome) = completion.outcome()? {
@@ -148,6 +149,8 @@ impl Chat {
                 messages.extend(try_join_all(completion.calls.iter().map(|call| self.perform(call, turn))).await?);
             }
             if let Some(question) = question {
+                messages.push(conversation::said("assistant", &question));
+                conversation::keep(turn, &messages[given..]).await?;
                 return Ok(Outcome::input_required(question));
             }
         }

@@ -20,7 +20,8 @@ type Function = dyn Fn(Value, Turn) -> BoxFuture<'static, Result<Value, AgentErr
 
 /// Something that a [`Chat`](super::Chat) model may call.
 ///
-/// An error does not fail the task: the model is told, and may try something else. It reads the error's text.
+/// An error does not fail the task: the model is told, and may try something else. It reads the text of an
+/// [`AgentError::public`]; any other goes only to the log.
 ///
 /// ```
 /// # use triwire_agents::Tool;
@@ -99,7 +100,11 @@ impl Tool {
         let mut result = match run.await {
             Ok(Value::String(text)) => text,
             Ok(json) => json.to_string(),
-            Err(error) => format!("Error: {error}"),
+            Err(error) if error.is_public() => format!("Error: {error}"),
+            Err(error) => {
+                tracing::warn!(tool = self.name, cause = ?error, "a tool failed");
+                "Error: the tool failed.".into()
+            }
         };
         if result.len() > RESULT_BYTES {
             result.truncate(result.floor_char_boundary(RESULT_BYTES));

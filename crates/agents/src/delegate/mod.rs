@@ -1,7 +1,204 @@
-//! Another agent as an agent.
+//! Handing a turn to another agent.
 
+mod proxy;
 mod remote;
 mod updates;
 
+use std::time::Duration;
+
 pub use remote::RemoteTurn;
+use serde::{Deserialize, Serialize};
+use triwire_client::Client;
+use triwire_core::{
+    Artifact, Error, ErrorKind, Message, Part, Result, SendMessageRequest, SendMessageResponse, new_id,
+};
+use triwire_server::{AgentError, Turn};
 pub use updates::Update;
+
+const CANCEL_TIME: Duration = Duration::from_secs(30);
+
+/// Another agent, to hand turns to. As an [`Agent`](triwire_server::Agent) itself it hands over every turn, which
+/// makes a proxy:
+///
+/// ```no_run
+/// # async fn serve() -> triwire::Result<()> {
+/// let proxy = triwire_agents::Delegate::new(triwire::connect("http://127.0.0.1:9999").await?);
+/// triwire::Server::new(proxy.card(), proxy).serve("127.0.0.1:41241").await
+/// # }
+/// ```
+///
+/// For each of our tasks it keeps one remote task, and for each of our contexts one remote context. Their ids are in a
+/// checkpoint, which callers never see; our own ids, and our callers' credentials, never go to the other agent.
+#[derive(Clone, Debug)]
+pub struct Delegate {
+    agent: Client,
+    prefix: String,
+}
+
+/// How far our task has come with its remote one.
+#[derive(Default, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Link {
+    task_id: String,
+    context_id: String,
+    /// The id of the latest message to the other agent, and where in our history the turn that sent it began.
+    message_id: String,
+    turn: usize,
+    stage: Stage,
+}
+
+#[derive(Default, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+enum Stage {
+    #[default]
+    Sending,
+    Delivered,
+    Paused,
+    Replied(Box<Message>),
+}
+
+impl Delegate {
+    /// A delegate that calls this client.
+    pub fn new(agent: Client) -> Self {
+        Self { agent, prefix: String::new() }
+    }
+
+    /// One with a remote task of its own, for a task that needs several. The ids of its artifacts begin with `name/`.
+    #[must_use]
+    pub fn named(&self, name: &str) -> Self {
+        Self { agent: self.agent.clone(), prefix: format!("{name}/") }
+    }
+
+    /// Lets the other agent work until its task ends or pauses, and gives that task. Meanwhile its progress and
+    /// artifacts become this turn's, and a cancel of our task cancels it.
+    ///
+    /// The first call sends the message to begin a remote task. If that has asked a question, the call in our next
+    /// turn sends its message as the answer. Any other call sends nothing and attaches to the task, so a run that is
+    /// repeated after a crash or a wait makes nothing happen twice.
+    ///
+    /// If our task can pause or wait, call [`Delegate::cancel`] from [`Agent::canceled`](triwire_server::Agent::canceled).
+    pub async fn hand_over(
+        &self,
+        turn: &Turn,
+        message: impl Into<SendMessageRequest>,
+    ) -> Result<SendMessageResponse, AgentError> {
+        let mut link = self.link(turn).await?;
+        let remote = match &link.stage {
+            Stage::Replied(reply) => return Ok(SendMessageResponse::new().with_message((**reply).clone())),
+            Stage::Sending => RemoteTurn::send(&self.agent, link.address(message.into())),
+            Stage::Delivered | Stage::Paused => RemoteTurn::attach(&self.agent, &link.task_id),
+        };
+        let mut remote = remote.knowing(self.relayed(turn));
+        let relayed = turn.cancellation().run_until_cancelled(self.relay(turn, &mut remote, &mut link)).await;
+        let Err(error) = relayed.unwrap_or_else(|| Err("canceled".into())) else { return Ok(remote.into_response()) };
+        if !turn.is_handed_over() {
+            // Nobody will read the rest. Spawned, since a canceled run may be dropped before the other agent answers.
+            let canceling = tokio::spawn(tokio::time::timeout(CANCEL_TIME, remote.cancel()));
+            if let failure @ (Err(_) | Ok(Err(_))) = canceling.await? {
+                tracing::warn!(?failure, "the other agent's task may still be running");
+            }
+        }
+        Err(error)
+    }
+
+    /// Cancels the remote task of this turn's task, if it has one that has not ended.
+    pub async fn cancel(&self, turn: &Turn) -> Result<(), AgentError> {
+        match turn.restore::<Link>(&self.key())?.filter(|link| !link.task_id.is_empty()) {
+            Some(link) => Ok(RemoteTurn::attach(&self.agent, &link.task_id).cancel().await?),
+            None => Ok(()),
+        }
+    }
+
+    fn key(&self) -> String {
+        format!("triwire/delegate/{}", self.prefix)
+    }
+
+    /// A message's id is stored before it is sent, so an agent that recognises repeats cannot be made to work twice.
+    async fn link(&self, turn: &Turn) -> Result<Link, AgentError> {
+        let place = turn.task().history.iter().rposition(|message| message == turn.message()).unwrap_or_default();
+        let earlier = match turn.restore::<Link>(&self.key())? {
+            Some(link) if link.stage == Stage::Paused && link.turn != place => link,
+            Some(link) => return Ok(link),
+            None => {
+                Link { task_id: String::new(), ..turn.restore_from_context(&self.key()).await?.unwrap_or_default() }
+            }
+        };
+        let link = Link { message_id: new_id(), turn: place, stage: Stage::Sending, ..earlier };
+        turn.checkpoint(&self.key(), &link).await?;
+        Ok(link)
+    }
+
+    async fn relay(&self, turn: &Turn, remote: &mut RemoteTurn, link: &mut Link) -> Result<(), AgentError> {
+        loop {
+            match remote.next().await {
+                Ok(Some(Update::Begun)) if link.stage == Stage::Sending => {
+                    let task = remote.task().ok_or("the other agent's task has no id")?;
+                    (link.task_id, link.context_id) = (task.id.clone(), task.context_id.clone());
+                    self.advance(turn, link, Stage::Delivered).await?;
+                }
+                Ok(Some(Update::Begun)) => {}
+                Ok(Some(Update::Progress(message))) => turn.progress(content(&message)).await?,
+                Ok(Some(Update::Artifact { mut artifact, append, last })) => {
+                    artifact.artifact_id.insert_str(0, &self.prefix);
+                    if artifact.parts.is_empty() {
+                        artifact.parts.push(Part::text(""));
+                    }
+                    turn.emit_artifact(artifact, append, last).await?;
+                }
+                Ok(None) => break,
+                // It takes no answer: it had this one before our crash, or it has ended meanwhile.
+                Err(error) if link.is_answering() && error.kind() == ErrorKind::UnsupportedOperation => {
+                    *remote = RemoteTurn::attach(&self.agent, &link.task_id).knowing(self.relayed(turn));
+                    self.advance(turn, link, Stage::Delivered).await?;
+                }
+                Err(error) => return Err(for_caller(&error)),
+            }
+        }
+        if let Some(reply) = remote.reply() {
+            link.context_id.clone_from(&reply.context_id);
+            self.advance(turn, link, Stage::Replied(Box::new(reply.clone()))).await?;
+        } else if remote.task().is_some_and(|task| task.state().is_paused()) {
+            self.advance(turn, link, Stage::Paused).await?;
+        }
+        Ok(())
+    }
+
+    async fn advance(&self, turn: &Turn, link: &mut Link, stage: Stage) -> Result<(), AgentError> {
+        link.stage = stage;
+        turn.checkpoint(&self.key(), link).await
+    }
+
+    /// The remote task's artifacts as earlier runs left them in ours.
+    fn relayed(&self, turn: &Turn) -> Vec<Artifact> {
+        let own = |each: &Artifact| Some(each.clone().with_artifact_id(each.artifact_id.strip_prefix(&self.prefix)?));
+        turn.task().artifacts.iter().filter_map(own).collect()
+    }
+}
+
+impl Link {
+    fn is_answering(&self) -> bool {
+        self.stage == Stage::Sending && !self.task_id.is_empty()
+    }
+
+    fn address(&self, mut request: SendMessageRequest) -> SendMessageRequest {
+        let message = content(&request.message.unwrap_or_default()).with_message_id(&self.message_id);
+        request.message = Some(message.with_task_id(&self.task_id).with_context_id(&self.context_id));
+        request
+    }
+}
+
+/// What a message says, without the ids that belong to one side.
+fn content(message: &Message) -> Message {
+    let mut content = Message::user(message.parts.clone());
+    content.metadata.clone_from(&message.metadata);
+    content
+}
+
+/// Only a complaint about the message is the caller's business. Other errors can name addresses and ids.
+fn for_caller(error: &Error) -> AgentError {
+    tracing::warn!(%error, "a call to another agent failed");
+    AgentError::public(match error.kind() {
+        ErrorKind::ContentTypeNotSupported | ErrorKind::TooLarge => format!("The other agent refused: {error}"),
+        kind => format!("The call to the other agent failed ({}).", kind.name()),
+    })
+}

@@ -28,6 +28,7 @@ pub struct RemoteTurn {
     fold: Fold,
     reply: Option<Message>,
     updates: VecDeque<Update>,
+    polled: bool,
     begun: bool,
 }
 
@@ -53,6 +54,7 @@ impl RemoteTurn {
 
     /// The next update, or `None` once the task has ended or paused. It may be dropped and called again.
     pub async fn next(&mut self) -> Result<Option<Update>> {
+        self.polled = true;
         while self.updates.is_empty() {
             let Some(event) = self.events.next().await.transpose()? else { break };
             match &event.payload {
@@ -73,6 +75,11 @@ impl RemoteTurn {
         Some(self.fold.task()).filter(|task| !task.id.is_empty())
     }
 
+    /// The agent's answer, if it gave one without a task.
+    pub fn reply(&self) -> Option<&Message> {
+        self.reply.as_ref()
+    }
+
     /// What a blocking send would have given, once [`next`](Self::next) has given `None`.
     pub fn into_response(self) -> SendMessageResponse {
         match self.reply {
@@ -83,7 +90,7 @@ impl RemoteTurn {
 
     /// Cancels the task, first waiting for its id if need be. One that has ended meanwhile is no error.
     pub async fn cancel(mut self) -> Result<()> {
-        while self.task().is_none() && self.next().await?.is_some() {}
+        while self.polled && self.task().is_none() && self.next().await?.is_some() {}
         let Some(task) = self.task() else { return Ok(()) };
         match self.agent.cancel_task(&task.id).await {
             Err(error) if error.kind() != ErrorKind::TaskNotCancelable => Err(error),
@@ -93,7 +100,7 @@ impl RemoteTurn {
 
     fn new(agent: &Client, id: &str, events: impl Stream<Item = Result<StreamResponse>> + Send + 'static) -> Self {
         let (events, fold) = (events.fuse().boxed(), Task::default().with_id(id).into());
-        Self { agent: agent.clone(), events, fold, reply: None, updates: VecDeque::new(), begun: false }
+        Self { agent: agent.clone(), events, fold, reply: None, updates: VecDeque::new(), polled: false, begun: false }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The ready-made agents, each behind a real handler.
 
 mod chat;
+mod delegate;
 #[cfg(unix)]
 mod exec;
 mod mcp;

@@ -79,6 +79,7 @@ async fn the_model_is_told_of_each_mistake_and_failure() {
     let tools = [
         add(),
         untyped("public", || async { Err(AgentError::public("No such film.")) }),
+        untyped("private", || async { Err("the key is secret".into()) }),
         untyped("slow", std::future::pending),
         untyped("long", || async { Ok("é".repeat(100_000)) }),
     ];
@@ -88,6 +89,7 @@ async fn the_model_is_told_of_each_mistake_and_failure() {
         ("nothing", "{}", "no tool of that name"),
         ("ask_user", "{}", "give the question"),
         ("public", "", "Error: No such film."),
+        ("private", "", "Error: the tool failed."),
         ("slow", "", "time limit of 50ms"),
         ("long", "", "é\n[The result was longer"),
     ];
@@ -99,6 +101,16 @@ async fn the_model_is_told_of_each_mistake_and_failure() {
     for (result, (.., expected)) in results.iter().zip(cases) {
         assert!(result.contains(expected), "{expected} is not in {result:.200}");
     }
+}
+
+#[tokio::test]
+async fn what_tools_found_before_a_question_is_still_known_after_it() {
+    let both = calls(&[("add", r#"{"numbers":[1,2]}"#), ("ask_user", r#"{"question":"More?"}"#)]);
+    let model = Model::replying([both, says("3.")]).await;
+    let agent = model.agent(|chat| chat.tool(add()));
+    let paused = task(&agent, "Add").await;
+    assert_ends(&task(&agent, paused.answer("No")).await, TaskState::Completed, "3.");
+    assert_eq!(model.conversation(), ["user: Add", "assistant: ", "tool: 3", "assistant: More?", "user: No"]);
 }
 
 #[tokio::test]

@@ -5,6 +5,7 @@
 mod exec;
 mod mcp;
 mod openai;
+mod proxy;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -50,6 +51,7 @@ async fn a_mistake_in_the_options_is_named_before_anything_is_served() {
         (vec!["--exec=cat", "--env=UNSET_NAME"], "UNSET_NAME, which is not set"),
         (vec!["--exec=cat", "--exec-concurrency=0"], "--exec-concurrency"),
         (vec!["--exec=cat", "--system=Hello"], "--openai"),
+        (vec!["--exec=cat", "--api-key=key"], "--api-key says how to call"),
         (vec![model[0]], "--model"),
         (vec!["--openai=localhost", model[1]], "not an http or https URL"),
         (vec![model[0], model[1], "--api-key-env=UNSET_NAME"], "UNSET_NAME, which is not set"),
@@ -59,5 +61,15 @@ async fn a_mistake_in_the_options_is_named_before_anything_is_served() {
         let ran = Process::spawn(&mut serve(&directory, &arguments)).finish().await.exited(2);
         assert!(ran.stderr.contains(problem), "{arguments:?}: {ran:?}");
         assert_eq!(directory.path().read_dir().unwrap().count(), 0, "{arguments:?}");
+    }
+}
+
+#[tokio::test]
+async fn tasks_go_to_triwire_db_unless_a_flag_or_a_file_names_a_store() {
+    for (option, is_made) in [("--name=Cat", true), ("--store=memory", false), ("--config=options.toml", false)] {
+        let directory = TempDir::new().unwrap();
+        std::fs::write(directory.path().join("options.toml"), "store = 'memory'").unwrap();
+        let serving = Serving::start_in(directory, &["--exec=cat", option]).await;
+        assert_eq!(serving.directory.path().join("triwire.db").exists(), is_made, "{option}");
     }
 }

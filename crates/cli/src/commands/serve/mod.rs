@@ -3,14 +3,16 @@
 mod exec;
 mod openai;
 
-use clap::{ArgGroup, Args};
-use triwire::{Agent, AgentCard, Server, ServerOptions};
-use triwire_agents::{Demo, Program};
+use clap::parser::ValueSource;
+use clap::{ArgGroup, ArgMatches, Args};
+use triwire::{Agent, AgentCard, Server, ServerOptions, StoreOption};
+use triwire_agents::{Delegate, Demo, Program};
 
+use crate::agent::CallOptions;
 use crate::failure::Failure;
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("agent").required(true).args(["exec", "openai"]))]
+#[command(group = ArgGroup::new("agent").required(true).args(["exec", "openai", "proxy"]))]
 pub(crate) struct Serve {
     /// The agent's name in its card
     #[arg(long, env = "TRIWIRE_NAME")]
@@ -30,20 +32,34 @@ pub(crate) struct Serve {
     #[command(flatten, next_help_heading = "A chat model")]
     openai: openai::ChatOptions,
 
+    /// Serve this agent as our own: its URL or host, its card's URL, or a card file. The next two groups say how to call it
+    #[arg(long, env = "TRIWIRE_PROXY", value_name = "URL|FILE", help_heading = "Another agent")]
+    proxy: Option<String>,
+
+    #[command(flatten)]
+    upstream: CallOptions,
+
     #[command(flatten, next_help_heading = "Server")]
     server: ServerOptions,
 }
 
 impl Serve {
-    pub(crate) async fn run(self) -> Result<(), Failure> {
+    pub(crate) async fn run(self, matches: &ArgMatches) -> Result<(), Failure> {
+        if self.proxy.is_none() {
+            refuse_calling_options(matches)?;
+        }
         let server = if let Some(exec) = self.exec.agent(&self.env)? {
             self.server(exec.card(), exec)
         } else if let Some(chat) = self.openai.agent(&self.env).await? {
             self.server(chat.card(), chat)
         } else {
-            unreachable!("clap requires one kind of agent")
+            let upstream = self.proxy.as_ref().expect("clap requires one kind of agent");
+            let proxy = Delegate::new(self.upstream.connect(upstream).await?);
+            self.server(proxy.card(), proxy)
         };
-        announce(server.options(self.server)).await
+        let mut options = self.server.resolved()?;
+        options.store.get_or_insert_with(|| StoreOption::Sqlite("triwire.db".into()));
+        announce(server.options(options)).await
     }
 
     fn server(&self, mut card: AgentCard, agent: impl Agent) -> Server {
@@ -65,6 +81,17 @@ async fn announce(server: Server) -> Result<(), Failure> {
     let running = server.start().await?;
     let announcement = format!("{running}\nTry: triwire send -a {} \"hi\"", running.url());
     Ok(running.announce_until_signal(&announcement).await?)
+}
+
+/// Somebody who writes `--api-key` for `--accept-api-key` must not get a server that is open to all.
+fn refuse_calling_options(matches: &ArgMatches) -> Result<(), Failure> {
+    let calling = CallOptions::augment_args(clap::Command::default());
+    let is_given =
+        |option: &&clap::Arg| matches.value_source(option.get_id().as_str()) == Some(ValueSource::CommandLine);
+    let Some(flag) = calling.get_arguments().find(is_given).and_then(clap::Arg::get_long) else { return Ok(()) };
+    Err(Failure::Usage(format!(
+        "--{flag} says how to call the agent of --proxy; the --accept-… options guard this one"
+    )))
 }
 
 /// The program with the variables of `--env`.

@@ -1,0 +1,68 @@
+//! A delegate as a whole agent.
+
+use triwire_core::{
+    AgentCard, AgentSkill, Message, SecurityRequirement, SendMessageConfiguration, SendMessageRequest, Task, TaskState,
+};
+use triwire_server::{Agent, AgentError, Outcome, Turn};
+
+use super::{Delegate, content};
+
+impl Delegate {
+    /// What the other agent's card says that it does, without where it is or how it is guarded.
+    pub fn card(&self) -> AgentCard {
+        let Some(theirs) = self.agent.card().cloned() else { return AgentCard::new("Proxy", "Calls another agent.") };
+        let mut card = AgentCard::new(theirs.name, theirs.description);
+        let unguarded = |skill: AgentSkill| skill.with_security_requirements(Vec::<SecurityRequirement>::new());
+        replace_unless_empty(&mut card.skills, theirs.skills.into_iter().map(unguarded).collect());
+        replace_unless_empty(&mut card.default_input_modes, theirs.default_input_modes);
+        replace_unless_empty(&mut card.default_output_modes, theirs.default_output_modes);
+        replace_unless_empty(&mut card.version, theirs.version);
+        card.provider = theirs.provider;
+        card.documentation_url = theirs.documentation_url;
+        card.icon_url = theirs.icon_url;
+        card
+    }
+
+    /// Ends our turn as the other agent ended its own: with its question, its reason or its last word.
+    pub fn outcome(task: &Task) -> Outcome {
+        let said = task.status_message().filter(|message| !message.parts.is_empty()).map(content);
+        let or_state = |said: Option<Message>| said.unwrap_or_else(|| format!("The task is {}.", task.state()).into());
+        match task.state() {
+            TaskState::Completed => said.into_iter().fold(Outcome::completed(), Outcome::with_message),
+            TaskState::InputRequired => Outcome::input_required(or_state(said)),
+            TaskState::AuthRequired => Outcome::auth_required(or_state(said)),
+            TaskState::Rejected => Outcome::rejected(or_state(said)),
+            TaskState::Canceled => Outcome::failed("The other agent's task was canceled."),
+            _ => Outcome::failed(or_state(said)),
+        }
+    }
+}
+
+impl Agent for Delegate {
+    async fn run(&self, turn: Turn) -> Result<Outcome, AgentError> {
+        let mut request = SendMessageRequest::new(turn.message().clone());
+        request.metadata = turn.metadata().cloned();
+        let modes = turn.configuration().map(|configuration| &configuration.accepted_output_modes);
+        request.configuration = modes.map(|modes| SendMessageConfiguration::new().with_accepted_output_modes(modes));
+        let response = self.hand_over(&turn, request).await?;
+        Ok(match (response.task(), response.message()) {
+            (Some(task), _) => Self::outcome(task),
+            (None, Some(reply)) if !reply.parts.is_empty() => reply.parts.clone().into(),
+            (None, _) => Outcome::completed(),
+        })
+    }
+
+    fn is_resumable(&self) -> bool {
+        true
+    }
+
+    async fn canceled(&self, turn: Turn) -> Result<(), AgentError> {
+        self.cancel(&turn).await
+    }
+}
+
+fn replace_unless_empty<T: Default + PartialEq>(ours: &mut T, theirs: T) {
+    if theirs != T::default() {
+        *ours = theirs;
+    }
+}
