@@ -7,7 +7,7 @@ use tokio::time::sleep;
 use triwire::prelude::*;
 
 async fn dig(turn: Turn) -> Result<(), AgentError> {
-    // An agent with nothing to clean up needs none of this: once its task is canceled, `progress` fails and `?` returns.
+    // With nothing to clean up, `dig_for_ever` would do alone: after a cancel, `progress` fails and `?` returns.
     turn.cancellation().run_until_cancelled(dig_for_ever(&turn)).await;
     println!("agent:  filling in the hole");
     Ok(())

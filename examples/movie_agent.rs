@@ -10,8 +10,8 @@ use serde_json::Value;
 use triwire::prelude::*;
 use triwire_agents::{Chat, Tool};
 
-const PROMPT: &str = "You answer questions about films and the people who make them. Look facts up with your tools, and \
-                      do not guess. When a title or a name fits several results, call ask_user to ask which is meant.";
+const PROMPT: &str = "You answer questions about films and the people who make them. Look facts up with your tools. \
+                      When a title or a name fits several results, call ask_user to ask which is meant.";
 
 #[derive(Deserialize, Serialize, JsonSchema)]
 struct Search {

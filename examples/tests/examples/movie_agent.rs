@@ -24,7 +24,7 @@ async fn tmdb(
             Json(json!({ "success": false, "status_code": 7, "status_message": "Invalid API key" })),
         );
     }
-    let dune = |date: &str| json!({ "id": 1, "title": "Dune", "release_date": date, "overview": "Sand.", "genre_ids": [878], "poster_path": null });
+    let dune = |date: &str| json!({ "id": 1, "title": "Dune", "release_date": date, "overview": "Sand." });
     let series = json!({ "id": 2, "media_type": "tv", "name": "Twin Peaks", "first_air_date": "1990-04-08" });
     let results = match (kind.as_str(), query["query"].as_str()) {
         ("movie", "Dune & co") => json!([dune("2021-09-15"), dune("1984-12-14")]),
@@ -38,7 +38,10 @@ async fn tmdb(
 async fn model(Json(request): Json<Value>) -> impl IntoResponse {
     let messages = request["messages"].as_array().unwrap();
     let last = messages.last().unwrap()["content"].as_str().unwrap();
-    let call = |name: &str, arguments: Value| json!({ "tool_calls": [{ "index": 0, "id": "call", "function": { "name": name, "arguments": arguments.to_string() } }] });
+    let call = |name: &str, arguments: Value| {
+        let function = json!({ "name": name, "arguments": arguments.to_string() });
+        json!({ "tool_calls": [{ "index": 0, "id": "call", "function": function }] })
+    };
     let delta = match last {
         "When did Dune come out?" => call("search_movies", json!({ "query": "Dune & co" })),
         "Who made it?" => call("search_people", json!({ "query": "Lynch" })),

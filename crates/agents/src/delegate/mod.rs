@@ -76,7 +76,8 @@ impl Delegate {
     /// turn sends its message as the answer. Any other call sends nothing and attaches to the task, so a run that is
     /// repeated after a crash or a wait makes nothing happen twice.
     ///
-    /// If our task can pause or wait, call [`Delegate::cancel`] from [`Agent::canceled`](triwire_server::Agent::canceled).
+    /// For a cancel that comes between calls, as while our task is paused, call [`Delegate::cancel`] from
+    /// [`Agent::canceled`](triwire_server::Agent::canceled).
     pub async fn hand_over(
         &self,
         turn: &Turn,

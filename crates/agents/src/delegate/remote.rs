@@ -118,10 +118,10 @@ fn sent(agent: Client, request: SendMessageRequest, is_answer: bool) -> impl Str
             return;
         }
         let mut events = agent.stream(request).await?;
-        let mut is_first = true;
+        let mut may_be_stale = is_answer;
         while let Some(event) = events.next().await.transpose()? {
             // Some servers begin an answer's stream with the pause that it ends, and some stay open through a pause.
-            let is_stale = std::mem::take(&mut is_first) && is_answer && matches!(event.payload, Some(Payload::Task(_)));
+            let is_stale = std::mem::take(&mut may_be_stale) && matches!(event.payload, Some(Payload::Task(_)));
             let is_last = !is_stale && event.state().is_some_and(TaskState::is_settled);
             yield event;
             if is_last {

@@ -50,7 +50,8 @@ async fn each_servers_way_of_sending_two_calls_gives_two_results() {
         call["function"] = json!({ "name": "add", "arguments": format!("{{\"numbers\":[{number}]}}") });
         call
     };
-    let begin = |index: u8| json!({ "index": index, "id": index.to_string(), "function": { "name": "add", "arguments": "{\"numbers\":" } });
+    let opening = json!({ "name": "add", "arguments": "{\"numbers\":" });
+    let begin = |index: u8| json!({ "index": index, "id": index.to_string(), "function": opening });
     let more = |index: u8, text: &str| json!({ "index": index, "id": null, "function": { "arguments": text } });
     for pieces in [
         vec![begin(0), begin(1), more(1, "[2]}"), more(0, "[1]}")],

@@ -32,7 +32,7 @@ pub(crate) struct Serve {
     #[command(flatten, next_help_heading = "A chat model")]
     openai: openai::ChatOptions,
 
-    /// Serve this agent as our own: its URL or host, its card's URL, or a card file. The next two groups say how to call it
+    /// Serve the agent at this URL, or with this card, as our own; the next two groups say how to call it
     #[arg(long, env = "TRIWIRE_PROXY", value_name = "URL|FILE", help_heading = "Another agent")]
     proxy: Option<String>,
 
