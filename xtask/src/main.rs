@@ -1,6 +1,8 @@
 //! Development commands, run as `cargo xtask <command>`.
 
 mod codegen;
+mod interop;
+mod lint;
 mod peers;
 mod shell;
 mod test;
@@ -17,6 +19,13 @@ enum Command {
     },
     /// Only install what the tests need.
     Peers,
+    /// Run our client against other implementations' servers, and their clients against our server.
+    Interop {
+        /// Only these peers.
+        peers: Vec<interop::Group>,
+    },
+    /// Lint and type-check the Python and JavaScript under tests/peers.
+    Lint,
     /// Generate the Rust types from proto/.
     Codegen {
         /// Write nothing, and fail if the committed files are out of date.
@@ -30,6 +39,8 @@ fn main() -> anyhow::Result<()> {
     match Command::parse() {
         Command::Test { filter } => test::run(filter.as_deref()),
         Command::Peers => peers::install_all(),
+        Command::Interop { peers } => interop::run(&peers),
+        Command::Lint => lint::run(),
         Command::Codegen { check } => codegen::run(check),
     }
 }

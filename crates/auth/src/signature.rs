@@ -13,6 +13,7 @@ use crate::{Keys, SigningKey, fetch};
 
 const SPECIFIED: &str = "specified";
 const STRIPPED: &str = "stripped";
+const V03: &str = "0.3";
 /// Each signature may cost a request to a key server.
 const MOST_SIGNATURES: usize = 16;
 
@@ -50,6 +51,12 @@ impl CardSigner {
         let signatures = forms.flat_map(|(form, payload)| self.keys.iter().map(move |key| (key, form, payload)));
         card.signatures = signatures.map(|(key, form, payload)| self.one(key, form, payload)).collect::<Result<_>>()?;
         Ok(())
+    }
+
+    /// Further signatures for a card, for readers of protocol 0.3. They see only these fields of it.
+    pub fn sign_v03(&self, old_layout: Value) -> Result<Vec<AgentCardSignature>> {
+        let payload = v03_payload(unsigned(old_layout))?;
+        self.keys.iter().map(|key| self.one(key, V03, &payload)).collect()
     }
 
     fn one(&self, key: &SigningKey, form: &str, payload: &str) -> Result<AgentCardSignature> {
@@ -105,7 +112,9 @@ impl TrustStore {
         let understood = unsigned(json!(card));
         let received = received.map(from_json).transpose()?.map(unsigned);
         let mut payloads = received.iter().chain([&understood]).map(payload).collect::<Result<Vec<_>>>()?;
+        let specified = payloads.len();
         payloads.push(payload(&stripped(understood))?);
+        payloads.extend(received.map(v03_payload).transpose()?);
 
         let mut outage = None;
         for signature in card.signatures.iter().take(MOST_SIGNATURES) {
@@ -115,7 +124,7 @@ impl TrustStore {
             };
             let covered = match header.form.as_deref() {
                 None => &payloads[..],
-                Some(SPECIFIED) => &payloads[..payloads.len() - 1],
+                Some(SPECIFIED) => &payloads[..specified],
                 Some(_) => continue,
             };
             for keys in self.keys.iter().chain(&self.published(&header, http)) {
@@ -147,6 +156,21 @@ pub(crate) fn canonical(json: &Value) -> Result<Vec<u8>> {
 
 fn payload(json: &Value) -> Result<String> {
     canonical(json).map(encode)
+}
+
+/// What the Python SDK 0.3 signs: the stripped card without its defaults, with all but ASCII escaped.
+fn v03_payload(mut card: Value) -> Result<String> {
+    for (field, default) in [("protocolVersion", "0.3.0"), ("preferredTransport", "JSONRPC")] {
+        card.get_mut(field).filter(|value| *value == default).map(Value::take);
+    }
+    for scheme in card.get_mut("securitySchemes").and_then(Value::as_object_mut).into_iter().flatten() {
+        scheme.1.get_mut("type").map(Value::take);
+    }
+    let escaped = |unit: u16| match u8::try_from(unit) {
+        Ok(ascii @ ..0x7f) => char::from(ascii).to_string(),
+        _ => format!("\\u{unit:04x}"),
+    };
+    Ok(encode(String::from_utf8_lossy(&canonical(&stripped(card))?).encode_utf16().map(escaped).collect::<String>()))
 }
 
 fn unsigned(mut card: Value) -> Value {

@@ -9,13 +9,15 @@ use triwire_core::{
     TaskPushNotificationConfig,
 };
 
+use crate::factory::Routes;
+
 /// Calls one agent, over any transport or in this process. Clones are cheap and share their connections.
 #[derive(Clone, Debug)]
 pub struct Client {
     transport: Arc<dyn Service>,
     /// The transport behind the interceptors.
     service: Arc<dyn Service>,
-    chosen: Option<Arc<(AgentCard, AgentInterface)>>,
+    routes: Option<Arc<Routes>>,
     pub(crate) settings: Settings,
 }
 
@@ -59,24 +61,20 @@ impl Client {
         Self::with_settings(Arc::new(service), None, Settings::default())
     }
 
-    pub(crate) fn with_settings(
-        transport: Arc<dyn Service>,
-        chosen: Option<(AgentCard, AgentInterface)>,
-        settings: Settings,
-    ) -> Self {
+    pub(crate) fn with_settings(transport: Arc<dyn Service>, routes: Option<Arc<Routes>>, settings: Settings) -> Self {
         let transport: Arc<dyn Service> = Arc::new(InTime(transport));
         let service = settings.interceptors.around(transport.clone());
-        Self { transport, service, chosen: chosen.map(Arc::new), settings }
+        Self { transport, service, routes, settings }
     }
 
     /// The agent's card, if the client was made from one.
     pub fn card(&self) -> Option<&AgentCard> {
-        self.chosen.as_deref().map(|(card, _)| card)
+        self.routes.as_deref().map(|routes| &routes.card)
     }
 
-    /// The interface that was chosen from the card.
+    /// The interface in use: the favourite in the card, unless a call has found that it cannot be reached.
     pub fn interface(&self) -> Option<&AgentInterface> {
-        self.chosen.as_deref().map(|(_, interface)| interface)
+        self.routes.as_deref().map(Routes::interface)
     }
 
     /// A client whose calls each have this long. By default they have no limit, since a task may take days.

@@ -123,6 +123,11 @@ impl Follower {
                     Some(Err(error)) if self.task.id.is_empty() => Err(error)?,
                     _ if self.task.id.is_empty() || self.state.is_terminal() => return,
                     Some(Err(_)) if self.position.is_some() && (self.ends)(self.state) => return,
+                    // Some servers refuse a finished task only once its stream is open.
+                    Some(Err(error)) if self.stands_in && self.can_stream && is_refusal(error.kind()) => {
+                        self.can_stream = false;
+                        None
+                    }
                     Some(Err(error)) => Some(error),
                     None if self.is_whole() || was_finished => return,
                     // Nothing follows the last event of a finished task, but a proxy's cut looks the same.

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+#[cfg(any(feature = "jsonrpc", feature = "rest", feature = "grpc"))]
+use triwire_core::Binding;
 use triwire_core::{Error, Result, Service};
 use triwire_http::client::{HttpClient, Url};
 
@@ -45,17 +47,37 @@ where
     }
 }
 
-pub(crate) type Registered = (String, Arc<dyn Transport>);
+#[derive(Clone)]
+pub(crate) struct Registered {
+    pub(crate) binding: String,
+    /// Whether it speaks 0.3, and not 1.0.
+    pub(crate) is_old: bool,
+    pub(crate) transport: Arc<dyn Transport>,
+}
 
 /// The transports that this build has.
 pub(crate) fn standard() -> Vec<Registered> {
-    vec![
+    let both = [
         #[cfg(feature = "jsonrpc")]
-        (triwire_core::Binding::JsonRpc.into(), Arc::new(jsonrpc)),
+        in_both_versions(Binding::JsonRpc, jsonrpc, |client| client.with_dialect(&triwire_v03::JSONRPC)),
         #[cfg(feature = "rest")]
-        (triwire_core::Binding::Rest.into(), Arc::new(rest)),
+        in_both_versions(Binding::Rest, rest, |client| client.with_dialect(&triwire_v03::REST)),
         #[cfg(feature = "grpc")]
-        (triwire_core::Binding::Grpc.into(), Arc::new(grpc)),
+        in_both_versions(Binding::Grpc, grpc, |client| client.with_dialect(&triwire_v03::GRPC)),
+    ];
+    both.into_iter().flat_map(<[Registered; 2]>::into_iter).collect()
+}
+
+#[cfg(any(feature = "jsonrpc", feature = "rest", feature = "grpc"))]
+fn in_both_versions<S: Service + Clone>(
+    binding: Binding,
+    open: fn(Endpoint) -> Result<S>,
+    old: fn(S) -> S,
+) -> [Registered; 2] {
+    let open_old = move |endpoint: Endpoint| open(endpoint).map(old).map(triwire_v03::Remote);
+    [
+        Registered { binding: binding.into(), is_old: false, transport: Arc::new(open) },
+        Registered { binding: binding.into(), is_old: true, transport: Arc::new(open_old) },
     ]
 }
 

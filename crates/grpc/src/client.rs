@@ -6,8 +6,8 @@ use prost::Message;
 use tonic::{Code, Status, Streaming};
 use tonic_types::StatusExt;
 use triwire_core::{
-    Binding, BoxFuture, CallContext, Error, ErrorKind, Event, EventStream, Limits, Reply, Request, Result, Service,
-    StreamResponse, resume,
+    Binding, BoxFuture, CallContext, Error, ErrorKind, Event, EventStream, Limits, Operation, Reply, Request, Result,
+    Service, StreamResponse, resume,
 };
 use triwire_http::client::{HttpClient, HttpReply, HttpRequest, Url, parse_url};
 
@@ -53,7 +53,7 @@ impl GrpcClient {
         let operation = request.operation();
         let mut reply = self.http.send(self.outgoing(context, &request)?).await?;
         match Status::from_header_map(reply.headers()) {
-            Some(status) if status.code() != Code::Ok => return Err(from_status(&status, reply.url())),
+            Some(status) if status.code() != Code::Ok => return Err(from_status(&status, operation, reply.url())),
             None if !triwire_http::media_type(reply.headers()).starts_with(MEDIA_TYPE) => {
                 let body = reply.read().await?;
                 return Err(reply.unexpected(&body));
@@ -63,7 +63,7 @@ impl GrpcClient {
         let (parameters, status, limits) = (reply.take_parameters(), reply.status(), *reply.limits());
         let url = reply.url().to_owned();
         let frames = Streaming::new_response(Frames, reply.into_body(), status, None, Some(limits.reply_bytes));
-        let mut messages = Messages { frames, limits, url };
+        let mut messages = Messages { frames, limits, operation, url };
         // Some servers send their headers before they know of an error, so only the first message shows success.
         let first = messages.next().await?;
         let empty = || Error::new(ErrorKind::InvalidAgentResponse, format!("{} sent no message", messages.url));
@@ -120,6 +120,7 @@ impl Service for GrpcClient {
 struct Messages {
     frames: Streaming<Bytes>,
     limits: Limits,
+    operation: Operation,
     url: String,
 }
 
@@ -131,7 +132,7 @@ impl Messages {
             Some(cause) => {
                 Error::caused_by(ErrorKind::Unreachable, format!("the reply from {} broke off", self.url), cause)
             }
-            None => from_status(&status, &self.url),
+            None => from_status(&status, self.operation, &self.url),
         })
     }
 
@@ -158,7 +159,7 @@ impl Messages {
     }
 }
 
-fn from_status(status: &Status, url: &str) -> Error {
+fn from_status(status: &Status, operation: Operation, url: &str) -> Error {
     let details = status.get_error_details();
     let by_reason = details.error_info().and_then(|info| ErrorKind::from_reason(&info.reason));
     // Servers of 0.3 put the error's name before the message.
@@ -180,7 +181,10 @@ fn from_status(status: &Status, url: &str) -> Error {
     let mut error = match (by_reason, by_name) {
         (_, Some((kind, message))) if by_reason.is_none_or(|reason| reason == kind) => Error::new(kind, message),
         (Some(kind), _) => Error::new(kind, status.message()),
-        (None, _) => Error::new(by_code, format!("{url} answered {:?}: {}", status.code(), status.message())),
+        (None, _) => Error::new(
+            triwire_http::kind_in(operation, by_code),
+            format!("{url} answered {:?}: {}", status.code(), status.message()),
+        ),
     };
     for (key, value) in details.error_info().into_iter().flat_map(|info| &info.metadata) {
         error = error.with_metadata(key, value);

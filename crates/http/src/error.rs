@@ -5,7 +5,7 @@ use std::time::Duration;
 use http::StatusCode;
 use serde::Serialize;
 use serde_json::{Value, json};
-use triwire_core::{Error, ErrorKind};
+use triwire_core::{Error, ErrorKind, Operation};
 
 const ERROR_INFO: &str = "type.googleapis.com/google.rpc.ErrorInfo";
 const BAD_REQUEST: &str = "type.googleapis.com/google.rpc.BadRequest";
@@ -67,6 +67,19 @@ impl ErrorDetails {
 /// What a JSON-RPC error code means. Servers give -32000 whatever meaning they like.
 pub fn kind_for_code(code: &Value) -> Option<ErrorKind> {
     ErrorKind::all().find(|kind| *code == kind.jsonrpc_code() && *code != -32000)
+}
+
+/// Several errors share one status. Where a reply has nothing else, the operation tells them apart.
+pub fn kind_in(operation: Operation, by_status: ErrorKind) -> ErrorKind {
+    use ErrorKind::{TaskNotFound, UnsupportedOperation};
+    match (operation, by_status) {
+        (Operation::CancelTask, UnsupportedOperation) => ErrorKind::TaskNotCancelable,
+        (Operation::CreateTaskPushNotificationConfig, UnsupportedOperation) => ErrorKind::PushNotificationNotSupported,
+        (Operation::GetExtendedAgentCard, TaskNotFound | UnsupportedOperation) => {
+            ErrorKind::ExtendedAgentCardNotConfigured
+        }
+        _ => by_status,
+    }
 }
 
 /// What an HTTP status means when nothing else in the reply says.

@@ -11,7 +11,7 @@ pub mod server;
 use std::time::{Duration, SystemTime};
 
 pub use codec::{Codec, ProtoJson, no_such_method};
-pub use error::{ErrorDetails, kind_for_code, kind_for_status};
+pub use error::{ErrorDetails, kind_for_code, kind_for_status, kind_in};
 use http::{HeaderMap, HeaderName, header};
 
 /// The media type of JSON-RPC, which REST takes too.

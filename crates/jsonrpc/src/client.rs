@@ -70,7 +70,9 @@ impl JsonRpcClient {
         }
         let body = reply.read().await?;
         match serde_json::from_slice::<Envelope<&RawValue>>(&body) {
-            Ok(Envelope { error: Some(error), .. }) if error.is_object() => Err(read_error(&error, reply.status())),
+            Ok(Envelope { error: Some(error), .. }) if error.is_object() => {
+                Err(reply.with_retry_after(read_error(&error, reply.status())))
+            }
             Ok(Envelope { jsonrpc: Some(_), result, .. }) if reply.status().is_success() => {
                 let response = dialect.codec.read_response(operation, result.map_or("null", RawValue::get).as_bytes());
                 Ok(Reply::new(
@@ -106,6 +108,9 @@ fn read_event(dialect: &Dialect, data: &[u8], source: &str) -> Result<StreamResp
 
 fn read_error(error: &Value, status: StatusCode) -> Error {
     let by_status = if status.is_success() { ErrorKind::Internal } else { kind_for_status(status) };
+    // JSON-RPC has no codes for these, so servers borrow others.
+    let is_refusal = matches!(by_status, ErrorKind::Unauthenticated | ErrorKind::Forbidden | ErrorKind::RateLimited);
+    let by_code = kind_for_code(&error["code"]).filter(|_| !is_refusal);
     let message = error["message"].as_str().map_or_else(|| error.to_string(), str::to_owned);
-    ErrorDetails::read(&error["data"]).into_error(kind_for_code(&error["code"]).unwrap_or(by_status), message)
+    ErrorDetails::read(&error["data"]).into_error(by_code.unwrap_or(by_status), message)
 }

@@ -15,6 +15,8 @@ use triwire_rest::RestServer;
 
 use crate::server::listener::{self, Connections};
 
+/// Where the official Rust SDK puts the token.
+const OTHER_TOKEN_HEADER: &str = "a2a-notification-token";
 /// With this many events unread, the next sender waits.
 const UNREAD_EVENTS: usize = 16;
 
@@ -107,7 +109,7 @@ impl PushEndpoint {
 
     async fn receive(&self, request: http::Request<impl RequestBody>) -> Result<()> {
         let (head, body) = request.into_parts();
-        let token = head.headers.get(NOTIFICATION_TOKEN);
+        let token = head.headers.get(NOTIFICATION_TOKEN).or(head.headers.get(OTHER_TOKEN_HEADER));
         if !token.is_some_and(|token| token.as_bytes().ct_eq(self.token.as_bytes()).into()) {
             server::discard(body);
             return Err(Error::new(ErrorKind::Unauthenticated, "the notification token is missing or wrong"));
@@ -116,7 +118,10 @@ impl PushEndpoint {
         // An event may be a whole task.
         limits.request_bytes = limits.reply_bytes;
         let body = server::read_json_body(&head.headers, body, &limits).await.map_err(|(_, error)| error)?;
-        let event: StreamResponse = from_json(&body)?;
+        let mut event: StreamResponse = from_json(&body)?;
+        if event.payload.is_none() {
+            event = triwire_v03::read_notification(&body)?;
+        }
         if event.payload.is_none() {
             return Err(Error::new(
                 ErrorKind::InvalidParams,

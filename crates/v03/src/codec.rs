@@ -7,7 +7,7 @@ use triwire_core::{Error, ErrorKind, Operation, Request, Response, Result, Strea
 use triwire_http::Codec;
 
 use crate::card;
-use crate::shape::{CARD, EVENT, Exchange, Form, Shape};
+use crate::shape::{EVENT, Exchange, Form, SAME, Shape};
 
 /// How a binding turns the JSON of 0.3 into bytes. The defaults are JSON text.
 pub(crate) trait Encoding: Debug + Send + Sync {
@@ -51,14 +51,15 @@ impl<E: Encoding> Codec for Translation<E> {
     }
 
     fn write_response(&self, buffer: &mut Vec<u8>, operation: Operation, response: &Response) {
-        let shape = Exchange::of(operation).expect("its request was read in this version").response;
-        let mut value = shape.write(response, E::FORM);
-        match (response, E::FORM) {
-            (Response::Card(_), _) => card::add_old_fields(&mut value),
-            (Response::PushConfigs(_), Form::Tagged) => value = value.get_mut("configs").map_or(json!([]), Value::take),
-            (Response::Empty(()), Form::Tagged) => value = Value::Null,
-            _ => {}
-        }
+        let shape = Exchange::of(operation).map_or(&SAME, |exchange| exchange.response);
+        let value = match (response, E::FORM) {
+            (Response::Card(card), _) => card::both_layouts(card),
+            (Response::PushConfigs(page), Form::Tagged) => {
+                shape.write(page, E::FORM).get_mut("configs").map_or(json!([]), Value::take)
+            }
+            (Response::Empty(()), Form::Tagged) => Value::Null,
+            _ => shape.write(response, E::FORM),
+        };
         E::encode(buffer, shape, value);
     }
 
@@ -76,7 +77,7 @@ impl<E: Encoding> Codec for Translation<E> {
                 Response::PushConfig(read_json(Self::read(bytes, shape)?)?)
             }
             Operation::DeleteTaskPushNotificationConfig => Response::Empty(()),
-            Operation::GetExtendedAgentCard => Response::Card(card::read(E::decode(bytes, &CARD)?)?),
+            Operation::GetExtendedAgentCard => Response::Card(card::read(E::decode(bytes, shape)?)?),
             _ => return Err(Error::new(ErrorKind::InvalidAgentResponse, "expected a stream")),
         })
     }

@@ -4,8 +4,8 @@ use triwire_jsonrpc::Dialect;
 use crate::codec::{Encoding, Translation};
 use crate::shape::Form;
 
-/// JSON-RPC as 0.3 has it.
-pub static JSONRPC: Dialect = Dialect { codec: &Translation(Tagged), method };
+/// JSON-RPC as 0.3 has it. Its clients read nothing but a stream in answer to a streaming call.
+pub static JSONRPC: Dialect = Dialect { codec: &Translation(Tagged), method, errors_in_stream: true };
 
 #[derive(Debug)]
 struct Tagged;

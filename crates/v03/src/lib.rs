@@ -44,7 +44,6 @@ use triwire_core::{Result, ServiceParameters, StreamResponse, Task, from_json};
 pub const VERSION: &str = "0.3";
 /// The header in which 0.3 asks for extensions, and echoes them.
 pub const EXTENSIONS: &str = "x-a2a-extensions";
-const EXTENSIONS_1_0: &str = "a2a-extensions";
 
 /// Whether a version is 0.3, or 0.2, whose calls 0.3 kept. Patch numbers do not count.
 pub fn is_version(version: &str) -> bool {

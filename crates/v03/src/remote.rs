@@ -1,16 +1,17 @@
+use futures_util::StreamExt;
 use triwire_core::send_message_response::Payload;
 use triwire_core::{
-    BoxFuture, CallContext, Error, ErrorKind, Operation, Reply, Request, Response, Result, SendMessageResponse,
-    Service, ServiceParameters,
+    BoxFuture, CallContext, Error, ErrorKind, Event, EventStream, GetTaskRequest, Operation, Reply, Request, Response,
+    Result, SendMessageResponse, Service, ServiceParameters, StreamResponse, Task, TaskState, stream_response,
 };
 
-use crate::{EXTENSIONS, EXTENSIONS_1_0, VERSION, repeat};
+use crate::{EXTENSIONS, VERSION, repeat};
 
 /// The client of a 0.3 agent, behaving as callers of 1.0 expect.
 #[derive(Clone, Debug)]
 pub struct Remote<S>(pub S);
 
-impl<S: Service> Remote<S> {
+impl<S: Service + Clone> Remote<S> {
     async fn ask(&self, mut context: CallContext, mut request: Request) -> Result<Reply> {
         let operation = request.operation();
         if !request.tenant().is_empty() || operation == Operation::ListTasks {
@@ -21,7 +22,7 @@ impl<S: Service> Remote<S> {
         if context.parameters.get(ServiceParameters::VERSION).is_none() {
             context.parameters.insert(ServiceParameters::VERSION, VERSION)?;
         }
-        repeat(&mut context.parameters, EXTENSIONS_1_0, EXTENSIONS);
+        repeat(&mut context.parameters, ServiceParameters::EXTENSIONS, EXTENSIONS);
 
         // Servers take a length of zero for none at all, or none for zero. So ask plainly, and cut the reply here.
         let history_length = match &mut request {
@@ -29,8 +30,15 @@ impl<S: Service> Remote<S> {
             Request::SendMessage(send) => send.configuration.as_ref().and_then(|settings| settings.history_length),
             _ => None,
         };
-        let mut reply = self.0.call(context, request).await.map_err(|error| sharpened(error, operation))?;
-        repeat(&mut reply.parameters, EXTENSIONS, EXTENSIONS_1_0);
+        let subscribed = match &request {
+            Request::SubscribeToTask(subscription) => Some((context.parameters.clone(), subscription.id.clone())),
+            _ => None,
+        };
+        let mut reply = self.0.call(context, request).await?;
+        if let Some((parameters, id)) = subscribed {
+            reply.response = self.clone().with_snapshot(reply.response.try_into()?, parameters, id).into();
+        }
+        repeat(&mut reply.parameters, EXTENSIONS, ServiceParameters::EXTENSIONS);
         if let Response::Task(task) | Response::Sent(SendMessageResponse { payload: Some(Payload::Task(task)), .. }) =
             &mut reply.response
             && let Some(Ok(length)) = history_length.map(usize::try_from)
@@ -39,23 +47,45 @@ impl<S: Service> Remote<S> {
         }
         Ok(reply)
     }
-}
 
-impl<S: Service> Service for Remote<S> {
-    fn call(&self, context: CallContext, request: Request) -> BoxFuture<'_, Result<Reply>> {
-        Box::pin(self.ask(context, request))
+    /// A subscription need not begin with the task in 0.3, and the Python SDK's may even end without a word. The
+    /// whole task is then fetched at the end, when no later event can repeat a part of it.
+    fn with_snapshot(self, mut events: EventStream, parameters: ServiceParameters, id: String) -> EventStream {
+        EventStream::new(async_stream::try_stream! {
+            let mut is_whole = false;
+            loop {
+                let item = events.next().await;
+                let is_last = match &item {
+                    Some(Ok(Event { response, .. })) => {
+                        is_whole |= matches!(response.payload, Some(stream_response::Payload::Task(_)));
+                        response.state().is_some_and(TaskState::is_settled)
+                    }
+                    Some(Err(error)) => error.kind() == ErrorKind::Unreachable,
+                    None => true,
+                };
+                if is_last && !is_whole {
+                    let task = self.get(parameters.clone(), &id).await?;
+                    is_whole = task.state().is_settled();
+                    yield Event::new(StreamResponse::new().with_task(task), None);
+                    if is_whole {
+                        return;
+                    }
+                }
+                let Some(item) = item else { return };
+                yield item?;
+            }
+        })
+    }
+
+    async fn get(&self, parameters: ServiceParameters, id: &str) -> Result<Task> {
+        let mut context = CallContext::default();
+        context.parameters = parameters;
+        self.call(context, Request::GetTask(GetTaskRequest::new(id))).await?.response.try_into()
     }
 }
 
-/// Without error details, several errors share one status, and only the operation tells them apart.
-fn sharpened(error: Error, operation: Operation) -> Error {
-    let kind = match (error.kind(), operation) {
-        (ErrorKind::UnsupportedOperation, Operation::CancelTask) => ErrorKind::TaskNotCancelable,
-        (ErrorKind::UnsupportedOperation, Operation::CreateTaskPushNotificationConfig) => {
-            ErrorKind::PushNotificationNotSupported
-        }
-        (ErrorKind::TaskNotFound, Operation::GetExtendedAgentCard) => ErrorKind::ExtendedAgentCardNotConfigured,
-        _ => return error,
-    };
-    Error::new(kind, error.message())
+impl<S: Service + Clone> Service for Remote<S> {
+    fn call(&self, context: CallContext, request: Request) -> BoxFuture<'_, Result<Reply>> {
+        Box::pin(self.ask(context, request))
+    }
 }

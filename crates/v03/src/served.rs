@@ -6,7 +6,7 @@ use triwire_core::{
     ServiceParameters, TaskState,
 };
 
-use crate::{EXTENSIONS, EXTENSIONS_1_0, VERSION, is_version, repeat};
+use crate::{EXTENSIONS, VERSION, is_version, repeat};
 
 /// A 1.0 service, behaving as callers of 0.3 expect.
 #[derive(Clone, Debug)]
@@ -20,9 +20,10 @@ impl<S: Service> Served<S> {
             return Err(Error::new(ErrorKind::VersionNotSupported, message));
         }
         context.parameters.insert(ServiceParameters::VERSION, PROTOCOL_VERSION)?;
-        repeat(&mut context.parameters, EXTENSIONS, EXTENSIONS_1_0);
+        repeat(&mut context.parameters, EXTENSIONS, ServiceParameters::EXTENSIONS);
 
         match &mut request {
+            Request::ListTasks(_) => return Err(triwire_http::no_such_method(request.operation())),
             // In 0.3 a task has one webhook without an id of its own, and setting it again replaces it.
             Request::CreateTaskPushNotificationConfig(webhook) if webhook.id.is_empty() => {
                 webhook.id.clone_from(&webhook.task_id);
@@ -33,7 +34,7 @@ impl<S: Service> Served<S> {
             _ => {}
         }
         let mut reply = self.0.call(context, request).await?;
-        repeat(&mut reply.parameters, EXTENSIONS_1_0, EXTENSIONS);
+        repeat(&mut reply.parameters, ServiceParameters::EXTENSIONS, EXTENSIONS);
         if let Response::Stream(events) = reply.response {
             reply.response = Response::Stream(until_final(events));
         }

@@ -16,6 +16,10 @@ struct Flags {
     /// The port for all three bindings
     #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
     port: u16,
+
+    /// Serve protocol 0.3 too, for its own kit; the kit of 1.0 refuses a card with the fields of 0.3
+    #[arg(long)]
+    v03: bool,
 }
 
 struct Scenarios;
@@ -55,12 +59,17 @@ impl Agent for Scenarios {
 
 #[tokio::main]
 async fn main() -> triwire::Result<()> {
-    let address = format!("127.0.0.1:{}", Flags::parse().port);
+    let Flags { port, v03 } = Flags::parse();
+    let address = format!("127.0.0.1:{port}");
     let card = AgentCard::new("Triwire conformance agent", "Acts as the conformance kit's scenarios say.");
     let loopback = vec!["127.0.0.1".parse()?];
     Server::new(card.clone(), Scenarios)
-        // The kit dials the gRPC address as it stands, and so needs one with no scheme.
-        .options(ServerOptions::parse(["--public-grpc-url", &address])?)
+        // The kit of 1.0 dials the gRPC address as it stands, and so needs one with no scheme.
+        .options(if v03 {
+            ServerOptions::default()
+        } else {
+            ServerOptions::parse(["--no-v03", "--public-grpc-url", &address])?
+        })
         .extended_card(card)
         .allow_anonymous_extended_card()
         // The kit uses its message ids again.

@@ -61,7 +61,8 @@ pub(crate) fn with_webhook(message: impl Into<Message>, webhook: TaskPushNotific
     SendMessageRequest::new(message).with_configuration(configuration)
 }
 
-/// Where a card says that each binding is.
+/// Where a card says that each binding of 1.0 is.
 pub(crate) fn addresses(card: &AgentCard) -> Vec<(&str, &str)> {
-    card.supported_interfaces.iter().map(|each| (each.protocol_binding.as_str(), each.url.as_str())).collect()
+    let current = card.supported_interfaces.iter().filter(|each| each.protocol_version != "0.3");
+    current.map(|each| (each.protocol_binding.as_str(), each.url.as_str())).collect()
 }

@@ -3,8 +3,9 @@ mod envelope;
 use std::sync::Arc;
 
 use envelope::{Call, Id, Responses};
+use futures_util::stream;
 use http::{Method, StatusCode};
-use triwire_core::{Error, ErrorKind, Limits, Reply, Response, Service};
+use triwire_core::{Error, ErrorKind, EventStream, Limits, Reply, Response, Service};
 use triwire_http::JSON;
 use triwire_http::server::{self, Body, RequestBody};
 
@@ -70,6 +71,10 @@ impl JsonRpcServer {
                 let mut body = Vec::with_capacity(1024);
                 id.write_result(&mut body, |body| dialect.codec.write_response(body, operation, &response));
                 server::respond_whole(parameters, JSON, body)
+            }
+            Err(error) if dialect.errors_in_stream && operation.is_streaming() && status_of(&error).is_success() => {
+                let events = EventStream::new(stream::iter([Err(error)]));
+                server::event_stream(Default::default(), events, Responses(id, dialect.codec))
             }
             Err(error) => failure(&id, status_of(&error), &error),
         }

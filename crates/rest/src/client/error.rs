@@ -3,11 +3,11 @@
 
 use http::StatusCode;
 use serde_json::Value;
-use triwire_core::{Error, ErrorKind, from_json};
-use triwire_http::{ErrorDetails, kind_for_status};
+use triwire_core::{Error, ErrorKind, Operation, from_json};
+use triwire_http::{ErrorDetails, kind_for_status, kind_in};
 
 /// The error in a body, by its `ErrorInfo`, or else its code, or else its HTTP status. `source` is who sent it.
-pub(super) fn read(body: &[u8], status: StatusCode, source: &str) -> Option<Error> {
+pub(super) fn read(body: &[u8], status: StatusCode, operation: Operation, source: &str) -> Option<Error> {
     let body: Value = from_json(body).ok()?;
     let error = body.get("error").filter(|error| error.is_object()).unwrap_or(&body);
     let named = by_code(error);
@@ -20,7 +20,8 @@ pub(super) fn read(body: &[u8], status: StatusCode, source: &str) -> Option<Erro
     let details = ErrorDetails::read(error.get("details").unwrap_or(&error["data"]));
     Some(match named.or(details.kind()) {
         Some(kind) => details.into_error(kind, message),
-        None => details.into_error(by_status(error, status), format!("{source} answered {status}: {message}")),
+        None => details
+            .into_error(kind_in(operation, by_status(error, status)), format!("{source} answered {status}: {message}")),
     })
 }
 

@@ -48,11 +48,11 @@ impl RestClient {
         let accept = if operation.is_streaming() { EVENT_STREAM } else { JSON };
         let mut reply = self.http.send(outgoing.with_header(header::ACCEPT, accept).over(Binding::Rest)).await?;
         if operation.is_streaming() && reply.is_event_stream() {
-            return Ok(reply.into_events(move |data, source| read_event(codec, data, source)));
+            return Ok(reply.into_events(move |data, source| read_event(codec, operation, data, source)));
         }
         let body = reply.read().await?;
         if !reply.status().is_success() {
-            let error = error::read(&body, reply.status(), reply.url());
+            let error = error::read(&body, reply.status(), operation, reply.url());
             return Err(error.map_or_else(|| reply.unexpected(&body), |error| reply.with_retry_after(error)));
         }
         match codec.read_response(operation, &body) {
@@ -136,10 +136,10 @@ fn push_segment(path: &mut String, field: &str, value: &str) -> Result<()> {
     }
 }
 
-fn read_event(codec: &dyn Codec, data: &[u8], source: &str) -> Result<StreamResponse> {
+fn read_event(codec: &dyn Codec, operation: Operation, data: &[u8], source: &str) -> Result<StreamResponse> {
     match codec.read_event(data) {
         Ok(event) if event.payload.is_some() => Ok(event),
-        other => match error::read(data, StatusCode::INTERNAL_SERVER_ERROR, source) {
+        other => match error::read(data, StatusCode::INTERNAL_SERVER_ERROR, operation, source) {
             Some(error) => Err(error),
             None => other.map_err(|error| HttpReply::unreadable(source, &error)),
         },

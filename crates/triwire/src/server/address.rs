@@ -36,6 +36,8 @@ pub(crate) struct Ends {
 pub(super) struct Addresses {
     pub(super) paths: Paths,
     pub(super) bindings: Vec<Binding>,
+    /// Whether 0.3 is served beside 1.0.
+    pub(super) v03: bool,
     pub(super) tls: bool,
     public: Option<Base>,
     public_grpc: Option<String>,
@@ -93,7 +95,8 @@ impl Addresses {
             }
         }
         let (grpc_port, trusted_proxies) = (options.grpc_port, options.trusted_proxy.clone());
-        Ok(Self { paths, bindings, tls, public: public.transpose()?, public_grpc, grpc_port, trusted_proxies })
+        let v03 = options.no_v03 != Some(true);
+        Ok(Self { paths, bindings, v03, tls, public: public.transpose()?, public_grpc, grpc_port, trusted_proxies })
     }
 
     /// The address that every card gives, if no request can change it.
@@ -145,7 +148,7 @@ impl Addresses {
         Base { secure, authority, prefix: normal_path(forwarded("prefix").unwrap_or_default()) }
     }
 
-    /// Our interfaces, and then the card's own. A path among those is taken to be on this server.
+    /// Our interfaces, then the card's own, and last ours in 0.3. A path among those is taken to be on this server.
     pub(super) fn interfaces(&self, base: &Base, own: &[AgentInterface]) -> Vec<AgentInterface> {
         let ours = self.bindings.iter().map(|&binding| {
             binding.at(match binding {
@@ -159,7 +162,8 @@ impl Addresses {
             let url = each.url.starts_with('/').then(|| base.url(&each.url));
             url.into_iter().fold(each, AgentInterface::with_url)
         });
-        ours.chain(own).collect()
+        let old = ours.clone().filter(|_| self.v03).map(|each| each.with_protocol_version(triwire_v03::VERSION));
+        ours.chain(own).chain(old).collect()
     }
 
     /// Google's ADK refuses a card with any address outside its origin, and the JS and Python gRPC clients dial only

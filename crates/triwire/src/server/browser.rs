@@ -40,7 +40,10 @@ pub(super) fn cors(origins: &[String]) -> Result<Option<CorsLayer>> {
     let layer = CorsLayer::new()
         .allow_methods([Method::GET, Method::POST, Method::DELETE])
         .allow_headers(AllowHeaders::mirror_request())
-        .expose_headers([&exposed[..], &[HeaderName::from_static(ServiceParameters::EXTENSIONS)]].concat())
+        .expose_headers(
+            [&exposed[..], &[ServiceParameters::EXTENSIONS, triwire_v03::EXTENSIONS].map(HeaderName::from_static)]
+                .concat(),
+        )
         .max_age(std::time::Duration::from_secs(600));
     if origins.iter().any(|origin| origin == "*") {
         return Ok(Some(layer.allow_origin(AllowOrigin::any())));

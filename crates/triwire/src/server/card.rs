@@ -49,7 +49,11 @@ impl Cards {
     }
 
     fn signed(&self, mut card: AgentCard) -> Result<AgentCard> {
-        self.signer.iter().try_for_each(|signer| signer.sign(&mut card))?;
+        let Some(signer) = &self.signer else { return Ok(card) };
+        signer.sign(&mut card)?;
+        if self.addresses.v03 {
+            card.signatures.extend(signer.sign_v03(triwire_v03::card::old_layout(&card))?);
+        }
         Ok(card)
     }
 
@@ -58,8 +62,14 @@ impl Cards {
             let error = Error::new(ErrorKind::MethodNotFound, "the card is fetched by GET");
             return server::method_not_allowed(RestServer::refuse(&error), "GET, HEAD");
         }
+        let card = self.public_at(&self.addresses.base(&head.headers, head.uri.authority(), ends));
+        let version = head.headers.get(ServiceParameters::VERSION).and_then(|version| version.to_str().ok());
         let mut json = Vec::new();
-        write_json(&mut json, &self.public_at(&self.addresses.base(&head.headers, head.uri.authority(), ends)));
+        if self.addresses.v03 && version.is_none_or(|version| version.is_empty() || triwire_v03::is_version(version)) {
+            write_json(&mut json, &triwire_v03::card::both_layouts(&card));
+        } else {
+            write_json(&mut json, &card);
+        }
         let tag = format!("\"{:016x}\"", xxhash_rust::xxh3::xxh3_64(&json));
         let unchanged = match head.headers.get(header::IF_NONE_MATCH) {
             Some(tags) => tags.to_str().is_ok_and(|tags| tags == "*" || tags.contains(&tag)),
@@ -74,6 +84,9 @@ impl Cards {
         if self.addresses.depends_on_proxy() {
             let forwarded = "forwarded, x-forwarded-host, x-forwarded-port, x-forwarded-prefix, x-forwarded-proto";
             headers.insert(header::VARY, HeaderValue::from_static(forwarded));
+        }
+        if self.addresses.v03 {
+            headers.append(header::VARY, HeaderValue::from_static(ServiceParameters::VERSION));
         }
         if unchanged || head.method == Method::HEAD {
             json.clear();

@@ -14,8 +14,10 @@ use triwire_http::server::{self, Body, RequestBody};
 use triwire_jsonrpc::JsonRpcServer;
 use triwire_rest::RestServer;
 use triwire_server::Handler;
+use triwire_v03::Served;
 
 use super::address::{Addresses, Ends};
+use super::callers::{ForAdk, InV03};
 use super::card::{Advertised, Arrival, Cards};
 use super::security::{Guards, JWKS_PATH};
 
@@ -36,16 +38,16 @@ impl Front {
     pub(super) fn new(handler: Handler, addresses: Addresses, guards: Guards) -> Result<Self> {
         let (addresses, limits) = (Arc::new(addresses), handler.limits());
         let cards = Arc::new(Cards::new(handler.card().clone(), addresses.clone(), &guards)?);
-        let service = || Advertised { handler: handler.clone(), cards: cards.clone() };
-        Ok(Self {
-            jsonrpc: JsonRpcServer::new(service()).with_limits(limits),
-            rest: RestServer::new(service()).with_limits(limits).with_prefix(&addresses.paths.rest),
-            grpc: GrpcServer::new(service()).with_limits(limits),
-            cards,
-            guards,
-            handler,
-            addresses,
-        })
+        let service = || ForAdk(Advertised { handler: handler.clone(), cards: cards.clone() });
+        let mut jsonrpc = JsonRpcServer::new(service()).with_limits(limits);
+        let mut rest = RestServer::new(service()).with_limits(limits).with_prefix(&addresses.paths.rest);
+        let mut grpc = GrpcServer::new(service()).with_limits(limits);
+        if addresses.v03 {
+            jsonrpc = jsonrpc.also(&triwire_v03::JSONRPC, Served(InV03(service())));
+            rest = rest.also(&triwire_v03::REST, Served(InV03(service())));
+            grpc = grpc.also(&triwire_v03::GRPC, Served(InV03(service())));
+        }
+        Ok(Self { jsonrpc, rest, grpc, cards, guards, handler, addresses })
     }
 
     pub(super) fn handle<B: RequestBody>(self: Arc<Self>, request: http::Request<B>, ends: &Ends) -> Answer {

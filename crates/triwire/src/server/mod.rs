@@ -2,6 +2,7 @@
 
 mod address;
 mod browser;
+mod callers;
 mod card;
 mod front;
 pub(crate) mod listener;
@@ -185,6 +186,8 @@ impl Server {
     async fn front(self, listening: Option<SocketAddr>) -> Result<Front> {
         let mut addresses = Addresses::new(&self.options, self.paths, self.security.tls.is_some())?;
         let guards = self.security.into_guards(&mut addresses, listening)?;
-        Front::new(self.options.configure(self.handler).await?.build(), addresses, guards)
+        // Also with 0.3 switched off, since a store may have webhooks from before.
+        let handler = self.handler.push(|push| push.whole_task_formats.push((callers::V03, triwire_v03::notification)));
+        Front::new(self.options.configure(handler).await?.build(), addresses, guards)
     }
 }

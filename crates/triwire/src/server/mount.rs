@@ -19,6 +19,7 @@ use super::front::Front;
 use super::security::JWKS_PATH;
 
 const REST_ROUTES: [&str; 5] = ["/message:send", "/message:stream", "/tasks", "/tasks/{*task}", "/extendedAgentCard"];
+const V03_REST_ROUTES: [&str; 4] = ["/v1/message:send", "/v1/message:stream", "/v1/tasks/{*task}", "/v1/card"];
 
 /// An agent that your own server serves. Made by [`Server::mount`](crate::Server::mount).
 ///
@@ -67,7 +68,10 @@ impl Mounted {
                 }
             }
         }
-        let service = GrpcService(self.front.clone());
+        let in_v03 = |binding| addresses.v03 && addresses.bindings.contains(&binding);
+        routes.extend(V03_REST_ROUTES.iter().filter(|_| in_v03(Binding::Rest)).map(|route| paths.rest.clone() + route));
+        routes.extend(in_v03(Binding::Grpc).then(|| format!("/{}/{{method}}", triwire_v03::SERVICE_NAME)));
+        let service = self.grpc_service();
         routes.iter().filter(|route| !route.is_empty()).fold(Router::new(), |router, route| {
             // Only POST and its preflight at the root, which leaves the application its home page.
             if route == "/" {
@@ -84,6 +88,11 @@ impl Mounted {
         GrpcService(self.front.clone())
     }
 
+    /// The same for callers of protocol 0.3, whose service has another name. Add both, or set the option `no_v03`.
+    pub fn grpc_service_v03(&self) -> GrpcService<true> {
+        GrpcService(self.front.clone())
+    }
+
     /// The handler behind the bindings, to call in this process.
     pub fn handler(&self) -> &Handler {
         &self.front.handler
@@ -97,15 +106,16 @@ impl Mounted {
 
 /// An agent as a tonic service. Made by [`Mounted::grpc_service`].
 #[derive(Clone, Debug)]
-pub struct GrpcService(Arc<Front>);
+pub struct GrpcService<const V03: bool = false>(Arc<Front>);
 
-triwire_http::tower_service!(GrpcService);
+triwire_http::tower_service!(GrpcService<false>);
+triwire_http::tower_service!(GrpcService<true>);
 
-impl tonic::server::NamedService for GrpcService {
-    const NAME: &'static str = SERVICE_NAME;
+impl<const V03: bool> tonic::server::NamedService for GrpcService<V03> {
+    const NAME: &'static str = if V03 { triwire_v03::SERVICE_NAME } else { SERVICE_NAME };
 }
 
-impl GrpcService {
+impl<const V03: bool> GrpcService<V03> {
     async fn handle(&self, request: http::Request<impl RequestBody>) -> http::Response<Body> {
         let peer = request.extensions().get::<ConnectInfo<SocketAddr>>().map(|info| info.0);
         self.0.clone().handle(request, &Ends { peer, ..Ends::default() }).await

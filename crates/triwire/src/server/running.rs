@@ -103,7 +103,9 @@ impl fmt::Display for Running {
         let card = self.card();
         writeln!(f, "{} is listening at {}", card.name, self.address)?;
         write!(f, "  {:<10} {}", "Card", self.base().url(CARD_PATHS[0]))?;
-        for interface in &card.supported_interfaces {
+        for interface in
+            card.supported_interfaces.iter().filter(|each| !triwire_v03::is_version(&each.protocol_version))
+        {
             write!(f, "\n  {:<10} {}", interface.protocol_binding, interface.url)?;
             if interface.protocol_binding == Binding::Grpc.name()
                 && let Some((_, bare)) = interface.url.split_once("://")

@@ -13,10 +13,27 @@ const FULL_VERSION: &str = "0.3.0";
 const INTERFACES: &str = "supportedInterfaces";
 const EXTENDED: &str = "supportsAuthenticatedExtendedCard";
 
-/// Adds the fields of 0.3 to the JSON of a 1.0 card, so that both generations read it. Nothing of 1.0 changes.
-/// The addresses are those of the card's 0.3 interfaces.
-pub fn add_old_fields(card: &mut Value) {
-    let Some(card) = card.as_object_mut() else { return };
+/// A card that both generations read: all of it as 1.0 has it, and beside that the fields of 0.3, whose addresses are
+/// those of the card's 0.3 interfaces.
+pub fn both_layouts(card: &AgentCard) -> Value {
+    let mut card = json!(card);
+    objects(&mut card).for_each(add_old_fields);
+    card
+}
+
+/// What a reader of 0.3 keeps of [`both_layouts`].
+pub fn old_layout(card: &AgentCard) -> Value {
+    let mut card = both_layouts(card);
+    for card in objects(&mut card) {
+        card.remove(INTERFACES);
+        card["capabilities"].as_object_mut().map(|capabilities| capabilities.remove("extendedAgentCard"));
+        security::remove_new_fields(card);
+        card.get_mut("skills").into_iter().flat_map(objects).for_each(security::remove_new_fields);
+    }
+    card
+}
+
+fn add_old_fields(card: &mut Object) {
     let interfaces = card.get_mut(INTERFACES).into_iter().flat_map(objects);
     let interfaces: Vec<Value> = interfaces
         .filter(|interface| is_version(text(interface, "protocolVersion")))
@@ -28,7 +45,7 @@ pub fn add_old_fields(card: &mut Value) {
         put(card, "preferredTransport", first.get("transport").cloned());
         put(card, "additionalInterfaces", Some(interfaces));
     }
-    let extended = card.get("capabilities").and_then(|capabilities| capabilities.get("extendedAgentCard")).cloned();
+    let extended = card.entry("capabilities").or_insert(json!({})).get("extendedAgentCard").cloned();
     put(card, EXTENDED, extended);
     security::add_old_schemes(card);
     security::add_old_requirements(card);

@@ -31,13 +31,25 @@ pub(super) fn add_old_schemes(card: &mut Object) {
                 scheme.extend(fields);
                 rename(scheme, "location", "in");
                 let flows = scheme.get_mut("flows").and_then(Value::as_object_mut);
-                for flow in flows.into_iter().flat_map(Object::values_mut).filter_map(Value::as_object_mut) {
-                    flow.entry("scopes").or_insert(json!({}));
-                }
+                flows.into_iter().for_each(old_flows);
                 put(scheme, "type", Some(kind));
             }
         }
     }
+}
+
+/// 0.3 has neither the device flow nor a word on PKCE. Both stay in the card, in the scheme's member of 1.0.
+fn old_flows(flows: &mut Object) {
+    flows.remove("deviceCode");
+    for flow in flows.values_mut().filter_map(Value::as_object_mut) {
+        flow.remove("pkceRequired");
+        flow.entry("scopes").or_insert(json!({}));
+    }
+}
+
+pub(super) fn remove_new_fields(owner: &mut Object) {
+    owner.remove(REQUIREMENTS);
+    schemes(owner).for_each(|scheme| scheme.retain(|field, _| SCHEMES.iter().all(|(_, member)| member != field)));
 }
 
 pub(super) fn read_schemes(card: &mut Object) {

@@ -34,7 +34,7 @@ impl Exchange {
 }
 
 /// [`crate::card`] translates it, since reading one can fail.
-pub(crate) const CARD: Shape = Shape { name: "AgentCard", ..SAME };
+const CARD: Shape = Shape { name: "AgentCard", ..SAME };
 
 const CONFIGURATION: Shape = Shape {
     name: "SendMessageConfiguration",

@@ -7,7 +7,7 @@ mod content;
 mod task;
 mod webhook;
 
-pub(crate) use call::{CARD, Exchange};
+pub(crate) use call::Exchange;
 use heck::ToLowerCamelCase;
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -44,7 +44,8 @@ pub(crate) struct Shape {
 }
 
 /// A message that is the same in both versions.
-const SAME: Shape = Shape { name: "Empty", kind: None, nested: &[], renamed: &[], up: |_, _| {}, down: |_, _| {} };
+pub(crate) const SAME: Shape =
+    Shape { name: "Empty", kind: None, nested: &[], renamed: &[], up: |_, _| {}, down: |_, _| {} };
 
 impl Shape {
     /// From 0.3 to the ProtoJSON of 1.0.

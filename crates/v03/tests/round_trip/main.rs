@@ -67,9 +67,8 @@ proptest! {
         for codec in codecs() {
             let operation = Operation::GetExtendedAgentCard;
             let sent = written(|buffer| codec.write_response(buffer, operation, &upgraded));
-            let mut back = serde_json::to_value(codec.read_response(operation, &sent).unwrap()).unwrap();
-            card::add_old_fields(&mut back);
-            prop_assert_eq!(&without_1_0(back), &old, "{:?}", codec);
+            let back = codec.read_response(operation, &sent).unwrap().try_into().unwrap();
+            prop_assert_eq!(&card::old_layout(&back), &old, "{:?}", codec);
         }
     }
 
@@ -93,18 +92,5 @@ proptest! {
                 prop_assert!(GRPC.codec.read_response(operation, &sent).is_ok());
             }
         }
-    }
-}
-
-/// Removes from a card for both generations what only 1.0 reads.
-fn without_1_0(mut value: Value) -> Value {
-    if let Value::Object(object) = &mut value {
-        let only_1_0 = ["supportedInterfaces", "securityRequirements", "extendedAgentCard"];
-        object.retain(|field, _| !only_1_0.contains(&field.as_str()) && !field.ends_with("SecurityScheme"));
-    }
-    match value {
-        Value::Object(object) => object.into_iter().map(|(field, value)| (field, without_1_0(value))).collect(),
-        Value::Array(list) => list.into_iter().map(without_1_0).collect(),
-        scalar => scalar,
     }
 }

@@ -58,6 +58,11 @@ options! {
         #[arg(long, env = "TRIWIRE_BINDINGS", value_delimiter = ',')]
         pub bindings: Vec<Binding>,
 
+        /// Serve and advertise only version 1.0 of the protocol, and not 0.3 beside it
+        #[arg(long, env = "TRIWIRE_NO_V03", value_parser = BoolishValueParser::new())]
+        #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
+        pub no_v03: Option<bool>,
+
         /// Also serve gRPC on a port of its own, and advertise that
         #[arg(long, env = "TRIWIRE_GRPC_PORT", value_name = "PORT")]
         pub grpc_port: Option<u16>,

@@ -1,12 +1,17 @@
 //! Finding and reading an agent's card.
 
+mod address;
+mod cache;
+
+pub(crate) use address::{usable, with_scheme};
 use bytes::Bytes;
-use http::{Method, header};
+pub(crate) use cache::Cache;
+use cache::Kept;
+use http::{Method, StatusCode, header};
 use serde_json::{Value, json};
 use triwire_core::{AgentCard, Error, ErrorKind, Result, ServiceParameters, from_json};
-use triwire_http::client::{HttpClient, HttpRequest, Url, parse_url};
+use triwire_http::client::{HttpClient, HttpRequest, Url};
 use triwire_http::{CARD_PATHS, JSON};
-use url::Host;
 
 /// A card, and where it came from.
 #[derive(Clone, Debug)]
@@ -60,13 +65,18 @@ fn repair(card: &mut Value) {
 
 pub(crate) async fn fetch(
     http: &HttpClient,
+    cache: &Cache,
     address: &str,
     card_path: Option<&str>,
     parameters: &ServiceParameters,
 ) -> Result<FoundCard> {
+    let places = places(&with_scheme(address)?, card_path);
+    if let Some(kept) = places.iter().filter_map(|url| cache.get(url, parameters)).find(Kept::is_fresh) {
+        return Ok(kept.found);
+    }
     let mut first_failure = None;
-    for url in places(&with_scheme(address)?, card_path) {
-        match fetch_at(http, url, parameters).await {
+    for url in places {
+        match fetch_at(http, cache, url, parameters).await {
             Err(error) if matches!(error.kind(), ErrorKind::CardNotFound | ErrorKind::InvalidCard) => {
                 first_failure.get_or_insert(error);
             }
@@ -76,10 +86,18 @@ pub(crate) async fn fetch(
     Err(first_failure.unwrap_or_else(|| Error::new(ErrorKind::CardNotFound, "no place to look for a card")))
 }
 
-async fn fetch_at(http: &HttpClient, url: Url, parameters: &ServiceParameters) -> Result<FoundCard> {
-    let request = HttpRequest::new(Method::GET, url.clone(), parameters.clone()).with_header(header::ACCEPT, JSON);
+async fn fetch_at(http: &HttpClient, cache: &Cache, url: Url, parameters: &ServiceParameters) -> Result<FoundCard> {
+    let mut request = HttpRequest::new(Method::GET, url.clone(), parameters.clone()).with_header(header::ACCEPT, JSON);
+    let kept = cache.get(&url, parameters);
+    request.headers_mut().extend(kept.as_ref().map(Kept::conditions).unwrap_or_default());
     let mut reply = http.send(request).await?;
     let body = reply.read().await?;
+    if let Some(Kept { found, mut headers, .. }) = kept.filter(|_| reply.status() == StatusCode::NOT_MODIFIED) {
+        headers.remove(header::AGE);
+        headers.extend(reply.headers().clone());
+        cache.put(url, parameters, &found, headers);
+        return Ok(found);
+    }
     if !reply.status().is_success() {
         let error = reply.unexpected(&body);
         return Err(match error.kind() {
@@ -89,21 +107,9 @@ async fn fetch_at(http: &HttpClient, url: Url, parameters: &ServiceParameters) -
         });
     }
     let card = read_card(&body).map_err(|error| Error::new(error.kind(), format!("{} is {error}", reply.url())))?;
-    Ok(FoundCard { card, url: Some(url), json: Some(body) })
-}
-
-/// A bare host is reached by HTTPS, unless it is this machine.
-pub(crate) fn with_scheme(address: &str) -> Result<Url> {
-    if address.contains("://") {
-        return parse_url(address);
-    }
-    let plain = parse_url(&format!("http://{address}")).or_else(|_| parse_url(address))?;
-    let is_local = match plain.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    };
-    if is_local { Ok(plain) } else { parse_url(&format!("https://{address}")) }
+    let found = FoundCard { card, url: Some(url.clone()), json: Some(body) };
+    cache.put(url, parameters, &found, reply.take_parameters().into());
+    Ok(found)
 }
 
 /// Where to look, in order. A path in the address is kept, as the agent's prefix or else as the card's own.

@@ -1,25 +1,24 @@
+mod choice;
+mod route;
+
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub(crate) use route::Routes;
 use triwire_auth::{Credential, Credentials, TrustStore};
-use triwire_core::{
-    AgentCard, AgentInterface, Binding, Error, ErrorKind, Interceptor, Limits, PROTOCOL_VERSION, Result, Service,
-    ServiceParameters, is_protocol_version,
-};
+use triwire_core::{Error, ErrorKind, Interceptor, Limits, Result, ServiceParameters};
 use triwire_http::client::{HttpClient, parse_url};
 
 use crate::client::{Settings, within};
 use crate::transport::{self, Registered};
-use crate::{Client, Endpoint, FoundCard, Transport, card};
+use crate::{Client, FoundCard, Transport, card};
 
 /// How long to wait for a card when no timeout is set.
 const CARD_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Service parameters that are held to the same origins as credentials.
-const CREDENTIAL_HEADERS: [&str; 3] = ["authorization", "cookie", "x-api-key"];
-
-/// Makes [`Client`]s. Those from one factory, or from its clones, share their connections.
+/// Makes [`Client`]s. Those from one factory, or from its clones, share their connections, and the cards that servers
+/// allow to be kept.
 #[derive(Clone)]
 #[must_use]
 pub struct ClientFactory {
@@ -30,6 +29,7 @@ pub struct ClientFactory {
     credentials: Credentials,
     trust: Option<TrustStore>,
     card_paths: Vec<String>,
+    cards: card::Cache,
     endpoint: Option<String>,
 }
 
@@ -50,6 +50,7 @@ impl ClientFactory {
             credentials: Credentials::default(),
             trust: None,
             card_paths: Vec::new(),
+            cards: card::Cache::default(),
             endpoint: None,
         }
     }
@@ -60,9 +61,16 @@ impl ClientFactory {
         self
     }
 
+    /// Speaks only this version of the protocol. By default that is 1.0, or else 0.3 if a card offers nothing newer.
+    pub fn version(mut self, version: &str) -> Result<Self> {
+        self.settings.parameters.insert(ServiceParameters::VERSION, version)?;
+        Ok(self)
+    }
+
     /// Adds a transport for the binding that cards call by this name, or replaces a standard one.
     pub fn register(mut self, binding: impl Into<String>, transport: impl Transport) -> Self {
-        self.transports.insert(0, (binding.into(), Arc::new(transport)));
+        self.transports
+            .insert(0, Registered { binding: binding.into(), is_old: false, transport: Arc::new(transport) });
         self
     }
 
@@ -176,11 +184,11 @@ impl ClientFactory {
 
     async fn fetch(&self, address: &str, parameters: &ServiceParameters) -> Result<FoundCard> {
         let mut paths = self.card_paths.iter().map(String::as_str);
-        let mut found = card::fetch(&self.http, address, paths.next(), parameters).await;
+        let mut found = card::fetch(&self.http, &self.cards, address, paths.next(), parameters).await;
         while found.as_ref().is_err_and(|error| error.kind() == ErrorKind::CardNotFound)
             && let Some(path) = paths.next()
         {
-            found = card::fetch(&self.http, address, Some(path), parameters).await;
+            found = card::fetch(&self.http, &self.cards, address, Some(path), parameters).await;
         }
         found
     }
@@ -189,69 +197,10 @@ impl ClientFactory {
     pub async fn connect(&self, address: &str) -> Result<Client> {
         self.client(self.card(address).await?)
     }
-
-    /// A client for the agent that this card describes.
-    pub fn client(&self, card: impl Into<FoundCard>) -> Result<Client> {
-        let FoundCard { card, url: card_url, .. } = card.into();
-        let (mut interface, transport) = self.choose(&card)?;
-        if let Some(url) = &self.endpoint {
-            interface.url.clone_from(url);
-        }
-        let endpoint = Endpoint { url: &interface.url, card_url: card_url.as_ref(), http: &self.http };
-        let service = self.open(transport, endpoint, &card, &interface.protocol_binding)?;
-        Ok(Client::with_settings(service, Some((card, interface)), self.settings.clone()))
-    }
-
-    fn open(&self, transport: &dyn Transport, at: Endpoint, card: &AgentCard, name: &str) -> Result<Arc<dyn Service>> {
-        let blame_card = |error: Error| match self.endpoint {
-            Some(_) => error,
-            None => Error::new(ErrorKind::InvalidCard, format!("the card's {name} address: {error}")),
-        };
-        let headers = self.settings.parameters.headers();
-        if self.credentials.is_empty() && !CREDENTIAL_HEADERS.iter().any(|name| headers.contains_key(*name)) {
-            return transport.open(at).map_err(blame_card);
-        }
-        let url = at.full_url().map_err(blame_card)?;
-        let mut credentials = self.credentials.clone();
-        // The user named the card's origin, and any address that did not come from a server.
-        let named = [at.card_url, (at.card_url.is_none() || self.endpoint.is_some()).then_some(&url)];
-        named.into_iter().flatten().for_each(|url| credentials.allow(url.clone()));
-        credentials.authenticate(card, &url, &self.http, |with_key| {
-            transport.open(Endpoint { url: with_key.map_or(at.url, |url| url.as_str()), ..at }).map_err(blame_card)
-        })
-    }
-
-    fn choose(&self, card: &AgentCard) -> Result<(AgentInterface, &dyn Transport)> {
-        let offered = &card.supported_interfaces;
-        let usable = offered.iter().filter(|each| is_protocol_version(&each.protocol_version)).filter_map(|each| {
-            let (_, transport) = self.transports.iter().find(|(name, _)| same_binding(name, &each.protocol_binding))?;
-            Some((each, &**transport))
-        });
-        let rank = |each: &AgentInterface| {
-            self.preferred.iter().position(|name| same_binding(name, &each.protocol_binding)).unwrap_or(usize::MAX)
-        };
-        let (interface, transport) = usable.min_by_key(|(each, _)| rank(each)).ok_or_else(|| {
-            let offers = offered.iter().map(|each| format!("{} {}", each.protocol_binding, each.protocol_version));
-            let ours: Vec<&str> = self.transports.iter().map(|(name, _)| name.as_str()).collect();
-            let message = format!(
-                "the card's supportedInterfaces are {:?}, and this client speaks {ours:?} at version {PROTOCOL_VERSION}",
-                offers.collect::<Vec<_>>()
-            );
-            Error::new(ErrorKind::InvalidCard, message)
-        })?;
-        for skipped in self.preferred.iter().take(rank(interface)) {
-            tracing::warn!("the agent does not offer {skipped}; using {}", interface.protocol_binding);
-        }
-        Ok((interface.clone(), transport))
-    }
 }
 
 fn may_need_credentials(error: &Error) -> bool {
     matches!(error.kind(), ErrorKind::Unauthenticated | ErrorKind::Forbidden | ErrorKind::CardNotFound)
-}
-
-fn same_binding(a: &str, b: &str) -> bool {
-    a.eq_ignore_ascii_case(b) || a.parse::<Binding>().is_ok_and(|standard| b.parse() == Ok(standard))
 }
 
 impl fmt::Debug for ClientFactory {

@@ -1,0 +1,126 @@
+//! From a card to a client: which interfaces to use, and in what order.
+
+use std::sync::Arc;
+
+use triwire_core::{
+    AgentCard, AgentInterface, Binding, Error, ErrorKind, PROTOCOL_VERSION, Result, Service, ServiceParameters,
+    is_protocol_version,
+};
+use triwire_http::client::Url;
+
+use super::ClientFactory;
+use super::route::Routes;
+use crate::transport::Registered;
+use crate::{Client, Endpoint, FoundCard, Transport, card};
+
+/// Each may cost a whole time-out to connect.
+const MOST_ROUTES: usize = 4;
+
+/// Service parameters that are held to the same origins as credentials.
+const CREDENTIAL_HEADERS: [&str; 3] = ["authorization", "cookie", "x-api-key"];
+
+impl ClientFactory {
+    /// A client for the agent that this card describes. It falls back on the card's other addresses while the
+    /// favourite cannot be reached.
+    pub fn client(&self, card: impl Into<FoundCard>) -> Result<Client> {
+        let FoundCard { card, url: card_url, .. } = card.into();
+        let (mut routes, mut dialled, mut first_fault) = (Vec::<(AgentInterface, _)>::new(), Vec::new(), None);
+        for (interface, transport) in self.choices(&card)? {
+            if routes.len() == if self.endpoint.is_some() { 1 } else { MOST_ROUTES } {
+                break;
+            }
+            match self.open(transport, &card, interface, card_url.as_ref()) {
+                // An address that is no address is passed over, but not one that the user must decide about.
+                Err(error) if routes.is_empty() && error.kind() != ErrorKind::InvalidCard => return Err(error),
+                Err(error) => drop(first_fault.get_or_insert(error)),
+                Ok((interface, service)) => {
+                    let origin = card::with_scheme(&interface.url).map(|url| url.origin().ascii_serialization());
+                    let place =
+                        (origin.unwrap_or(interface.url.clone()), same_binding(&interface.protocol_binding, "GRPC"));
+                    if !dialled.contains(&place)
+                        && routes.first().is_none_or(|(first, _)| first.tenant == interface.tenant)
+                    {
+                        dialled.push(place);
+                        routes.push((interface, service));
+                    }
+                }
+            }
+        }
+        let Some((first, _)) = routes.first() else { return Err(first_fault.expect("there was a choice")) };
+        for skipped in self.preferred.iter().take(self.rank(first)) {
+            tracing::warn!("the agent does not offer {skipped}; using {}", first.protocol_binding);
+        }
+        let routes = Arc::new(Routes::new(card, routes));
+        Ok(Client::with_settings(routes.clone(), Some(routes), self.settings.clone()))
+    }
+
+    fn open(
+        &self,
+        transport: &dyn Transport,
+        card: &AgentCard,
+        interface: &AgentInterface,
+        card_url: Option<&Url>,
+    ) -> Result<(AgentInterface, Arc<dyn Service>)> {
+        let name = &interface.protocol_binding;
+        let blame_card = |error: Error| match self.endpoint {
+            Some(_) => error,
+            None => Error::new(ErrorKind::InvalidCard, format!("the card's {name} address: {error}")),
+        };
+        let address = self.endpoint.clone().map_or_else(|| card::usable(&interface.url, card_url), Ok);
+        let interface = interface.clone().with_url(address.map_err(blame_card)?);
+        let at = Endpoint { url: &interface.url, card_url, http: &self.http };
+        let headers = self.settings.parameters.headers();
+        if self.credentials.is_empty() && !CREDENTIAL_HEADERS.iter().any(|name| headers.contains_key(*name)) {
+            return transport.open(at).map_err(blame_card).map(|service| (interface, service));
+        }
+        let url = at.full_url().map_err(blame_card)?;
+        let mut credentials = self.credentials.clone();
+        // The user named the card's origin, and any address that did not come from a server.
+        let named = [card_url, (card_url.is_none() || self.endpoint.is_some()).then_some(&url)];
+        named.into_iter().flatten().for_each(|url| credentials.allow(url.clone()));
+        let service = credentials.authenticate(card, &url, &self.http, |with_key| {
+            transport.open(Endpoint { url: with_key.map_or(at.url, |url| url.as_str()), ..at }).map_err(blame_card)
+        })?;
+        Ok((interface, service))
+    }
+
+    fn rank(&self, interface: &AgentInterface) -> usize {
+        self.preferred.iter().position(|name| same_binding(name, &interface.protocol_binding)).unwrap_or(usize::MAX)
+    }
+
+    /// The interfaces that we can speak to: by the user's preference, then 1.0 before 0.3, then in the card's order.
+    fn choices<'c>(&self, card: &'c AgentCard) -> Result<Vec<(&'c AgentInterface, &dyn Transport)>> {
+        let speaks = |ours: &Registered, version: &str| {
+            if ours.is_old { triwire_v03::is_version(version) } else { is_protocol_version(version) }
+        };
+        let named = self.settings.parameters.get(ServiceParameters::VERSION);
+        let allowed = self
+            .transports
+            .iter()
+            .filter(|ours| named.is_none_or(|named| ours.is_old == triwire_v03::is_version(named)));
+        let offered = card.supported_interfaces.iter();
+        let mut choices: Vec<_> = offered
+            .clone()
+            .filter_map(|each| {
+                let fits = |ours: &&Registered| {
+                    same_binding(&ours.binding, &each.protocol_binding) && speaks(ours, &each.protocol_version)
+                };
+                allowed.clone().find(fits).map(|ours| (each, ours))
+            })
+            .collect();
+        if choices.is_empty() {
+            let offers: Vec<_> =
+                offered.map(|each| format!("{} {}", each.protocol_binding, each.protocol_version)).collect();
+            let version = |ours: &Registered| if ours.is_old { triwire_v03::VERSION } else { PROTOCOL_VERSION };
+            let ours: Vec<_> = allowed.map(|ours| format!("{} {}", ours.binding, version(ours))).collect();
+            let message = format!("the card's supportedInterfaces are {offers:?}, and this client speaks {ours:?}");
+            return Err(Error::new(ErrorKind::InvalidCard, message));
+        }
+        choices.sort_by_key(|(each, ours)| (self.rank(each), ours.is_old));
+        Ok(choices.into_iter().map(|(each, ours)| (each, &*ours.transport)).collect())
+    }
+}
+
+fn same_binding(a: &str, b: &str) -> bool {
+    a.eq_ignore_ascii_case(b) || a.parse::<Binding>().is_ok_and(|standard| b.parse() == Ok(standard))
+}

@@ -1,0 +1,60 @@
+//! What some callers need beyond the protocol.
+
+use futures_util::{TryFutureExt, TryStreamExt};
+use triwire_core::log::Fold;
+use triwire_core::stream_response::Payload;
+use triwire_core::{
+    BoxFuture, CallContext, EventStream, Reply, Request, Response, Result, SendMessageRequest, Service,
+};
+use triwire_server::push::Format;
+
+/// The format of the webhooks that callers of 0.3 register.
+pub(super) const V03: Format = Format(triwire_v03::VERSION);
+
+/// A service that is called in 0.3.
+pub(super) struct InV03<S>(pub(super) S);
+
+impl<S: Service> Service for InV03<S> {
+    fn call(&self, mut context: CallContext, request: Request) -> BoxFuture<'_, Result<Reply>> {
+        context.locals.insert(V03);
+        self.0.call(context, request)
+    }
+}
+
+/// Google's ADK keeps only the last chunk of an artifact, because its own servers end with the whole one. So it gets
+/// the whole one too, as a replacement, which to any other client would mean the same.
+pub(super) struct ForAdk<S>(pub(super) S);
+
+impl<S: Service> Service for ForAdk<S> {
+    fn call(&self, context: CallContext, request: Request) -> BoxFuture<'_, Result<Reply>> {
+        if !matches!(&request, Request::SendStreamingMessage(send) if is_from_adk(send)) {
+            return self.0.call(context, request);
+        }
+        Box::pin(self.0.call(context, request).map_ok(|mut reply| {
+            if let Response::Stream(events) = reply.response {
+                reply.response = ending_whole(events).into();
+            }
+            reply
+        }))
+    }
+}
+
+/// ADK marks what its user said.
+fn is_from_adk(send: &SendMessageRequest) -> bool {
+    let parts = send.message.iter().flat_map(|message| &message.parts);
+    parts.filter_map(|part| part.metadata.as_ref()).any(|metadata| metadata.contains_key("is_user_input"))
+}
+
+fn ending_whole(events: EventStream) -> EventStream {
+    let mut fold = Fold::default();
+    EventStream::new(events.map_ok(move |mut event| {
+        fold.observe(&event.response);
+        if let Some(Payload::ArtifactUpdate(update)) = &mut event.response.payload
+            && let Some(chunk) = update.artifact.as_mut().filter(|_| update.append && update.last_chunk)
+            && let Some(whole) = fold.task().artifacts.iter().rfind(|whole| whole.artifact_id == chunk.artifact_id)
+        {
+            (*chunk, update.append) = (whole.clone(), false);
+        }
+        event
+    }))
+}

@@ -1,0 +1,9 @@
+//! Peers that behave as others have been seen to: mostly servers, against our client.
+
+mod adk;
+mod cache;
+mod cards;
+mod errors;
+mod routes;
+mod scripted;
+mod streams;

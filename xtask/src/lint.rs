@@ -1,0 +1,27 @@
+//! The linters and type checkers of the peers' Python and JavaScript.
+
+use std::process::Command;
+
+use anyhow::Result;
+
+use crate::{peers, shell};
+
+const PYTHON_TOOLS: &str = "target/peers/python/bin";
+const PYTHON_PEERS: [&str; 5] = ["python", "python-0.3", "mcp", "frameworks/adk", "frameworks/strands"];
+
+pub(crate) fn run() -> Result<()> {
+    peers::install_all()?;
+    for check in [&["check"][..], &["format", "--check"]] {
+        shell::run(Command::new(format!("{PYTHON_TOOLS}/ruff")).args(check).args(["--no-cache", "tests/peers"]))?;
+    }
+    // Each is checked against its own packages, and a framework only where `cargo xtask interop` has installed it.
+    for peer in PYTHON_PEERS.iter().filter(|peer| std::path::Path::new(&format!("target/peers/{peer}/bin")).exists()) {
+        let mut mypy = Command::new(format!("{PYTHON_TOOLS}/mypy"));
+        mypy.env("MYPYPATH", "tests/peers/python").args(["--ignore-missing-imports", "--disallow-untyped-defs"]);
+        mypy.arg(format!("--python-executable=target/peers/{peer}/bin/python"));
+        shell::run(mypy.arg(format!("--cache-dir=target/peers/{peer}/mypy")).arg(format!("tests/peers/{peer}")))?;
+    }
+    ["eslint", "tsc"]
+        .into_iter()
+        .try_for_each(|tool| shell::run(Command::new("npx").arg(tool).current_dir("target/peers/js")))
+}
