@@ -22,7 +22,9 @@ struct Flags {
     v03: bool,
 }
 
-struct Scenarios;
+struct Scenarios {
+    v03: bool,
+}
 
 impl Agent for Scenarios {
     async fn reply(&self, incoming: &Incoming) -> Result<Option<Message>, AgentError> {
@@ -52,6 +54,8 @@ impl Agent for Scenarios {
                 tokio::time::sleep(LONG_TASK).await;
                 Outcome::completed()
             }
+            // The kit of 0.3 continues and cancels the tasks that it starts.
+            () if self.v03 => Outcome::input_required("Tell me more."),
             () => Outcome::completed().with_message("Hello from TCK"),
         })
     }
@@ -63,15 +67,13 @@ async fn main() -> triwire::Result<()> {
     let address = format!("127.0.0.1:{port}");
     let card = AgentCard::new("Triwire conformance agent", "Acts as the conformance kit's scenarios say.");
     let loopback = vec!["127.0.0.1".parse()?];
-    Server::new(card.clone(), Scenarios)
+    let mut server = Server::new(card.clone(), Scenarios { v03 }).extended_card(card);
+    if !v03 {
         // The kit of 1.0 dials the gRPC address as it stands, and so needs one with no scheme.
-        .options(if v03 {
-            ServerOptions::default()
-        } else {
-            ServerOptions::parse(["--no-v03", "--public-grpc-url", &address])?
-        })
-        .extended_card(card)
-        .allow_anonymous_extended_card()
+        let options = ServerOptions::parse(["--no-v03", "--public-grpc-url", &address])?;
+        server = server.options(options).allow_anonymous_extended_card();
+    }
+    server
         // The kit uses its message ids again.
         .allow_repeated_messages()
         // It also registers a webhook at an outside host, which must never be called.

@@ -91,7 +91,7 @@ impl Shared {
         match (&context.caller, &self.access.tailor_card) {
             (Some(caller), Some(tailor)) => tailor(caller, &mut card),
             (None, _) if !self.access.anonymous_extended_card => {
-                return Err(Error::new(ErrorKind::Unauthenticated, "the extended card is for authenticated callers"));
+                return Err(Error::new(ErrorKind::Unauthenticated, "the extended card needs authentication"));
             }
             _ => {}
         }
