@@ -26,7 +26,7 @@ mod remote;
 #[cfg(feature = "rest")]
 mod rest;
 mod served;
-#[cfg_attr(not(any(feature = "jsonrpc", feature = "rest", feature = "grpc")), allow(dead_code))]
+#[cfg_attr(not(any(feature = "jsonrpc", feature = "rest", feature = "grpc")), allow(dead_code, unused_imports))]
 mod shape;
 
 #[cfg(feature = "grpc")]

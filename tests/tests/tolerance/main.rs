@@ -4,6 +4,7 @@ mod adk;
 mod cache;
 mod cards;
 mod errors;
+mod receiver;
 mod routes;
 mod scripted;
 mod streams;

@@ -55,3 +55,15 @@ async fn a_mounted_agent_serves_0_3_under_its_prefix() {
         assert_eq!(client.get_task(id).await.unwrap().text(), "hello");
     }
 }
+
+#[tokio::test]
+async fn a_tonic_server_takes_the_service_of_0_3_too() {
+    let incoming = tonic::transport::server::TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let interface = Binding::Grpc.at(incoming.local_addr().unwrap().to_string()).with_protocol_version("0.3");
+    let agent = Server::new(Demo::card(), Demo).mount().await.unwrap();
+    let tonic =
+        tonic::transport::Server::builder().add_service(agent.grpc_service()).add_service(agent.grpc_service_v03());
+    tokio::spawn(tonic.serve_with_incoming(incoming));
+    let client = ClientFactory::new().client(Demo::card().with_supported_interfaces([interface])).unwrap();
+    assert_eq!(client.send("hello").await.unwrap().text(), "hello");
+}

@@ -96,6 +96,22 @@ async fn rest_has_the_json_of_the_protobuf_under_v1() {
 }
 
 #[tokio::test]
+async fn a_webhook_is_read_in_each_layout_with_the_first_of_its_schemes() {
+    let (agent, url) = (Setup::default().demo().await, triwire_tests::Webhook::start().await.url());
+    let task = agent.task("hello").await.id;
+    let settings = |authentication| json!({ "id": "h", "url": url, "authentication": authentication });
+    let several = settings(json!({ "schemes": ["Bearer", "Basic"], "credentials": "c" }));
+    for (body, authentication) in [
+        (json!({ "pushNotificationConfig": several }), json!({ "schemes": ["Bearer"], "credentials": "c" })),
+        (json!({ "config": { "push_notification_config": settings(json!({ "schemes": [] })) } }), Value::Null),
+    ] {
+        let made = agent.raw.post(&format!("/v1/tasks/{task}/pushNotificationConfigs"), body.to_string()).await.json();
+        assert_eq!(made["name"], format!("tasks/{task}/pushNotificationConfigs/h"));
+        assert_eq!(made["pushNotificationConfig"]["authentication"], authentication);
+    }
+}
+
+#[tokio::test]
 async fn a_version_header_must_fit_the_method() {
     let agent = Setup::default().demo().await;
     for (method, version, code) in

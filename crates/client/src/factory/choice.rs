@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use triwire_core::{
-    AgentCard, AgentInterface, Binding, Error, ErrorKind, PROTOCOL_VERSION, Result, Service, ServiceParameters,
+    AgentCard, AgentInterface, Binding, Error, ErrorKind, PROTOCOL_VERSION, Result, ServiceParameters,
     is_protocol_version,
 };
 use triwire_http::client::Url;
 
 use super::ClientFactory;
-use super::route::Routes;
+use super::route::{Route, Routes};
 use crate::transport::Registered;
 use crate::{Client, Endpoint, FoundCard, Transport, card};
 
@@ -24,26 +24,17 @@ impl ClientFactory {
     /// favourite cannot be reached.
     pub fn client(&self, card: impl Into<FoundCard>) -> Result<Client> {
         let FoundCard { card, url: card_url, .. } = card.into();
-        let (mut routes, mut dialled, mut first_fault) = (Vec::<(AgentInterface, _)>::new(), Vec::new(), None);
+        let (mut routes, mut first_fault) = (Vec::new(), None);
         for (interface, transport) in self.choices(&card)? {
-            if routes.len() == if self.endpoint.is_some() { 1 } else { MOST_ROUTES } {
-                break;
-            }
             match self.open(transport, &card, interface, card_url.as_ref()) {
+                Ok(route) if is_another_way(&route.0, &routes) => routes.push(route),
+                Ok(_) => {}
                 // An address that is no address is passed over, but not one that the user must decide about.
                 Err(error) if routes.is_empty() && error.kind() != ErrorKind::InvalidCard => return Err(error),
                 Err(error) => drop(first_fault.get_or_insert(error)),
-                Ok((interface, service)) => {
-                    let origin = card::with_scheme(&interface.url).map(|url| url.origin().ascii_serialization());
-                    let place =
-                        (origin.unwrap_or(interface.url.clone()), same_binding(&interface.protocol_binding, "GRPC"));
-                    if !dialled.contains(&place)
-                        && routes.first().is_none_or(|(first, _)| first.tenant == interface.tenant)
-                    {
-                        dialled.push(place);
-                        routes.push((interface, service));
-                    }
-                }
+            }
+            if routes.len() == MOST_ROUTES {
+                break;
             }
         }
         let Some((first, _)) = routes.first() else { return Err(first_fault.expect("there was a choice")) };
@@ -60,7 +51,7 @@ impl ClientFactory {
         card: &AgentCard,
         interface: &AgentInterface,
         card_url: Option<&Url>,
-    ) -> Result<(AgentInterface, Arc<dyn Service>)> {
+    ) -> Result<Route> {
         let name = &interface.protocol_binding;
         let blame_card = |error: Error| match self.endpoint {
             Some(_) => error,
@@ -119,6 +110,15 @@ impl ClientFactory {
         choices.sort_by_key(|(each, ours)| (self.rank(each), ours.is_old));
         Ok(choices.into_iter().map(|(each, ours)| (each, &*ours.transport)).collect())
     }
+}
+
+/// Whether an interface leads to the same tenant as those so far, and might answer when they cannot be reached.
+fn is_another_way(interface: &AgentInterface, routes: &[Route]) -> bool {
+    let origin =
+        |url: &str| card::with_scheme(url).map_or_else(|_| url.into(), |url| url.origin().ascii_serialization());
+    routes
+        .iter()
+        .all(|(earlier, _)| earlier.tenant == interface.tenant && origin(&earlier.url) != origin(&interface.url))
 }
 
 fn same_binding(a: &str, b: &str) -> bool {

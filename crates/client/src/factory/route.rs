@@ -9,17 +9,19 @@ use triwire_core::{AgentCard, AgentInterface, BoxFuture, CallContext, Error, Rep
 
 const UNKNOWN: usize = usize::MAX;
 
+pub(super) type Route = (AgentInterface, Arc<dyn Service>);
+
 #[derive(Debug)]
 pub(crate) struct Routes {
     pub(crate) card: AgentCard,
     /// Favourite first, and never none.
-    routes: Vec<(AgentInterface, Arc<dyn Service>)>,
+    routes: Vec<Route>,
     /// The one that answers. While that is known, no call is copied for a second try.
     working: AtomicUsize,
 }
 
 impl Routes {
-    pub(crate) fn new(card: AgentCard, routes: Vec<(AgentInterface, Arc<dyn Service>)>) -> Self {
+    pub(super) fn new(card: AgentCard, routes: Vec<Route>) -> Self {
         Self { card, routes, working: UNKNOWN.into() }
     }
 

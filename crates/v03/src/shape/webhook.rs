@@ -23,6 +23,7 @@ const AUTHENTICATION: Shape = Shape {
 pub(super) const INLINE: Shape = Shape {
     name: "PushNotificationConfig",
     nested: &[("authentication", &AUTHENTICATION)],
+    up: drop_empty_authentication,
     down: |webhook, _| webhook.retain(|field, _| field != "taskId" && field != "tenant"),
     ..SAME
 };
@@ -88,9 +89,18 @@ pub(super) const LIST: Shape = Shape {
 pub(super) const WEBHOOKS: Shape =
     Shape { name: "ListTaskPushNotificationConfigResponse", nested: &[("configs", &WEBHOOK)], ..SAME };
 
-fn flatten(webhook: &mut Object, _: Form) {
+/// Writers of the proto form send an empty one where they have none.
+fn drop_empty_authentication(webhook: &mut Object, _: Form) {
+    let is_empty = |field: &Value| field.is_null() || *field == json!([]) || field == "";
+    if webhook.get("authentication").and_then(Value::as_object).is_some_and(|fields| fields.values().all(is_empty)) {
+        webhook.remove("authentication");
+    }
+}
+
+fn flatten(webhook: &mut Object, form: Form) {
     let settings = take_object(webhook, "pushNotificationConfig");
     webhook.extend(settings.into_iter().flatten());
+    drop_empty_authentication(webhook, form);
     // The id in the name is not read: Python writes `None` there for a webhook that has none.
     name_up(webhook, "name", "taskId", None);
 }

@@ -125,7 +125,7 @@ pub(crate) fn event() -> Json {
 }
 
 fn webhook() -> Json {
-    let authentication = object! { "schemes": vec("Bearer|Basic", 0..2), "credentials": maybe(TEXT) };
+    let authentication = object! { "schemes": vec("Bearer|Basic", 1), "credentials": maybe(TEXT) };
     object! { "url": TEXT, "id": maybe(ID), "token": maybe(TEXT), "authentication": maybe(authentication) }
 }
 
