@@ -14,15 +14,19 @@
 mod faulty;
 mod matrix;
 mod network;
+mod pki;
 mod raw;
 mod served;
+mod site;
 mod wait;
 mod webhook;
 
 pub use faulty::FaultyStore;
 pub use matrix::{Setup, StoreKind};
 pub use network::{FakeNetwork, LoopbackNetwork};
+pub use pki::{Authority, Certified};
 pub use raw::{Raw, RawReply, sse_data};
 pub use served::{Served, client_of};
+pub use site::Site;
 pub use wait::{Gate, PATIENCE, events_of, events_until, eventually, soon};
 pub use webhook::{Answer, Notification, Webhook};

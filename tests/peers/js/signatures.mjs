@@ -1,0 +1,14 @@
+// Signs or verifies a card with the official SDK. The job comes as JSON on standard input.
+import { createPrivateKey, createPublicKey } from "node:crypto";
+import process from "node:process";
+import { json } from "node:stream/consumers";
+import { AgentCard, generateAgentCardSignature, verifyAgentCardSignature } from "@a2a-js/sdk";
+
+const job = await json(process.stdin);
+const card = AgentCard.fromJSON(job.card);
+if (job.privateKey) {
+  const sign = generateAgentCardSignature(createPrivateKey(job.privateKey), { alg: job.alg, kid: job.kid, typ: "JOSE" });
+  process.stdout.write(JSON.stringify(AgentCard.toJSON(await sign(card))));
+} else {
+  await verifyAgentCardSignature(async () => createPublicKey({ key: job.jwk, format: "jwk" }))(card);
+}

@@ -1,0 +1,15 @@
+//! Who is calling, whose task it is, and whether the card is real.
+
+mod browsers;
+mod callers;
+mod credentials;
+mod extensions;
+mod interceptors;
+mod issuer;
+mod jwt;
+mod matrix;
+mod quotas;
+mod schemes;
+mod signatures;
+mod support;
+mod tls;
