@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use triwire::log::{Entry, Position};
 use triwire::store::{
-    Append, Appended, Delivery, Detail, Head, Page, Query, Scope, Snapshot, StoreError, StoreResult, TaskKey, Watch,
-    Webhook, Work,
+    Admission, Append, Appended, Delivery, Detail, Head, Page, Query, Scope, Snapshot, StoreError, StoreResult,
+    TaskKey, Watch, Watchers, Webhook, Work, Writer,
 };
 use triwire::{Store, TaskPushNotificationConfig, TaskState, async_trait};
 
@@ -17,6 +17,8 @@ pub struct FaultyStore {
     inner: Arc<dyn Store>,
     failing: AtomicBool,
     failures: AtomicUsize,
+    durable: bool,
+    told_early: Option<Watchers>,
 }
 
 impl FaultyStore {
@@ -25,7 +27,20 @@ impl FaultyStore {
 
     /// It works, to begin with.
     pub fn new(inner: Arc<dyn Store>) -> Self {
-        Self { inner, failing: AtomicBool::new(false), failures: AtomicUsize::new(0) }
+        let (failing, failures) = (AtomicBool::new(false), AtomicUsize::new(0));
+        Self { durable: inner.is_durable(), inner, failing, failures, told_early: None }
+    }
+
+    /// It claims to outlive the process, as a memory store does when a test hands it from one handler to the next.
+    #[must_use]
+    pub fn durable(self) -> Self {
+        Self { durable: true, ..self }
+    }
+
+    /// It breaks the one rule: watchers hear of a run's entries a moment before those are stored.
+    #[must_use]
+    pub fn showing_early(self) -> Self {
+        Self { told_early: Some(Watchers::default()), ..self }
     }
 
     /// Makes every call fail from now on, or work again.
@@ -50,7 +65,7 @@ impl FaultyStore {
 #[async_trait]
 impl Store for FaultyStore {
     fn is_durable(&self) -> bool {
-        self.inner.is_durable()
+        self.durable
     }
 
     fn begin(&self) {
@@ -58,7 +73,18 @@ impl Store for FaultyStore {
     }
 
     async fn append(&self, append: Append) -> StoreResult<Appended> {
-        self.working()?.append(append).await
+        let Some(watchers) = &self.told_early else { return self.working()?.append(append).await };
+        if let Writer::Run(seen) = append.writer
+            && let Admission::Write(head) = append.admit(Some(seen))?
+        {
+            watchers.publish(&append.key.id, head, append.entries.clone());
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+        let appended = self.inner.append(append.clone()).await?;
+        if let Appended::Stored(head) = appended {
+            watchers.publish(&append.key.id, head, append.entries);
+        }
+        Ok(appended)
     }
 
     async fn read(&self, key: &TaskKey, after: Position) -> StoreResult<Vec<Entry>> {
@@ -74,7 +100,7 @@ impl Store for FaultyStore {
     }
 
     fn watch(&self, key: &TaskKey) -> Watch {
-        self.inner.watch(key)
+        self.told_early.as_ref().map_or_else(|| self.inner.watch(key), |watchers| watchers.watch(&key.id))
     }
 
     async fn put_webhook(&self, key: &TaskKey, webhook: Webhook, limit: usize) -> StoreResult<()> {

@@ -27,6 +27,6 @@ pub use network::{FakeNetwork, LoopbackNetwork};
 pub use pki::{Authority, Certified};
 pub use raw::{Raw, RawReply, sse_data};
 pub use served::{Served, client_of};
-pub use site::Site;
+pub use site::{Site, steady_port};
 pub use wait::{Gate, PATIENCE, events_of, events_until, eventually, soon};
 pub use webhook::{Answer, Notification, Webhook};

@@ -1,4 +1,4 @@
-//! Any routes, on a port of their own.
+//! Ports, and any routes on one of their own.
 
 use std::net::SocketAddr;
 
@@ -21,4 +21,11 @@ impl Site {
         let serving = tokio::spawn(async { axum::serve(listener, app).await.unwrap() });
         Self { url, _serving: AbortOnDropHandle::new(serving) }
     }
+}
+
+/// A free port for a server that will restart. It is below the range from which the system picks ports, so nothing
+/// takes it by chance while that server is down.
+pub fn steady_port() -> u16 {
+    let mut ports = std::iter::repeat_with(|| fastrand::u16(20_000..32_000)).take(1000);
+    ports.find(|&port| std::net::TcpListener::bind(("127.0.0.1", port)).is_ok()).expect("a free port")
 }

@@ -26,6 +26,12 @@ enum Command {
     },
     /// Lint and type-check the Python and JavaScript under tests/peers.
     Lint,
+    /// Kill a loaded server again and again, and check that nothing it acknowledged is lost.
+    Crash {
+        /// Such as `--kills 100 --seed 1`; see `-- --help`.
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        options: Vec<String>,
+    },
     /// Generate the Rust types from proto/.
     Codegen {
         /// Write nothing, and fail if the committed files are out of date.
@@ -41,6 +47,7 @@ fn main() -> anyhow::Result<()> {
         Command::Peers => peers::install_all(),
         Command::Interop { peers } => interop::run(&peers),
         Command::Lint => lint::run(),
+        Command::Crash { options } => test::crash(&options),
         Command::Codegen { check } => codegen::run(check),
     }
 }

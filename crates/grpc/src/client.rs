@@ -64,12 +64,16 @@ impl GrpcClient {
         let url = reply.url().to_owned();
         let frames = Streaming::new_response(Frames, reply.into_body(), status, None, Some(limits.reply_bytes));
         let mut messages = Messages { frames, limits, operation, url };
+        // A subscription that resumes may have nothing to say for days, or ever again.
+        if operation.is_streaming() && parameters.has_extension(resume::URI) {
+            return Ok(Reply::new(messages.into_events(None, self.dialect), parameters));
+        }
         // Some servers send their headers before they know of an error, so only the first message shows success.
         let first = messages.next().await?;
         let empty = || Error::new(ErrorKind::InvalidAgentResponse, format!("{} sent no message", messages.url));
         let first = first.ok_or_else(empty)?;
         if operation.is_streaming() {
-            return Ok(Reply::new(messages.into_events(first, self.dialect), parameters));
+            return Ok(Reply::new(messages.into_events(Some(first), self.dialect), parameters));
         }
         // The status follows the message, and may still be an error.
         messages.next().await?;
@@ -136,9 +140,9 @@ impl Messages {
         })
     }
 
-    fn into_events(mut self, first: Bytes, dialect: Option<&'static Dialect>) -> EventStream {
+    fn into_events(mut self, first: Option<Bytes>, dialect: Option<&'static Dialect>) -> EventStream {
         EventStream::new(async_stream::try_stream! {
-            let mut next = Some(first);
+            let mut next = if first.is_some() { first } else { self.next().await? };
             while let Some(frame) = next {
                 let response = match dialect {
                     Some(dialect) => dialect.codec.read_event(&frame),

@@ -16,6 +16,8 @@ mod client;
 mod dialect;
 #[cfg(feature = "server")]
 mod server;
+#[cfg(feature = "server")]
+mod swell;
 #[cfg(any(feature = "client", feature = "server"))]
 mod wire;
 

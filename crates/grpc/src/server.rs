@@ -20,7 +20,7 @@ use triwire_core::{
 use triwire_http::server::{self, Body, RequestBody};
 
 use crate::wire::{self, Frames, MEDIA_TYPE};
-use crate::{Dialect, SERVICE_NAME};
+use crate::{Dialect, SERVICE_NAME, swell};
 
 /// Serves a [`Service`] over gRPC, with server reflection. It is a tower service that needs HTTP/2, and a service for
 /// tonic's `Server::add_service`.
@@ -130,9 +130,7 @@ impl GrpcServer {
         let request = server::within_body_timeout(&self.limits, pin!(self.read(dialect, operation, body))).await?;
         let mut context = server::call_context(head);
         context.deadline = deadline;
-        let wants_positions = operation.is_streaming() && context.parameters.has_extension(resume::URI);
-        let reply =
-            service.call(context, request).map_ok(|reply| if wants_positions { with_positions(reply) } else { reply });
+        let reply = service.call(context, request).map_ok(with_positions);
         let Some(deadline) = deadline else { return reply.await };
         let late = |_| Error::new(ErrorKind::Timeout, "the call's deadline passed");
         tokio::time::timeout_at(deadline.into(), reply).await.map_err(late)?
@@ -142,6 +140,9 @@ impl GrpcServer {
         let limit = self.limits.request_bytes;
         let mut frames = Streaming::new_request(Frames, body, None, Some(limit));
         match frames.message().await {
+            Ok(Some(frame)) if let Err(error) = server::check_swell(&frame, &self.limits, swell::of_protobuf) => {
+                Err(error)
+            }
             Ok(Some(frame)) if let Some(dialect) = dialect => dialect.codec.read_request(operation, &frame),
             // Decoding from a slice copies, so a stored part never keeps a whole receive buffer alive.
             Ok(Some(frame)) => operation.request_from_protobuf(&frame[..]),
@@ -154,7 +155,9 @@ impl GrpcServer {
 
 /// A gRPC message has no id beside it, so an event's position goes into its metadata.
 fn with_positions(mut reply: Reply) -> Reply {
-    if let Response::Stream(events) = reply.response {
+    if reply.parameters.has_extension(resume::URI)
+        && let Response::Stream(events) = reply.response
+    {
         reply.response = Response::Stream(EventStream::new(events.map_ok(|mut event| {
             event.position.into_iter().for_each(|position| resume::put_position(&mut event.response, position));
             event

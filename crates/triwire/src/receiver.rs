@@ -1,17 +1,19 @@
 //! The other end of a webhook.
 
+use std::collections::{HashSet, VecDeque};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use http::{Method, StatusCode};
+use http::{HeaderValue, Method, StatusCode};
 use subtle::ConstantTimeEq;
 use tokio::net::ToSocketAddrs;
-use tokio::sync::mpsc;
+use tokio::sync::{Mutex, mpsc};
 use triwire_core::{Error, ErrorKind, Limits, Result, StreamResponse, TaskPushNotificationConfig, from_json};
 use triwire_http::NOTIFICATION_TOKEN;
 use triwire_http::server::{self, Body, RequestBody};
 use triwire_rest::RestServer;
+use triwire_server::push::NOTIFICATION_ID;
 
 use crate::server::listener::{self, Connections};
 
@@ -19,8 +21,10 @@ use crate::server::listener::{self, Connections};
 const OTHER_TOKEN_HEADER: &str = "a2a-notification-token";
 /// With this many events unread, the next sender waits.
 const UNREAD_EVENTS: usize = 16;
+/// How many notifications are remembered, in order to drop their repeats.
+const REMEMBERED: usize = 16_384;
 
-/// Receives an agent's push notifications, checks their token, and yields them as events.
+/// Receives an agent's push notifications, checks their token, drops repeats, and yields them as events.
 ///
 /// ```no_run
 /// # use triwire::{PushReceiver, SendMessageConfiguration, SendMessageRequest};
@@ -45,6 +49,28 @@ pub struct PushReceiver {
 pub struct PushEndpoint {
     token: Arc<str>,
     events: mpsc::Sender<StreamResponse>,
+    recent: Arc<Mutex<Recent>>,
+}
+
+/// The hashes of the latest notifications' ids.
+#[derive(Default)]
+struct Recent {
+    ids: HashSet<u128>,
+    order: VecDeque<u128>,
+}
+
+impl Recent {
+    fn is_new(&mut self, id: &HeaderValue) -> bool {
+        let id = xxhash_rust::xxh3::xxh3_128(id.as_bytes());
+        if !self.ids.insert(id) {
+            return false;
+        }
+        self.order.push_back(id);
+        if self.order.len() > REMEMBERED {
+            self.order.pop_front().map(|oldest| self.ids.remove(&oldest));
+        }
+        true
+    }
 }
 
 triwire_http::tower_service!(PushEndpoint);
@@ -68,7 +94,7 @@ impl PushReceiver {
     pub fn new(url: impl Into<String>, token: impl Into<String>) -> (Self, PushEndpoint) {
         let config = TaskPushNotificationConfig::new(url).with_token(token);
         let (sender, events) = mpsc::channel(UNREAD_EVENTS);
-        let endpoint = PushEndpoint { token: config.token.as_str().into(), events: sender };
+        let endpoint = PushEndpoint { token: config.token.as_str().into(), events: sender, recent: Arc::default() };
         (Self { config, events, _connections: None }, endpoint)
     }
 
@@ -116,7 +142,7 @@ impl PushEndpoint {
         }
         let mut limits = Limits::default();
         // An event may be a whole task.
-        limits.request_bytes = limits.reply_bytes;
+        (limits.request_bytes, limits.task_bytes) = (limits.reply_bytes, limits.reply_bytes);
         let body = server::read_json_body(&head.headers, body, &limits).await.map_err(|(_, error)| error)?;
         let mut event: StreamResponse = from_json(&body)?;
         if event.payload.is_none() {
@@ -128,7 +154,14 @@ impl PushEndpoint {
                 "expected a task, message, statusUpdate or artifactUpdate",
             ));
         }
-        self.events.send(event).await.map_err(|_| Error::new(ErrorKind::Unavailable, "nobody is receiving"))
+        // Room comes first, so that a sender who leaves while it waits is not remembered as heard.
+        let room =
+            self.events.reserve().await.map_err(|_| Error::new(ErrorKind::Unavailable, "nobody is receiving"))?;
+        let mut recent = self.recent.lock().await;
+        if head.headers.get(NOTIFICATION_ID).is_none_or(|id| recent.is_new(id)) {
+            room.send(event);
+        }
+        Ok(())
     }
 }
 

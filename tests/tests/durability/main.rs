@@ -1,3 +1,12 @@
 //! What is stored stays true: stores, recovery, waits, streams that resume, and housekeeping.
 
+mod crashes;
+mod file;
+mod housekeeping;
+mod model;
+mod notifications;
+mod recovery;
+mod resuming;
 mod stores;
+mod support;
+mod waiting;

@@ -21,10 +21,12 @@ async fn preflight(agent: &Served, origin: &str) -> RawReply {
 #[tokio::test]
 async fn a_server_on_loopback_answers_only_to_its_own_names() {
     let agent = Setup::default().demo_with_flags(&["--public-url=https://agent.example.com", "--allow-host=box"]).await;
-    for own in ["localhost:1", "LOCALHOST.", "a.localhost", "127.0.0.2:80", "[::1]:80", "Agent.example.com:443", "box"] {
+    for own in ["localhost:1", "LOCALHOST.", "a.localhost", "127.0.0.2:80", "[::1]:80", "Agent.example.com:443", "box"]
+    {
         assert_eq!(status_as(&agent, own).await, [200; 2], "{own}");
     }
-    for rebound in ["evil.example.com", "127.0.0.1.example.com", "localhost.example.com:80", "notlocalhost", "0.0.0.0"] {
+    for rebound in ["evil.example.com", "127.0.0.1.example.com", "localhost.example.com:80", "notlocalhost", "0.0.0.0"]
+    {
         assert_eq!(status_as(&agent, rebound).await, [403; 2], "{rebound}");
     }
 }
@@ -40,7 +42,8 @@ async fn no_page_is_let_in_by_default() {
 
 #[tokio::test]
 async fn a_named_origin_passes_its_preflight_and_can_read_a_401() {
-    let agent = Setup::default().demo_with(|server| server.allow_origin(format!("{PAGE}/")).accept(ann_and_bob())).await;
+    let agent =
+        Setup::default().demo_with(|server| server.allow_origin(format!("{PAGE}/")).accept(ann_and_bob())).await;
     let allowed = preflight(&agent, PAGE).await;
     assert_eq!((allowed.status, allowed.header("access-control-allow-origin")), (200, PAGE));
     assert_eq!(allowed.header("access-control-allow-headers"), "authorization,a2a-version");
@@ -53,5 +56,8 @@ async fn a_named_origin_passes_its_preflight_and_can_read_a_401() {
 #[tokio::test]
 async fn any_origin_is_let_in_without_the_visitors_cookies() {
     let reply = preflight(&Setup::default().demo_with_flags(&["--cors-origin=*"]).await, PAGE).await;
-    assert_eq!([reply.header("access-control-allow-origin"), reply.header("access-control-allow-credentials")], ["*", ""]);
+    assert_eq!(
+        [reply.header("access-control-allow-origin"), reply.header("access-control-allow-credentials")],
+        ["*", ""]
+    );
 }

@@ -29,8 +29,10 @@ behaviours!(
     }
 
     async fn equal_names_under_two_schemes_are_two_callers(setup: Setup) {
-        let agent = setup.demo_with(|server| server.accept(ann_and_bob()).accept(Auth::api_key([("ann", "key")]))).await;
-        let (by_token, by_key) = (as_caller(setup, &agent, "ann").await, showing(setup, &agent, [Credential::api_key("key")]).await);
+        let agent =
+            setup.demo_with(|server| server.accept(ann_and_bob()).accept(Auth::api_key([("ann", "key")]))).await;
+        let (by_token, by_key) =
+            (as_caller(setup, &agent, "ann").await, showing(setup, &agent, [Credential::api_key("key")]).await);
         let task = by_token.send("whoami").await.unwrap().into_task().unwrap();
         assert_eq!(whoami(&by_key).await, Ok(task.text()));
         assert_refused(by_key.get_task(&task.id).await, ErrorKind::TaskNotFound, "");
@@ -67,7 +69,10 @@ behaviours!(
         let agent = setup.demo_with(|server| server.accept(ann_and_bob()).extended_card_for(own_skill)).await;
         for name in ["ann", "bob"] {
             let card = as_caller(setup, &agent, name).await.extended_card().await.unwrap();
-            assert_eq!((&*card.skills[0].id, &card.security_requirements), (name, &agent.running.card().security_requirements));
+            assert_eq!(
+                (&*card.skills[0].id, &card.security_requirements),
+                (name, &agent.running.card().security_requirements)
+            );
         }
     }
 
@@ -84,11 +89,17 @@ behaviours!(
             Some("banned") => Err(triwire::Error::new(ErrorKind::Forbidden, "not you")),
             session => Ok(session.map(|name| Caller::new(name).with_claims([("plan", "gold")]))),
         });
-        let tell = |turn: Turn| async move { Ok(json!([turn.caller().map(Caller::id), turn.caller().unwrap().claims()]).to_string()) };
+        let tell = |turn: Turn| async move {
+            Ok(json!([turn.caller().map(Caller::id), turn.caller().unwrap().claims()]).to_string())
+        };
         let agent = setup.serve_with(tell, |server| server.accept(check)).await;
         let known = agent.with_parameter("x-session", "ann").unwrap();
         assert_eq!(known.send("hi").await.unwrap().text(), r#"["session ann",{"plan":"gold"}]"#);
-        assert_refused(agent.with_parameter("x-session", "banned").unwrap().send("hi").await, ErrorKind::Forbidden, "not you");
+        assert_refused(
+            agent.with_parameter("x-session", "banned").unwrap().send("hi").await,
+            ErrorKind::Forbidden,
+            "not you",
+        );
         assert_eq!(whoami(&agent).await, Err(ErrorKind::Unauthenticated));
     }
 );

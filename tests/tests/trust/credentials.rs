@@ -39,9 +39,12 @@ behaviours!(
         let elsewhere = serving_card(json!(agent.running.card())).await;
         let mut header = ServiceParameters::default();
         header.insert("Authorization", "Bearer ann's token").unwrap();
-        for factory in [factory(setup).credential(Credential::bearer("ann's token")), factory(setup).parameters(header)] {
+        for factory in [factory(setup).credential(Credential::bearer("ann's token")), factory(setup).parameters(header)]
+        {
             assert_refused(factory.connect(&elsewhere.url).await, ErrorKind::Setup, &agent.url());
-            for consenting in [factory.clone().allow_credentials_at(&agent.url()).unwrap(), factory.endpoint(agent.url())] {
+            for consenting in
+                [factory.clone().allow_credentials_at(&agent.url()).unwrap(), factory.endpoint(agent.url())]
+            {
                 assert_eq!(whoami(&consenting.connect(&elsewhere.url).await.unwrap()).await, Ok("ann".into()));
             }
         }
@@ -76,7 +79,9 @@ async fn a_token_is_replaced_when_it_expires() {
 async fn a_command_prints_the_token_and_no_shell_sees_it() {
     let setup = Setup::default();
     let agent = setup.demo_with(|server| server.accept(Auth::bearer([("ann", "$HOME; true")]))).await;
-    let by = async |command: &str| showing(setup, &agent, [Credential::command(command).unwrap()]).await.send("whoami").await;
+    let by = async |command: &str| {
+        showing(setup, &agent, [Credential::command(command).unwrap()]).await.send("whoami").await
+    };
     assert_eq!(by("echo $HOME; 'true'").await.unwrap().text(), "ann");
     assert_refused(by("false").await, Unauthenticated, "false failed");
     assert_refused(by("true").await, Unauthenticated, "one line");
@@ -101,7 +106,10 @@ async fn the_request_for_a_guarded_card_carries_credentials() {
         _ => Err(StatusCode::UNAUTHORIZED),
     };
     let (site, factory) = (Site::start(|_| axum::Router::new().fallback(guarded)).await, factory(Setup::default()));
-    assert_eq!(factory.clone().credential(Credential::bearer("token")).card(&site.url).await.unwrap().card.name, "Triwire demo");
+    assert_eq!(
+        factory.clone().credential(Credential::bearer("token")).card(&site.url).await.unwrap().card.name,
+        "Triwire demo"
+    );
     assert_refused(factory.card(&site.url).await, Unauthenticated, "401");
 }
 
@@ -120,7 +128,8 @@ async fn an_oauth2_client_asks_once_for_the_cards_scopes_in_any_shape() {
     let card_with = |field: &str, requirement: serde_json::Value| {
         let flow = json!({ "clientCredentials": { "tokenUrl": provider.url, "scopes": {} } });
         let mut card = json!({ "name": "A", "supportedInterfaces": agent.running.card().supported_interfaces });
-        (card["securitySchemes"], card[field]) = (json!({ "o": { "oauth2SecurityScheme": { "flows": flow } } }), json!([requirement]));
+        (card["securitySchemes"], card[field]) =
+            (json!({ "o": { "oauth2SecurityScheme": { "flows": flow } } }), json!([requirement]));
         read_card(card.to_string().as_bytes())
     };
     for card in [

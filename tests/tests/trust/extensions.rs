@@ -55,7 +55,9 @@ behaviours!(
 
     async fn the_extensions_that_are_active_are_echoed_on_a_stream_too(setup: Setup) {
         let tell = |turn: Turn| async move { Ok(Vec::from_iter(turn.extensions()).join(" ")) };
-        let agent = setup.serve_with(tell, |server| server.extension(Stamp).extension(AgentExtension::new().with_uri(OTHER))).await;
+        let agent = setup
+            .serve_with(tell, |server| server.extension(Stamp).extension(AgentExtension::new().with_uri(OTHER)))
+            .await;
         let asking = agent.with_parameter("A2A-Extensions", &format!("https://example.com/unknown , {OTHER}")).unwrap();
         for request in [Request::SendMessage("hi".into()), Request::SendStreamingMessage("hi".into())] {
             let reply = asking.call(CallContext::default(), request).await.unwrap();
@@ -65,7 +67,8 @@ behaviours!(
     }
 
     async fn a_required_extension_that_is_missing_is_refused(setup: Setup) {
-        let agent = setup.demo_with(|server| server.extension(AgentExtension::new().with_uri(OTHER).with_required(true))).await;
+        let agent =
+            setup.demo_with(|server| server.extension(AgentExtension::new().with_uri(OTHER).with_required(true))).await;
         let newer = agent.with_extension("https://example.com/other/v2").unwrap();
         assert_refused(newer.send("hi").await, ErrorKind::ExtensionSupportRequired, OTHER);
         assert_eq!(agent.stream("hi").await.unwrap_err().kind().jsonrpc_code(), -32008);

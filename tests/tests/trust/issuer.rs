@@ -22,7 +22,9 @@ pub(crate) struct Key {
 
 impl Key {
     pub(crate) fn new(id: &str) -> Self {
-        let private = EncodingKey::from_ec_der(&rcgen::KeyPair::generate().unwrap().serialize_der());
+        let private = EncodingKey::from_ec_der(
+            &rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap().serialize_der(),
+        );
         Self::of(id, Algorithm::ES256, private)
     }
 

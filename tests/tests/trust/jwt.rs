@@ -53,7 +53,9 @@ behaviours!(
 
     async fn equal_subjects_from_two_issuers_are_two_callers(setup: Setup) {
         let (one, two) = (Issuer::start().await, Issuer::start().await);
-        let agent = setup.demo_with_flags(&["--oidc-issuer", &one.url, "--oidc-issuer", &two.url, "--audience", AUDIENCE]).await;
+        let agent = setup
+            .demo_with_flags(&["--oidc-issuer", &one.url, "--oidc-issuer", &two.url, "--audience", AUDIENCE])
+            .await;
         assert_eq!(Vec::from_iter(agent.running.card().security_schemes.into_keys()), ["oidc", "oidc2"]);
         let second = bearing(&agent, &two.token(json!({})));
         assert_eq!((whoami(&second).await, one.published.lock().fetches), (ann(), 0));
@@ -64,8 +66,11 @@ behaviours!(
 
     async fn a_token_from_an_ingress_names_its_caller_by_any_claim(setup: Setup) {
         let issuer = Issuer::start().await;
-        let ingress = ["--jwt-header=X-Assertion", "--caller-claim=email", "--require-claim=groups=staff,email_verified=true"];
-        let agent = setup.demo_with_flags(&[&["--oidc-issuer", &issuer.url, "--audience", AUDIENCE][..], &ingress].concat()).await;
+        let ingress =
+            ["--jwt-header=X-Assertion", "--caller-claim=email", "--require-claim=groups=staff,email_verified=true"];
+        let agent = setup
+            .demo_with_flags(&[&["--oidc-issuer", &issuer.url, "--audience", AUDIENCE][..], &ingress].concat())
+            .await;
         let with = |claims| agent.with_parameter("x-assertion", &issuer.token(claims)).unwrap();
         let staff = json!({ "email": "ann@example.com", "email_verified": true, "groups": ["all", "staff"] });
         assert_eq!(whoami(&with(staff.clone())).await, Ok("ann@example.com".into()));
@@ -108,7 +113,8 @@ async fn unknown_key_ids_cost_the_key_server_one_request() {
     let issuer = Issuer::start().await;
     let agent = trusting(&issuer, Duration::from_secs(3600)).await;
     let tokens = (0..20).map(|id| Key::new(&id.to_string()).sign(&issuer.claims())).chain([issuer.token(json!({}))]);
-    let answers = futures_util::future::join_all(tokens.map(async |token| whoami(&bearing(&agent, &token)).await)).await;
+    let answers =
+        futures_util::future::join_all(tokens.map(async |token| whoami(&bearing(&agent, &token)).await)).await;
     assert_eq!((answers.iter().flatten().count(), issuer.published.lock().fetches), (1, 1));
 }
 
@@ -157,7 +163,9 @@ async fn a_real_providers_token_is_fetched_by_our_client_and_accepted_by_our_ser
     let mut lines = BufReader::new(provider.stdout.take().unwrap()).lines();
     let issuer = soon("the provider listens", lines.next_line()).await.unwrap().expect("run `cargo xtask peers`");
 
-    let agent = Setup::default().demo_with_flags(&["--oidc-issuer", &issuer, "--audience", AUDIENCE, "--require-scope=tasks"]).await;
+    let agent = Setup::default()
+        .demo_with_flags(&["--oidc-issuer", &issuer, "--audience", AUDIENCE, "--require-scope=tasks"])
+        .await;
     let connect = async |binding: Binding, secret: &str| {
         let factory = factory(Setup::on(binding)).credential(OAuth2::new("billing", secret));
         factory.allow_credentials_at(&issuer).unwrap().connect(&agent.url()).await.unwrap()

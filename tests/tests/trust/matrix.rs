@@ -50,7 +50,8 @@ behaviours!(
         let (ann, bob) = (as_caller(setup, &agent, "ann").await, as_caller(setup, &agent, "bob").await);
         let running = ann.submit("sleep 600000").await.unwrap().into_task().unwrap().id;
         let finished = ann.send("hello").await.unwrap().into_task().unwrap().id;
-        let about_a_task = |operation: &&Operation| !matches!(operation, Operation::ListTasks | Operation::GetExtendedAgentCard);
+        let about_a_task =
+            |operation: &&Operation| !matches!(operation, Operation::ListTasks | Operation::GetExtendedAgentCard);
         for &operation in Operation::ALL.iter().filter(about_a_task) {
             for id in [&running, &finished, &new_id()] {
                 assert_eq!(call(&bob, operation, id).await.unwrap_err(), triwire::Error::task_not_found(id));

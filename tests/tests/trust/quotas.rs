@@ -60,7 +60,8 @@ behaviours!(
 json_behaviours!(
     async fn a_refusal_is_a_429_with_retry_after(setup: Setup) {
         let agent = setup.demo_with_flags(&["--max-caller-rate=1"]).await;
-        let refused = async || Some(agent.raw.call(Operation::ListTasks, json!({})).await).filter(|reply| reply.status != 200);
+        let refused =
+            async || Some(agent.raw.call(Operation::ListTasks, json!({})).await).filter(|reply| reply.status != 200);
         let reply = eventually("a call is refused", refused).await;
         assert_eq!((reply.status, reply.header("retry-after")), (429, "1"));
     }
@@ -68,7 +69,8 @@ json_behaviours!(
 
 #[tokio::test(start_paused = true)]
 async fn a_rate_allows_a_seconds_calls_at_once_and_then_its_pace() {
-    let agent = Client::new(Handler::builder(Demo::card(), Demo).limits(|limits| limits.caller_rate = Some(10)).build());
+    let agent =
+        Client::new(Handler::builder(Demo::card(), Demo).limits(|limits| limits.caller_rate = Some(10)).build());
     let admitted = async || {
         let calls = futures_util::future::join_all((0..30).map(|_| agent.list_tasks(ListTasksRequest::new())));
         calls.await.into_iter().flatten().count()

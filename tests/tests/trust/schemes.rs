@@ -13,7 +13,8 @@ const SECRET: &str = "s3cr3t+/&=:";
 behaviours!(
     async fn each_static_credential_is_sent_where_the_card_says(setup: Setup) {
         let known = [("ann", SECRET), ("bob", "other")];
-        let (key, basic): (fn(&str) -> Credential, _) = (|key| Credential::api_key(key), |password: &str| Credential::basic("ann", password));
+        let (key, basic): (fn(&str) -> Credential, _) =
+            (|key| Credential::api_key(key), |password: &str| Credential::basic("ann", password));
         for (auth, credential) in [
             (Auth::api_key(known), key),
             (Auth::api_key_in_header("X-Own", known), key),
@@ -33,7 +34,10 @@ behaviours!(
 
     async fn one_requirement_with_two_schemes_needs_both(setup: Setup) {
         let agent = setup.demo_with(|server| server.accept(ann_and_bob().and(Auth::api_key([("app", "key")])))).await;
-        assert_eq!(json!(agent.running.card())["securityRequirements"], json!([{ "schemes": { "apiKey": {}, "bearer": {} } }]));
+        assert_eq!(
+            json!(agent.running.card())["securityRequirements"],
+            json!([{ "schemes": { "apiKey": {}, "bearer": {} } }])
+        );
         let (token, key) = (Credential::bearer("ann's token"), Credential::api_key("key"));
         assert_eq!(whoami(&showing(setup, &agent, [key.clone(), token.clone()]).await).await, Ok("ann".into()));
         for alone in [token, key] {
@@ -49,15 +53,18 @@ behaviours!(
     }
 
     async fn two_keys_are_told_apart_by_their_schemes_names(setup: Setup) {
-        let both = Auth::api_key_in_cookie("user", [("ann", "one")]).and(Auth::api_key_in_cookie("app", [("app", "two")]));
+        let both =
+            Auth::api_key_in_cookie("user", [("ann", "one")]).and(Auth::api_key_in_cookie("app", [("app", "two")]));
         let agent = setup.demo_with(|server| server.accept(both)).await;
         let keys = [Credential::api_key("one"), Credential::api_key("two").for_scheme("apiKey2")];
         assert_eq!(whoami(&showing(setup, &agent, keys).await).await, Ok("ann".into()));
     }
 
     async fn a_known_caller_without_the_scope_is_forbidden(setup: Setup) {
-        let granted = |name: &str, scope: &str| (Caller::new(name).with_claims([("scope", scope)]), format!("{name}'s token"));
-        let auth = Auth::bearer([granted("ann", "read write"), granted("bob", "read writer")]).scopes(["read", "write"]);
+        let granted =
+            |name: &str, scope: &str| (Caller::new(name).with_claims([("scope", scope)]), format!("{name}'s token"));
+        let auth =
+            Auth::bearer([granted("ann", "read write"), granted("bob", "read writer")]).scopes(["read", "write"]);
         let agent = setup.demo_with(|server| server.accept(auth)).await;
         assert_eq!(agent.running.card().security_requirements[0].schemes["bearer"].list, ["read", "write"]);
         assert_eq!(whoami(&as_caller(setup, &agent, "ann").await).await, Ok("ann".into()));
@@ -104,9 +111,12 @@ async fn an_empty_secret_lets_nobody_in() {
 #[tokio::test]
 async fn no_secret_is_shown_by_debug_or_by_an_error() {
     let options = ServerOptions::parse([format!("--accept-bearer=ann={SECRET}")]).unwrap();
-    let server = || Server::new(Demo::card(), Demo).options(options.clone()).accept(Auth::api_key_in_query("k", [("ann", SECRET)]));
+    let server = || {
+        Server::new(Demo::card(), Demo).options(options.clone()).accept(Auth::api_key_in_query("k", [("ann", SECRET)]))
+    };
     let running = server().bind("127.0.0.1:0").await.unwrap();
-    let credentials = [Credential::api_key(SECRET), Credential::bearer(SECRET), triwire::OAuth2::new("id", SECRET).into()];
+    let credentials =
+        [Credential::api_key(SECRET), Credential::bearer(SECRET), triwire::OAuth2::new("id", SECRET).into()];
     let factory = credentials.iter().cloned().fold(factory(Setup::default()), triwire::ClientFactory::credential);
     let client = factory.connect(&running.url()).await.unwrap();
     let mut shown = format!("{options:?} {:?} {running:?} {running} {credentials:?} {factory:?} {client:?}", server());

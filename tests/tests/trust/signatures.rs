@@ -7,8 +7,8 @@ use serde_json::Value;
 use tokio::io::AsyncWriteExt;
 use triwire::ErrorKind::{self, InvalidCard};
 use triwire::{
-    AgentCard, AgentExtension, CardSigner, ClientFactory, HttpClient, Keys, Result, Server, SigningKey, TrustStore, json,
-    read_card,
+    AgentCard, AgentExtension, CardSigner, ClientFactory, HttpClient, Keys, Result, Server, SigningKey, TrustStore,
+    json, read_card,
 };
 use triwire_agents::Demo;
 use triwire_tests::{RawReply, Setup, Site, behaviours};
@@ -17,15 +17,19 @@ use crate::support::{ann_and_bob, as_caller, assert_refused, factory, in_workspa
 
 /// Each kind of key, as PEM.
 fn pems() -> [String; 3] {
-    [&rcgen::PKCS_ECDSA_P256_SHA256, &rcgen::PKCS_RSA_SHA256, &rcgen::PKCS_ED25519]
-        .map(|algorithm| rcgen::KeyPair::generate_for(algorithm).unwrap().serialize_pem())
+    let [ec, rsa] = [&rcgen::PKCS_ECDSA_P256_SHA256, &rcgen::PKCS_RSA_SHA256]
+        .map(|algorithm| rcgen::KeyPair::generate_for(algorithm).unwrap().serialize_pem());
+    // As OpenSSL writes one, since Node cannot read rcgen's newer form: a fixed header, and 32 random bytes.
+    let seed = String::from_iter(std::iter::repeat_with(fastrand::alphanumeric).take(42));
+    [ec, rsa, format!("-----BEGIN PRIVATE KEY-----\nMC4CAQAwBQYDK2VwBCIEIA{seed}\n-----END PRIVATE KEY-----\n")]
 }
 
 /// With all that canonical forms disagree on.
 fn awkward() -> AgentCard {
     let params = [("𝄞", json!(0.000001)), ("\u{fb33}", json!(1e21)), ("é", json!([1, "\u{7f}\n"]))];
     let mut card = AgentCard::new("Café", "").with_version("1");
-    card.capabilities.get_or_insert_default().extensions = vec![AgentExtension::new().with_uri("urn:x").with_params(params)];
+    card.capabilities.get_or_insert_default().extensions =
+        vec![AgentExtension::new().with_uri("urn:x").with_params(params)];
     card
 }
 
@@ -40,14 +44,20 @@ async fn verify(trust: &TrustStore, card: &Value) -> Result<String> {
 
 async fn served(card: AgentCard, change: impl FnOnce(Server) -> Server) -> Value {
     let agent = Setup::default().start(Server::new(card, Demo), change).await;
-    RawReply::to(agent.raw.request(http::Method::GET, "/.well-known/agent-card.json").header("a2a-version", "1.0")).await.json()
+    RawReply::to(agent.raw.request(http::Method::GET, "/.well-known/agent-card.json").header("a2a-version", "1.0"))
+        .await
+        .json()
 }
 
 /// The JSON pointers of all values that hold no others.
 fn leaves(json: &Value, at: String) -> Vec<String> {
     match json {
-        Value::Object(fields) => fields.iter().flat_map(|(name, value)| leaves(value, format!("{at}/{name}"))).collect(),
-        Value::Array(list) => list.iter().zip(0..).flat_map(|(item, index)| leaves(item, format!("{at}/{index}"))).collect(),
+        Value::Object(fields) => {
+            fields.iter().flat_map(|(name, value)| leaves(value, format!("{at}/{name}"))).collect()
+        }
+        Value::Array(list) => {
+            list.iter().zip(0..).flat_map(|(item, index)| leaves(item, format!("{at}/{index}"))).collect()
+        }
         _ => vec![at],
     }
 }
@@ -57,7 +67,10 @@ async fn a_served_card_verifies_with_each_kind_of_key_until_any_field_changes() 
     for (pem, algorithm) in pems().into_iter().zip(["ES256", "RS256", "EdDSA"]) {
         let key = SigningKey::from_pem(pem).unwrap();
         let card = served(awkward(), |server| server.sign_card(key.clone()).accept(ann_and_bob())).await;
-        assert_eq!((verify(&trusting(&key), &card).await.unwrap(), &key.jwk()["alg"]), (key.id().into(), &json!(algorithm)));
+        assert_eq!(
+            (verify(&trusting(&key), &card).await.unwrap(), &key.jwk()["alg"]),
+            (key.id().into(), &json!(algorithm))
+        );
         for pointer in leaves(&card, String::new()).into_iter().filter(|at| !at.starts_with("/signatures")) {
             let mut changed = card.clone();
             let value = changed.pointer_mut(&pointer).unwrap();
@@ -93,7 +106,8 @@ async fn during_a_rotation_either_key_verifies() {
 
 #[tokio::test]
 async fn keys_come_from_a_jku_only_at_a_trusted_origin() {
-    let agent = Setup::default().demo_with(|server| server.prefix("/a2a").sign_card(SigningKey::generate().unwrap())).await;
+    let agent =
+        Setup::default().demo_with(|server| server.prefix("/a2a").sign_card(SigningKey::generate().unwrap())).await;
     let connect = async |server: &str| {
         ClientFactory::new().verify_cards(TrustStore::new().key_server(server).unwrap()).connect(&agent.url()).await
     };
@@ -103,7 +117,7 @@ async fn keys_come_from_a_jku_only_at_a_trusted_origin() {
 
 #[tokio::test]
 async fn a_jku_may_serve_pem_keys_by_id() {
-    let pair = rcgen::KeyPair::generate().unwrap();
+    let pair = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
     let keys = json!({ "key-1": pair.public_key_pem() });
     let site = Site::start(|_| axum::Router::new().fallback(async move || Json(keys))).await;
     let (mut card, key) = (awkward(), SigningKey::from_pem(pair.serialize_pem()).unwrap().with_id("key-1"));
@@ -125,7 +139,9 @@ async fn only_a_fixed_address_is_signed() {
 behaviours!(
     async fn the_extended_card_is_signed_too(setup: Setup) {
         let key = SigningKey::generate().unwrap();
-        let agent = setup.demo_with(|server| server.sign_card(key.clone()).accept(ann_and_bob()).extended_card(awkward())).await;
+        let agent = setup
+            .demo_with(|server| server.sign_card(key.clone()).accept(ann_and_bob()).extended_card(awkward()))
+            .await;
         let card = as_caller(setup, &agent, "ann").await.extended_card().await.unwrap();
         factory(setup).verify_cards(trusting(&key)).verify(&card.into()).await.unwrap();
     }

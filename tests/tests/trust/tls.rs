@@ -24,7 +24,11 @@ behaviours!(
         let client = holding(setup, &authority, None).connect(&agent.url()).await.unwrap();
         assert!(client.interface().unwrap().url.starts_with("https://"));
         assert_eq!(client.stream("stream 3").await.unwrap().finish().await.unwrap().text().len(), 48);
-        assert_refused(holding(setup, &Authority::new("Other"), None).connect(&agent.url()).await, Unreachable, "certificate");
+        assert_refused(
+            holding(setup, &Authority::new("Other"), None).connect(&agent.url()).await,
+            Unreachable,
+            "certificate",
+        );
         assert_refused(factory(setup).connect(&agent.url().replace("https", "http")).await, Unreachable, "");
     }
 
@@ -44,7 +48,8 @@ behaviours!(
 
     async fn a_client_ca_is_required_beside_other_checks_unless_it_is_named_as_an_alternative(setup: Setup) {
         let authority = Authority::new("CA");
-        let mutual = |server: Server| server.tls(tls(&authority).client_ca(authority.pem()).unwrap()).accept(ann_and_bob());
+        let mutual =
+            |server: Server| server.tls(tls(&authority).client_ca(authority.pem()).unwrap()).accept(ann_and_bob());
         let both = setup.demo_with(mutual).await;
         let either = setup.demo_with(|server| mutual(server).accept(Auth::client_certificate())).await;
         let call = async |url: String, own: Option<Certified>| {
@@ -72,5 +77,9 @@ async fn pem_files_are_read_as_people_save_them() {
 
     assert_refused(Tls::from_files(&key, &certificate), ErrorKind::Setup, "private key");
     let mismatched = Tls::from_files(&certificate, save("other.pem", &authority.issue("other", None).key)).unwrap();
-    assert_refused(Server::new(Demo::card(), Demo).tls(mismatched).bind("127.0.0.1:0").await, ErrorKind::Setup, "Mismatch");
+    assert_refused(
+        Server::new(Demo::card(), Demo).tls(mismatched).bind("127.0.0.1:0").await,
+        ErrorKind::Setup,
+        "Mismatch",
+    );
 }

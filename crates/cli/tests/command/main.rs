@@ -3,12 +3,14 @@
 mod card;
 mod chat;
 mod demo_server;
+mod durability;
 mod failures;
 mod send;
 #[path = "../support/mod.rs"]
 mod support;
 mod task;
 mod terminal;
+mod trust;
 
 use support::Ran;
 use triwire_tests::{Served, Setup};

@@ -3,12 +3,14 @@
 mod body;
 mod request;
 mod sse;
+mod swell;
 
 pub use body::{Body, BoxError, RequestBody};
 use bytes::Bytes;
 use http::{HeaderValue, Response, StatusCode, header};
 pub use request::{call_context, discard, read_json_body, within_body_timeout};
 pub use sse::{Framing, event_stream};
+pub use swell::check_swell;
 #[doc(hidden)]
 pub use tower::Service as TowerService;
 use triwire_core::{Error, ServiceParameters};

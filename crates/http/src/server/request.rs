@@ -7,7 +7,7 @@ use http::{HeaderMap, HeaderValue, StatusCode, request};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use triwire_core::{CallContext, Error, ErrorKind, Limits, Result, ServiceParameters};
 
-use super::{RequestBody, status_of};
+use super::{RequestBody, check_swell, status_of, swell};
 
 /// How long a refused request may go on sending.
 const LINGER: Duration = Duration::from_secs(2);
@@ -40,7 +40,10 @@ pub async fn read_json_body(
             return Err(too_large());
         }
         match Limited::new(&mut body, limits.request_bytes).collect().await {
-            Ok(collected) => Ok(collected.to_bytes()),
+            Ok(collected) => {
+                let bytes = collected.to_bytes();
+                check_swell(&bytes, limits, swell::of_json).map(|()| bytes)
+            }
             Err(error) if error.is::<LengthLimitError>() => Err(too_large()),
             Err(error) => Err(Error::caused_by(ErrorKind::InvalidRequest, "the request body broke off", &*error)),
         }

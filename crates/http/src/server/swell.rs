@@ -1,0 +1,44 @@
+//! Refusing a request that is small on the wire and huge in memory, before any of it is built. Seven bytes of JSON can
+//! take six hundred, so the limit on a request's size alone would let one caller take gigabytes.
+
+use triwire_core::{Error, Limits, Result};
+
+/// The most memory that one byte of a request can become.
+const WORST_SWELL: usize = 128;
+/// What an object with fields takes, and any other value.
+const OBJECT_BYTES: usize = 640;
+const VALUE_BYTES: usize = 32;
+
+/// Refuses a request whose estimate is past what a whole task may take. Most are too short to need one.
+pub fn check_swell(request: &[u8], limits: &Limits, estimate: fn(&[u8]) -> usize) -> Result<()> {
+    if request.len() > limits.task_bytes / WORST_SWELL && estimate(request) > limits.task_bytes {
+        return Err(Error::too_large("the request, once read,", limits.task_bytes));
+    }
+    Ok(())
+}
+
+/// About what the structure of this JSON takes in memory, beside its text.
+pub(super) fn of_json(mut json: &[u8]) -> usize {
+    let mut bytes = 0;
+    while let Some((byte, rest)) = json.split_first() {
+        json = rest;
+        match byte {
+            b'{' => bytes += OBJECT_BYTES,
+            b'[' => bytes += 4 * VALUE_BYTES,
+            b',' => bytes += VALUE_BYTES,
+            b'"' => json = after_string(json),
+            _ => {}
+        }
+    }
+    bytes
+}
+
+fn after_string(mut json: &[u8]) -> &[u8] {
+    while let Some(found) = memchr::memchr2(b'"', b'\\', json) {
+        if json[found] == b'"' {
+            return &json[found + 1..];
+        }
+        json = json.get(found + 2..).unwrap_or_default();
+    }
+    &[]
+}
