@@ -31,7 +31,7 @@ pub(crate) fn run(groups: &[Group]) -> Result<()> {
             Group::Rust => shell::run(
                 Command::new(env!("CARGO"))
                     .args(["build", "--locked", "--manifest-path", "tests/peers/rust/Cargo.toml"])
-                    .args(["--target-dir", "target/peers/rust"]),
+                    .envs(["CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"].map(|name| (name, "target/peers/rust"))),
             )?,
             Group::Adk => peers::install("frameworks/adk")?,
             Group::Strands => peers::install("frameworks/strands")?,

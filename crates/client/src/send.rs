@@ -2,9 +2,10 @@
 
 use futures_util::{StreamExt, stream};
 use triwire_core::log::Position;
+use triwire_core::stream_response::Payload;
 use triwire_core::{
-    AgentCard, ErrorKind, EventStream, Request, Result, SendMessageRequest, SendMessageResponse, Service, ServiceExt,
-    SubscribeToTaskRequest, Task, TaskState, resume,
+    AgentCard, ErrorKind, EventStream, GetTaskRequest, Request, Result, SendMessageRequest, SendMessageResponse,
+    Service, ServiceExt, SubscribeToTaskRequest, Task, TaskState, resume,
 };
 
 use crate::client::within;
@@ -84,7 +85,17 @@ impl Client {
     /// A task, once it has ended or paused.
     pub async fn wait(&self, task: impl Into<SubscribeToTaskRequest>) -> Result<Task> {
         let task = task.into();
-        let wait = async { Ok(self.attach(task).await?.finish().await?.into_task().unwrap_or_default()) };
+        let wait = async {
+            let get = GetTaskRequest::new(&task.id).with_tenant(&task.tenant);
+            let (mut stream, mut is_sure) = (self.attach(task).await?, false);
+            while let Some(event) = stream.next().await {
+                is_sure = stream.position().is_some() || matches!(event?.payload, Some(Payload::Task(_)));
+            }
+            let folded = stream.finish().await?.into_task().unwrap_or_default();
+            // Without positions, an event may repeat what the snapshot before it held.
+            let stored = if is_sure { None } else { self.get_task(get).await.ok() };
+            Ok(stored.filter(|stored| stored.state() == folded.state()).unwrap_or(folded))
+        };
         within(self.deadline(), wait).await
     }
 

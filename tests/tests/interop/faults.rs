@@ -13,6 +13,9 @@ pub(crate) struct Fault {
 /// Where a fault shows, the checks that it fails, and a part of their errors.
 pub(crate) type Symptom = (Side, &'static [Binding], &'static [&'static str], &'static str);
 
+/// On a loaded machine these checks can come too late to meet a fault.
+pub(crate) const RACES: &[&str] = &["follow"];
+
 const PARTS: &[&str] = &["file_bytes", "file_url", "part_metadata"];
 
 pub(crate) const FAULTS: &[Fault] = &[

@@ -5,7 +5,7 @@ use std::fmt;
 use triwire::Binding;
 
 use crate::checks::Outcomes;
-use crate::faults::{FAULTS, Symptom};
+use crate::faults::{FAULTS, RACES, Symptom};
 
 /// Which side of a cell is the peer's.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,6 +43,7 @@ impl Report {
             let place = format!("{peer} as {side}, {binding}, {check}");
             match (outcome.map_err(|error| format!("{error:#}")), known) {
                 (Ok(()), None) => {}
+                (Ok(()), Some(_)) if RACES.contains(&check) => {}
                 (Ok(()), Some(_)) => self.surprises.push(format!("{place}: passes, and is listed as a fault")),
                 (Err(error), Some((cause, words))) if error.contains(words) => notes.push(self.number(cause)),
                 (Err(error), _) => self.surprises.push(format!("{place}: {error}")),

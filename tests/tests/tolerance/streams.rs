@@ -165,6 +165,17 @@ json_behaviours!(
         assert_eq!(agent.client(setup.binding).send("go").await.unwrap().completed().unwrap().text(), "result");
     }
 
+    async fn a_chunk_that_a_subscription_repeats_is_not_in_the_task_waited_for(setup: Setup) {
+        let mut snapshot = done("once");
+        snapshot["status"] = task("WORKING")["status"].take();
+        let script = move |_: &_, earlier| match earlier {
+            0 => events(setup.binding, [json!({ "task": snapshot }), chunk("once"), status("COMPLETED", "done")]),
+            _ => with_status(200, &framed(setup.binding, done("once"))),
+        };
+        let agent = Scripted::start(script).await;
+        assert_eq!(agent.client(setup.binding).wait("t").await.unwrap().text(), "once");
+    }
+
     async fn an_agent_that_cannot_stream_is_polled_behind_the_same_call(setup: Setup) {
         let results = [json!({ "task": task("SUBMITTED") }), task("WORKING"), task("WORKING"), done("result")];
         let agent =
