@@ -4,6 +4,7 @@ import process from "node:process";
 import { json } from "node:stream/consumers";
 import { generateAgentCardSignature, verifyAgentCardSignature } from "@a2a-js/sdk";
 
+/** @type {any} */
 const job = await json(process.stdin);
 // As it was received: from a card that it has parsed, the SDK leaves `securitySchemes` out of what is signed.
 const { card } = job;

@@ -102,7 +102,7 @@ behaviours!(
         assert_fails(agent.extended_card().await, ErrorKind::ExtendedAgentCardNotConfigured, "extended card");
 
         let agent = setup.demo_with(|server| server.extended_card(AgentCard::new("More", "For friends"))).await;
-        assert_fails(agent.extended_card().await, ErrorKind::Unauthenticated, "authenticated");
+        assert_fails(agent.extended_card().await, ErrorKind::Unauthenticated, "needs authentication");
     }
 
     async fn the_extended_card_has_the_same_interfaces_and_capabilities(setup: Setup) {
