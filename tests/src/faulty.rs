@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use triwire::log::{Entry, Position};
 use triwire::store::{
-    Admission, Append, Appended, Delivery, Detail, Head, Page, Query, Scope, Snapshot, StoreError, StoreResult,
-    TaskKey, Watch, Watchers, Webhook, Work, Writer,
+    Admission, Append, Appended, Delivery, Detail, Head, Histogram, Page, Query, Scope, Snapshot, StoreError,
+    StoreResult, TaskKey, Watch, Watchers, Webhook, Work, Writer,
 };
 use triwire::{Store, TaskPushNotificationConfig, TaskState, async_trait};
 
@@ -133,6 +133,14 @@ impl Store for FaultyStore {
 
     async fn delete(&self, keys: &[TaskKey]) -> StoreResult<usize> {
         self.working()?.delete(keys).await
+    }
+
+    async fn count(&self) -> StoreResult<Vec<(TaskState, u64)>> {
+        self.working()?.count().await
+    }
+
+    fn commit_times(&self) -> Option<&Histogram> {
+        self.inner.commit_times()
     }
 }
 

@@ -172,7 +172,7 @@ impl Service for Client {
         context.parameters.headers_mut().extend(http::HeaderMap::from(own));
         context.deadline = context.deadline.or_else(|| self.deadline());
         match merged {
-            Ok(()) => self.service.call(context, request),
+            Ok(()) => triwire_trace::call(&*self.service, context, request),
             Err(error) => Box::pin(async { Err(error) }),
         }
     }

@@ -109,13 +109,13 @@ impl GrpcServer {
                 let written = written(|buffer| codec.write_response(buffer, operation, &response));
                 respond(dialect, parameters, stream::iter([Ok(written)]))
             }
-            Err(error) => into_status(dialect, &error).into_http(),
+            Err(error) => failure(dialect, &error),
         }
     }
 
     /// The response to a request that is turned away unread, as by a layer in front.
     pub fn refuse(error: &Error) -> http::Response<Body> {
-        into_status(None, error).into_http()
+        failure(None, error)
     }
 
     async fn answer(
@@ -179,6 +179,12 @@ fn timeout(headers: &HeaderMap) -> Option<Duration> {
         _ => return None,
     };
     unit.checked_mul(amount.parse().ok()?)
+}
+
+fn failure(dialect: Option<&Dialect>, error: &Error) -> http::Response<Body> {
+    let mut response = into_status(dialect, error).into_http();
+    response.extensions_mut().insert(error.kind());
+    response
 }
 
 fn into_status(dialect: Option<&Dialect>, error: &Error) -> Status {
@@ -258,13 +264,19 @@ async fn reflect(v1: bool, request: http::Request<impl RequestBody>) -> http::Re
         std::convert::Infallible,
     >;
     static VERSIONS: LazyLock<(Reflector, Reflector)> = LazyLock::new(|| {
-        // The second set lets a tool print an error's details.
-        let described = || {
-            Reflection::configure()
+        // The other sets let a tool print an error's details, and ask for the health that a server in front may answer.
+        let described = |reflection| {
+            let unlisted =
+                Reflection::configure().register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET);
+            [SERVICE_NAME, reflection]
+                .into_iter()
+                .fold(unlisted, Reflection::with_service_name)
                 .register_encoded_file_descriptor_set(GrpcServer::DESCRIPTOR)
                 .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
         };
-        let built = described().build_v1().and_then(|v1| Ok((v1, described().build_v1alpha()?)));
+        let built = described(GrpcServer::SERVICES[1])
+            .build_v1()
+            .and_then(|v1| Ok((v1, described(GrpcServer::SERVICES[2]).build_v1alpha()?)));
         let (v1, v1alpha) = built.expect("the generated descriptor is valid");
         (Reflector::new(v1), Reflector::new(v1alpha))
     });

@@ -23,5 +23,5 @@ mod validate;
 pub use agent::{Agent, AgentError, Chunks, Extension, Incoming, Next, Outcome, Turn, Wake};
 /// For implementing [`Store`] and [`push::Network`].
 pub use async_trait::async_trait;
-pub use handler::{Handler, HandlerBuilder, Lifetimes};
+pub use handler::{Handler, HandlerBuilder, Lifetimes, Load};
 pub use store::{MemoryStore, Store};

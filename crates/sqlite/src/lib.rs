@@ -21,7 +21,8 @@ use read::Readers;
 use triwire_core::log::{Entry, Position};
 use triwire_core::{Error, ErrorKind, Result, TaskPushNotificationConfig, TaskState};
 use triwire_server::store::{
-    Append, Appended, Delivery, Detail, Head, Page, Query, Scope, Snapshot, StoreResult, TaskKey, Watch, Webhook, Work,
+    Append, Appended, Delivery, Detail, Head, Histogram, Page, Query, Scope, Snapshot, StoreResult, TaskKey, Watch,
+    Webhook, Work,
 };
 use triwire_server::{Store, async_trait};
 use write::Writer;
@@ -149,5 +150,13 @@ impl Store for SqliteStore {
     async fn delete(&self, keys: &[TaskKey]) -> StoreResult<usize> {
         let keys = keys.to_vec();
         self.writer.write(move |transaction| transaction.delete(&keys).map(Ok)).await
+    }
+
+    async fn count(&self) -> StoreResult<Vec<(TaskState, u64)>> {
+        self.readers.read(|db| read::count(db).map(Ok)).await
+    }
+
+    fn commit_times(&self) -> Option<&Histogram> {
+        Some(&self.writer.outlet.commit_times)
     }
 }

@@ -179,3 +179,10 @@ pub(crate) fn idle(db: &Connection, states: &[TaskState], before: i64, limit: us
     }
     Ok(found)
 }
+
+pub(crate) fn count(db: &Connection) -> Result<Vec<(TaskState, u64)>> {
+    let state = |number: i32| TaskState::try_from(number).unwrap_or_default();
+    db.prepare_cached("SELECT state, sum(tasks) FROM counts GROUP BY state")?
+        .query_map([], |row| Ok((state(row.get(0)?), row.get::<_, i64>(1)?.cast_unsigned())))?
+        .collect()
+}

@@ -13,6 +13,7 @@ use triwire_core::{
     Artifact, Error, ErrorKind, Message, Part, Result, SendMessageRequest, SendMessageResponse, new_id,
 };
 use triwire_server::{AgentError, Turn};
+use triwire_trace::in_current_trace;
 pub use updates::Update;
 
 const CANCEL_TIME: Duration = Duration::from_secs(30);
@@ -94,7 +95,7 @@ impl Delegate {
         let Err(error) = relayed.unwrap_or_else(|| Err("canceled".into())) else { return Ok(remote.into_response()) };
         if !turn.is_handed_over() {
             // Nobody will read the rest. Spawned, since a canceled run may be dropped before the other agent answers.
-            let canceling = tokio::spawn(tokio::time::timeout(CANCEL_TIME, remote.cancel()));
+            let canceling = tokio::spawn(in_current_trace(tokio::time::timeout(CANCEL_TIME, remote.cancel())));
             if let failure @ (Err(_) | Ok(Err(_))) = canceling.await? {
                 tracing::warn!(?failure, "the other agent's task may still be running");
             }

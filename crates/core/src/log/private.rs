@@ -38,6 +38,9 @@ pub struct Origin {
     /// The request's metadata.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metadata: Option<Struct>,
+    /// The call's `traceparent` and `tracestate`, so that a later run stays in its trace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trace: Option<(String, String)>,
 }
 
 /// What a task without a run is waiting for.

@@ -109,7 +109,8 @@ sum_of_fields! {
     Struct { 0 }
     Value { 0 }
     Checkpoint { key, value }
-    Origin { caller, extensions, configuration, metadata }
+    Origin { caller, extensions, configuration, metadata, trace }
+    (String, String) { 0, 1 }
     SendMessageConfiguration { accepted_output_modes }
     Wait { key }
     Part { content, metadata, filename, media_type }

@@ -32,10 +32,12 @@ pub fn respond_whole(
     respond(parameters, media_type, Body::whole(body))
 }
 
-/// A response that reports an error in `body`, with the headers that the error calls for.
+/// A response that reports an error in `body`, with the headers that the error calls for. Its extensions hold the
+/// error's kind, for a layer that counts outcomes.
 pub fn respond_error(error: &Error, status: StatusCode, media_type: &'static str, body: Vec<u8>) -> Response<Body> {
     let mut response = respond_whole(ServiceParameters::default(), media_type, body);
     *response.status_mut() = status;
+    response.extensions_mut().insert(error.kind());
     if let Some(delay) = error.retry_after() {
         response.headers_mut().insert(header::RETRY_AFTER, (delay.as_secs_f64().ceil() as u64).into());
     }

@@ -73,8 +73,10 @@ impl JsonRpcServer {
                 server::respond_whole(parameters, JSON, body)
             }
             Err(error) if dialect.errors_in_stream && operation.is_streaming() && status_of(&error).is_success() => {
-                let events = EventStream::new(stream::iter([Err(error)]));
-                server::event_stream(Default::default(), events, Responses(id, dialect.codec))
+                let (kind, events) = (error.kind(), EventStream::new(stream::iter([Err(error)])));
+                let mut response = server::event_stream(Default::default(), events, Responses(id, dialect.codec));
+                response.extensions_mut().insert(kind);
+                response
             }
             Err(error) => failure(&id, status_of(&error), &error),
         }

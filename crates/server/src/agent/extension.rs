@@ -62,7 +62,7 @@ impl Next {
     pub(crate) fn start(self, run: &crate::run::Run, turn: Turn) -> BoxFuture<'_, Result<Outcome, AgentError>> {
         match run.circumstances.extensions.0.get(self.0) {
             Some(extension) => extension.code.run(turn, Self(self.0 + 1)),
-            None => run.shared.agent.run(turn),
+            None => run.profile().agent.run(turn),
         }
     }
 }
@@ -97,6 +97,12 @@ impl Extensions {
         let declaration = extension.declaration();
         self.0.retain(|other| other.declaration.uri != declaration.uri);
         self.0.push(Arc::new(Installed { declaration, code: Box::new(extension) }));
+    }
+
+    /// Replaces any others with the same URIs.
+    pub(crate) fn add_all(&mut self, more: &Self) {
+        self.0.retain(|own| more.declarations().all(|other| other.uri != own.declaration.uri));
+        self.0.extend_from_slice(&more.0);
     }
 
     pub(crate) fn declarations(&self) -> impl Iterator<Item = &AgentExtension> {

@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use triwire_core::log::{Entry, Origin};
 use triwire_core::{CallContext, Caller, Message, SendMessageConfiguration, ServiceParameters, Struct};
+use triwire_trace::TraceContext;
 
 use super::Extensions;
 use crate::store::TaskKey;
@@ -30,6 +31,7 @@ impl Circumstances {
         origin.caller.clone_from(&self.context.caller);
         origin.extensions = self.extensions.declarations().map(|declaration| declaration.uri.clone()).collect();
         origin.metadata.clone_from(&self.metadata);
+        origin.trace = TraceContext::of(&self.context.parameters).map(|at| (at.parent().into(), at.state().into()));
         // The rest of a configuration is about the call, which a later run does not answer.
         origin.configuration =
             self.configuration.as_deref().filter(|each| !each.accepted_output_modes.is_empty()).cloned();
@@ -37,9 +39,12 @@ impl Circumstances {
     }
 
     pub(crate) fn restored(key: &TaskKey, origin: Option<&Origin>, installed: &Extensions) -> Self {
-        let Origin { caller, extensions, configuration, metadata, .. } = origin.cloned().unwrap_or_default();
+        let Origin { caller, extensions, configuration, metadata, trace, .. } = origin.cloned().unwrap_or_default();
         let mut context = CallContext::default();
         context.caller = caller;
+        if let Some(trace) = trace.and_then(|(parent, state)| TraceContext::new(&parent, &state)) {
+            trace.write(&mut context.parameters);
+        }
         let extensions = installed.those(|uri| extensions.iter().any(|active| active == uri));
         Self {
             tenant: key.scope.tenant.to_string(),

@@ -57,7 +57,7 @@ impl Shared {
         if !tenant.is_empty() && !self.access.tenants.iter().any(|known| known == tenant) {
             return Err(Error::invalid("tenant", "this agent has no such tenant"));
         }
-        let mut required = self.extensions.declarations().filter(|extension| extension.required);
+        let mut required = self.profile(tenant).extensions.declarations().filter(|extension| extension.required);
         if request.operation() != Operation::GetExtendedAgentCard
             && let Some(missing) = required.find(|extension| !context.parameters.has_extension(&extension.uri))
         {
@@ -69,25 +69,27 @@ impl Shared {
         Ok(scope)
     }
 
-    pub(super) fn active_extensions(&self, context: &CallContext) -> Extensions {
-        self.extensions.those(|uri| context.parameters.has_extension(uri))
+    pub(super) fn active_extensions(&self, tenant: &str, context: &CallContext) -> Extensions {
+        self.profile(tenant).extensions.those(|uri| context.parameters.has_extension(uri))
     }
 
     /// The reply's parameters: the extensions that the caller asked for, and that the card declares.
-    pub(super) fn echo(&self, context: &CallContext) -> Result<ServiceParameters> {
+    pub(super) fn echo(&self, tenant: &str, context: &CallContext) -> Result<ServiceParameters> {
         let mut parameters = ServiceParameters::default();
-        for declared in self.card.extensions().iter().filter(|each| context.parameters.has_extension(&each.uri)) {
+        let declared = self.profile(tenant).card.extensions().iter();
+        for declared in declared.filter(|each| context.parameters.has_extension(&each.uri)) {
             parameters.add_extension(&declared.uri)?;
         }
         Ok(parameters)
     }
 
-    pub(super) fn extended_card(&self, context: &CallContext) -> Result<AgentCard> {
-        if !self.card.has_extended_card() {
+    pub(super) fn extended_card(&self, tenant: &str, context: &CallContext) -> Result<AgentCard> {
+        let profile = self.profile(tenant);
+        if !profile.card.has_extended_card() {
             return Err(Error::new(ErrorKind::UnsupportedOperation, "this agent has no extended card"));
         }
         let missing = || Error::new(ErrorKind::ExtendedAgentCardNotConfigured, "no extended card is configured");
-        let mut card = self.access.extended_card.clone().ok_or_else(missing)?;
+        let mut card = self.access.extended_card.clone().filter(|_| profile.tenant.is_empty()).ok_or_else(missing)?;
         match (&context.caller, &self.access.tailor_card) {
             (Some(caller), Some(tailor)) => tailor(caller, &mut card),
             (None, _) if !self.access.anonymous_extended_card => {

@@ -4,27 +4,25 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use triwire_core::{AgentCard, Caller, Interceptor, Interceptors, Limits, Result, resume};
+use triwire_core::{AgentCard, Caller, Error, Interceptor, Interceptors, Limits, Result};
 
 use super::access::Access;
 use super::quota::Quotas;
-use super::{Handler, Lifetimes, Operations, Shared, background, housekeeping};
+use super::{Handler, Lifetimes, Operations, Profile, Shared, background, housekeeping};
 use crate::agent::{AnyAgent, Extensions};
 use crate::push::{PushPolicy, Sender};
-use crate::validate::InputModes;
-use crate::{Extension, MemoryStore, Store};
+use crate::{Agent, Extension, MemoryStore, Store};
 
 /// The settings of a [`Handler`].
 ///
 /// Streaming and webhooks are on, unless the card's capabilities say `false`.
 #[must_use]
 pub struct HandlerBuilder {
-    card: AgentCard,
-    agent: Box<dyn AnyAgent>,
+    first: Profile,
+    others: Vec<Profile>,
     store: Option<Arc<dyn Store>>,
     limits: Limits,
     lifetimes: Lifetimes,
-    resumable: bool,
     push: PushPolicy,
     access: Access,
     extensions: Extensions,
@@ -35,18 +33,15 @@ pub struct HandlerBuilder {
 
 impl HandlerBuilder {
     pub(super) fn new(card: AgentCard, agent: Box<dyn AnyAgent>) -> Self {
-        let mut extensions = Extensions::default();
-        card.extensions().iter().filter(|each| each.uri != resume::URI).for_each(|each| extensions.add(each.clone()));
         Self {
-            card,
-            resumable: agent.is_resumable(),
-            agent,
+            first: Profile::new(String::new(), card, agent),
+            others: Vec::new(),
             lifetimes: Lifetimes::default(),
             store: None,
             limits: Limits::default(),
             push: PushPolicy::default(),
             access: Access::default(),
-            extensions,
+            extensions: Extensions::default(),
             interceptors: Interceptors::default(),
             detect_repeats: true,
             cancel_grace: Duration::from_secs(5),
@@ -76,9 +71,9 @@ impl HandlerBuilder {
         self
     }
 
-    /// Says [`Agent::is_resumable`](crate::Agent::is_resumable) for an agent that is a closure.
+    /// Says [`Agent::is_resumable`] for the first agent, if that is a closure.
     pub fn resumable(mut self) -> Self {
-        self.resumable = true;
+        self.first.resumable = true;
         self
     }
 
@@ -96,7 +91,7 @@ impl HandlerBuilder {
 
     /// Offers each authenticated caller the extended card, or else the public one, as this function changes it.
     pub fn extended_card_for(mut self, change: impl Fn(&Caller, &mut AgentCard) + Send + Sync + 'static) -> Self {
-        self.access.extended_card.get_or_insert_with(|| self.card.clone());
+        self.access.extended_card.get_or_insert_with(|| self.first.card.clone());
         self.access.tailor_card = Some(Box::new(change));
         self
     }
@@ -104,6 +99,18 @@ impl HandlerBuilder {
     /// Also serves calls that name this tenant, whose tasks are apart from all others. Any other tenant is refused.
     pub fn tenant(mut self, name: impl Into<String>) -> Result<Self> {
         self.access.add_tenant(name.into())?;
+        Ok(self)
+    }
+
+    /// Serves another agent, with its own card, to the calls that name this tenant. It shares the store, limits,
+    /// extensions and interceptors with the first, but not the extended card.
+    pub fn agent(mut self, tenant: impl Into<String>, card: AgentCard, agent: impl Agent) -> Result<Self> {
+        let tenant = tenant.into();
+        if self.others.iter().any(|other| other.tenant == tenant) {
+            return Err(Error::setup(format!("the tenant {tenant:?} has an agent already")));
+        }
+        self.access.add_tenant(tenant.clone())?;
+        self.others.push(Profile::new(tenant, card, Box::new(agent)));
         Ok(self)
     }
 
@@ -149,31 +156,21 @@ impl HandlerBuilder {
     /// # Panics
     /// Outside a tokio runtime.
     pub fn build(mut self) -> Handler {
-        let capabilities = self.card.capabilities.get_or_insert_default();
-        capabilities.streaming.get_or_insert(true);
-        capabilities.push_notifications.get_or_insert(true);
-        capabilities.extensions =
-            self.extensions.declarations().cloned().chain([resume::declaration(self.detect_repeats)]).collect();
-        if let Some(extended) = &mut self.access.extended_card {
-            capabilities.extended_agent_card = Some(true);
-            extended.capabilities = Some(capabilities.clone());
-        }
+        self.first.complete(&self.extensions, self.detect_repeats, self.access.extended_card.as_mut());
+        self.others.iter_mut().for_each(|other| other.complete(&self.extensions, self.detect_repeats, None));
         let shared = Arc::new(Shared {
-            agent: self.agent,
+            first: self.first,
+            others: self.others,
             store: self.store.unwrap_or_else(|| Arc::new(MemoryStore::new())),
             limits: self.limits,
             lifetimes: self.lifetimes,
-            resumable: self.resumable,
             cancel_grace: self.cancel_grace,
             sender: Sender::new(self.push),
             runs: TaskTracker::new(),
             deliveries: TaskTracker::new(),
             overdue: CancellationToken::new(),
             closed: CancellationToken::new(),
-            input_modes: InputModes::of([&self.card].into_iter().chain(&self.access.extended_card)),
-            card: self.card,
             access: self.access,
-            extensions: self.extensions,
             detect_repeats: self.detect_repeats,
             quotas: Quotas::new(&self.limits),
         });
@@ -188,6 +185,6 @@ impl HandlerBuilder {
 
 impl fmt::Debug for HandlerBuilder {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_struct("HandlerBuilder").field("agent", &self.card.name).finish_non_exhaustive()
+        f.debug_struct("HandlerBuilder").field("agent", &self.first.card.name).finish_non_exhaustive()
     }
 }

@@ -76,7 +76,7 @@ impl Shared {
     }
 
     pub(super) fn stream_permit(&self, scope: &Scope) -> Result<Permit> {
-        if !self.card.can_stream() {
+        if !self.profile(&scope.tenant).card.can_stream() {
             return Err(Error::new(ErrorKind::UnsupportedOperation, "this agent does not stream"));
         }
         self.quotas.streams.take(scope)

@@ -103,7 +103,8 @@ impl Shared {
 
     async fn expire(self: &Arc<Self>, key: TaskKey, head: Head) -> StoreResult<()> {
         let paused = self.store.load(&key, Detail::WithoutArtifacts).await?;
-        let circumstances = Circumstances::restored(&key, paused.notes.origin.as_deref(), &self.extensions);
+        let circumstances =
+            Circumstances::restored(&key, paused.notes.origin.as_deref(), &self.profile(&key.scope.tenant).extensions);
         let reason = paused.task.answer(Message::agent("The task expired while it waited for an answer."));
         let expired = circumstances.extensions.mark(Entry::status(TaskState::Canceled, Some(reason)));
         if let Appended::Stored(_) =

@@ -6,9 +6,11 @@ mod builder;
 mod cursor;
 mod housekeeping;
 mod list;
+mod profile;
 mod quota;
 mod send;
 mod tasks;
+mod vitals;
 mod webhooks;
 
 use std::fmt;
@@ -17,6 +19,7 @@ use std::time::Duration;
 
 pub use builder::HandlerBuilder;
 pub use housekeeping::Lifetimes;
+pub(crate) use profile::Profile;
 use tokio::time::{timeout, timeout_at};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
@@ -25,17 +28,16 @@ use triwire_core::{
     AgentCard, BoxFuture, CallContext, Error, ErrorKind, Limits, Reply, Request, Response, Result, Service,
     ServiceParameters,
 };
+pub use vitals::Load;
 
-use crate::agent::{AnyAgent, Extensions};
 use crate::push::{Format, Sender};
 use crate::store::{Scope, Store, TaskKey};
-use crate::validate::{self, InputModes};
-use crate::{Agent, run};
+use crate::{Agent, run, validate};
 
 /// How long webhooks have, once the last run has ended, to hear of it.
 const WEBHOOK_GRACE: Duration = Duration::from_secs(3);
 
-/// Answers all eleven operations for one agent. Clones share everything.
+/// Answers all eleven operations for an agent, or for several by tenant. Clones share everything.
 #[derive(Clone)]
 pub struct Handler {
     shared: Arc<Shared>,
@@ -44,11 +46,11 @@ pub struct Handler {
 }
 
 pub(crate) struct Shared {
-    pub(crate) agent: Box<dyn AnyAgent>,
+    first: Profile,
+    others: Vec<Profile>,
     pub(crate) store: Arc<dyn Store>,
     pub(crate) limits: Limits,
     pub(crate) lifetimes: Lifetimes,
-    pub(crate) resumable: bool,
     pub(crate) cancel_grace: Duration,
     pub(crate) sender: Sender,
     /// Closed when a shutdown begins.
@@ -58,10 +60,7 @@ pub(crate) struct Shared {
     pub(crate) overdue: CancellationToken,
     /// Canceled when no run is left, so that nothing more will be stored.
     pub(crate) closed: CancellationToken,
-    card: AgentCard,
     access: access::Access,
-    pub(crate) extensions: Extensions,
-    input_modes: InputModes,
     detect_repeats: bool,
     pub(crate) quotas: quota::Quotas,
 }
@@ -87,7 +86,12 @@ impl Handler {
 
     /// The card, with the capabilities that are really switched on.
     pub fn card(&self) -> &AgentCard {
-        &self.shared.card
+        &self.shared.first.card
+    }
+
+    /// The tenant and the card of each agent that [`HandlerBuilder::agent`] added.
+    pub fn other_agents(&self) -> impl Iterator<Item = (&str, &AgentCard)> {
+        self.shared.others.iter().map(|other| (other.tenant.as_str(), &other.card))
     }
 
     /// The tenants that it serves, beside calls that name none.
@@ -155,7 +159,7 @@ impl Shared {
         ) -> BoxFuture<'a, Result<Reply>> {
             Box::pin(futures_util::TryFutureExt::map_ok(answer, |response| Reply::new(response, echo)))
         }
-        let (scope, echo) = (self.admit(&context, &request)?, self.echo(&context)?);
+        let (scope, echo) = (self.admit(&context, &request)?, self.echo(request.tenant(), &context)?);
         Ok(match request {
             Request::SendMessage(request) => boxed(echo, self.send(scope, context, request)),
             Request::SendStreamingMessage(request) => boxed(echo, self.send_streaming(scope, context, request)),
@@ -169,7 +173,9 @@ impl Shared {
             Request::GetTaskPushNotificationConfig(request) => boxed(echo, self.get_webhook(scope, request)),
             Request::ListTaskPushNotificationConfigs(request) => boxed(echo, self.list_webhooks(scope, request)),
             Request::DeleteTaskPushNotificationConfig(request) => boxed(echo, self.delete_webhook(scope, request)),
-            Request::GetExtendedAgentCard(_) => boxed(echo, std::future::ready(self.extended_card(&context))),
+            Request::GetExtendedAgentCard(_) => {
+                boxed(echo, std::future::ready(self.extended_card(&scope.tenant, &context)))
+            }
             other => {
                 return Err(Error::new(ErrorKind::MethodNotFound, format!("no method {}", other.operation().name())));
             }

@@ -74,6 +74,10 @@ impl Places {
         Self { what, limit, free, owner_limit, taken: Arc::default() }
     }
 
+    pub(crate) fn taken(&self) -> usize {
+        self.limit.min(Semaphore::MAX_PERMITS) - self.free.available_permits()
+    }
+
     /// A place for work that was accepted earlier, and so must not be refused.
     pub(crate) async fn wait(&self) -> Permit {
         let permit = self.free.clone().acquire_owned().await.expect("the semaphore is never closed");

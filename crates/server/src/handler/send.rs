@@ -88,11 +88,11 @@ impl Shared {
         let message = message.ok_or_else(|| Error::required("message"))?;
         validate::message(&message, &self.limits)?;
         validate::metadata("metadata", metadata.as_ref(), &self.limits)?;
-        self.input_modes.check(&message)?;
+        self.profile(&tenant).input_modes.check(&message)?;
         if let Some(webhook) = configuration.as_mut().and_then(|each| each.task_push_notification_config.as_mut()) {
-            self.check_webhook("configuration.taskPushNotificationConfig.", webhook)?;
+            self.check_webhook(&tenant, "configuration.taskPushNotificationConfig.", webhook)?;
         }
-        let (configuration, extensions) = (configuration.map(Box::new), self.active_extensions(&context));
+        let (configuration, extensions) = (configuration.map(Box::new), self.active_extensions(&tenant, &context));
         let circumstances = Circumstances { tenant, configuration, metadata, context, extensions };
         Ok(Box::new(Incoming { message, circumstances }))
     }
@@ -125,7 +125,9 @@ impl Shared {
 
     async fn reply(&self, incoming: &Incoming) -> Result<Option<Box<Message>>> {
         let failed = |error: crate::AgentError| Error::new(ErrorKind::Internal, error.report(""));
-        let Some(mut reply) = self.agent.reply(incoming).await.map_err(failed)? else { return Ok(None) };
+        let Some(mut reply) = self.profile(incoming.tenant()).agent.reply(incoming).await.map_err(failed)? else {
+            return Ok(None);
+        };
         let context_id = &incoming.message.context_id;
         run::sign(&mut reply, "", &if context_id.is_empty() { new_id() } else { context_id.clone() });
         incoming.circumstances.extensions.add_metadata(&mut reply.metadata);
@@ -146,7 +148,7 @@ impl Shared {
         let webhook = circumstances.configuration.as_mut().and_then(|each| each.task_push_notification_config.take());
         let key = self.detect_repeats.then(|| MessageKey::of(&message));
         let webhook = webhook.map(|config| Webhook::new(config, Format::of(&circumstances.context).0));
-        let origin = if self.resumable { circumstances.origin() } else { None };
+        let origin = if self.profile(&scope.tenant).resumable { circumstances.origin() } else { None };
         let accepted = Accepted { scope, key, message, webhook, origin, extensions: circumstances.extensions.clone() };
         let stored = if accepted.message.task_id.is_empty() {
             self.create(accepted).await

@@ -35,7 +35,7 @@ impl Shared {
     ) -> Result<Task> {
         let key = self.key(scope, "id", &request.id)?;
         validate::metadata("metadata", request.metadata.as_ref(), &self.limits)?;
-        let extensions = self.active_extensions(&context);
+        let extensions = self.active_extensions(&key.scope.tenant, &context);
         loop {
             let Snapshot { task: before, head: seen, .. } = self.load(&key, Detail::WithoutArtifacts).await?;
             let progress = before.status_message().filter(|_| before.state() == TaskState::Working);

@@ -14,8 +14,13 @@ use crate::validate;
 
 impl Shared {
     /// Checks a new webhook, and gives it an id if it has none. `path` goes before the field that an error names.
-    pub(super) fn check_webhook(&self, path: &str, config: &mut TaskPushNotificationConfig) -> Result<()> {
-        self.require_push()?;
+    pub(super) fn check_webhook(
+        &self,
+        tenant: &str,
+        path: &str,
+        config: &mut TaskPushNotificationConfig,
+    ) -> Result<()> {
+        self.require_push(tenant)?;
         validate::optional_id(format_args!("{path}id"), &config.id, &self.limits)?;
         self.sender.check(path, config)?;
         if config.id.is_empty() {
@@ -31,7 +36,7 @@ impl Shared {
         mut config: TaskPushNotificationConfig,
     ) -> Result<TaskPushNotificationConfig> {
         let key = self.webhook_task(scope, &config.task_id)?;
-        self.check_webhook("", &mut config)?;
+        self.check_webhook(&key.scope.tenant, "", &mut config)?;
         let stored =
             self.store.put_webhook(&key, Webhook::new(config.clone(), format.0), self.limits.webhooks_per_task).await;
         stored.map_err(|error| error.for_caller(&key.id))?;
@@ -86,12 +91,12 @@ impl Shared {
     }
 
     fn webhook_task(&self, scope: Scope, task_id: &str) -> Result<TaskKey> {
-        self.require_push()?;
+        self.require_push(&scope.tenant)?;
         self.key(scope, "taskId", task_id)
     }
 
-    fn require_push(&self) -> Result<()> {
-        if self.card.can_push() {
+    fn require_push(&self, tenant: &str) -> Result<()> {
+        if self.profile(tenant).card.can_push() {
             return Ok(());
         }
         Err(Error::new(ErrorKind::PushNotificationNotSupported, "this agent does not call webhooks"))

@@ -2,6 +2,7 @@
 
 mod outbox;
 mod recovery;
+mod traced;
 mod writer;
 
 use std::sync::Arc;
@@ -16,9 +17,9 @@ use triwire_core::log::{Entry, Wait};
 use triwire_core::{Message, Role, Task, TaskState, Timestamp, new_id};
 
 use crate::agent::Circumstances;
-use crate::handler::Shared;
+use crate::handler::{Profile, Shared};
 use crate::store::{Head, Notes, Snapshot, TaskKey, Watch};
-use crate::{AgentError, Next, Outcome, Turn, validate};
+use crate::{AgentError, Outcome, validate};
 
 /// How long a run that outlasts its server's grace period has to clean up.
 pub(crate) const LAST_MOMENT: Duration = Duration::from_millis(500);
@@ -77,6 +78,10 @@ impl Run {
         Arc::new(Self { shared, key, task, notes, circumstances, outbox, cancel: CancellationToken::new() })
     }
 
+    pub(crate) fn profile(&self) -> &Profile {
+        self.shared.profile(&self.key.scope.tenant)
+    }
+
     pub(crate) fn message(&self) -> &Message {
         &self.task.history[self.notes.message]
     }
@@ -86,8 +91,7 @@ impl Run {
     }
 
     async fn clean_up(self: Arc<Self>) {
-        if let Ok(Err(error)) = timeout(self.shared.cancel_grace, self.shared.agent.canceled(Turn(self.clone()))).await
-        {
+        if let Ok(Err(error)) = timeout(self.shared.cancel_grace, self.begin_clean_up()).await {
             error.report(&self.key.id);
         }
     }
@@ -95,7 +99,7 @@ impl Run {
     /// Gives whether the run was stopped by its time limit.
     async fn work(self: &Arc<Self>) -> bool {
         let mut timed_out = false;
-        let mut agent = Next(0).start(self, Turn(self.clone()));
+        let mut agent = self.begin_turn();
         let grace = tokio::select! {
             biased;
             result = &mut agent => {
@@ -125,7 +129,7 @@ impl Run {
     }
 
     fn hand_over(&self) {
-        if self.shared.resumable && self.shared.store.is_durable() {
+        if self.profile().resumable && self.shared.store.is_durable() {
             self.end(Ok([Entry::HandedOver]));
         } else {
             self.finish(Ok(Outcome::failed("The server shut down before the task was done.")));
@@ -150,7 +154,7 @@ impl Run {
     }
 
     fn has_stored_origin(&self) -> bool {
-        self.shared.resumable || self.notes.resumed.is_some()
+        self.profile().resumable || self.notes.resumed.is_some()
     }
 
     fn end(&self, entries: Result<impl IntoIterator<Item = Entry>, AgentError>) {

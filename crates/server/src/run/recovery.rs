@@ -28,8 +28,10 @@ async fn take_over(shared: &Shared, key: TaskKey, seen: Head) -> StoreResult<Opt
     if snapshot.head != seen {
         return Ok(None);
     }
-    let circumstances = Circumstances::restored(&key, snapshot.notes.origin.as_deref(), &shared.extensions);
-    let entries = decide(shared, &snapshot).into_iter().map(|entry| circumstances.extensions.mark(entry));
+    let profile = shared.profile(&key.scope.tenant);
+    let circumstances = Circumstances::restored(&key, snapshot.notes.origin.as_deref(), &profile.extensions);
+    let entries =
+        decide(shared, profile.resumable, &snapshot).into_iter().map(|entry| circumstances.extensions.mark(entry));
     let append = Append::new(key.clone(), Writer::Successor(seen), Vec::from_iter(entries));
     match shared.insist(&key.id, || shared.store.append(append.clone()), || ()).await? {
         Appended::Stored(head) if head.activity == Activity::Running => {
@@ -41,7 +43,7 @@ async fn take_over(shared: &Shared, key: TaskKey, seen: Head) -> StoreResult<Opt
     }
 }
 
-fn decide(shared: &Shared, Snapshot { task, head, notes }: &Snapshot) -> Vec<Entry> {
+fn decide(shared: &Shared, resumable: bool, Snapshot { task, head, notes }: &Snapshot) -> Vec<Entry> {
     let fail = |reason: &str| {
         tracing::warn!(task_id = task.id, reason, "a task cannot be resumed");
         vec![Entry::status(TaskState::Failed, Some(task.answer(Message::agent(reason))))]
@@ -50,9 +52,7 @@ fn decide(shared: &Shared, Snapshot { task, head, notes }: &Snapshot) -> Vec<Ent
     match head.activity {
         Activity::Waiting => woken(Resumption::Deadline),
         Activity::Due if !notes.handed_over => woken(Resumption::Signal),
-        _ if !shared.resumable => {
-            fail("The server stopped while the task was running, and the agent cannot resume it.")
-        }
+        _ if !resumable => fail("The server stopped while the task was running, and the agent cannot resume it."),
         Activity::Due => vec![Entry::Resumed(Resumption::Handover)],
         _ if notes.crashes < shared.lifetimes.resume_attempts => vec![Entry::Resumed(Resumption::Crash)],
         _ => fail(&format!("The server stopped {} times while the task was running.", notes.crashes + 1)),

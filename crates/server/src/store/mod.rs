@@ -6,6 +6,7 @@
 mod append;
 #[cfg(feature = "contract")]
 pub mod contract;
+mod histogram;
 mod key;
 mod memory;
 mod notes;
@@ -17,6 +18,7 @@ use std::time::Duration;
 
 pub use append::{Activity, Admission, Append, Appended, Head, Writer};
 use async_trait::async_trait;
+pub use histogram::Histogram;
 pub use key::{MessageKey, Scope, TaskKey};
 pub use memory::MemoryStore;
 pub(crate) use notes::Notes;
@@ -92,6 +94,14 @@ pub trait Store: Send + Sync + 'static {
     /// Removes those of these tasks that exist, with their message keys and webhooks, tells their watchers, and gives
     /// their number.
     async fn delete(&self, keys: &[TaskKey]) -> StoreResult<usize>;
+
+    /// How many tasks of all scopes are in each state, for metrics. A state that has none may be left out.
+    async fn count(&self) -> StoreResult<Vec<(TaskState, u64)>>;
+
+    /// How long its commits have taken, if it makes any.
+    fn commit_times(&self) -> Option<&Histogram> {
+        None
+    }
 }
 
 /// About how much one [`Store::read`] returns. It is all that a slow reader holds.

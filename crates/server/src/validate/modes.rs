@@ -8,8 +8,8 @@ use triwire_core::{AgentCard, Error, ErrorKind, Message, Part, Result};
 pub(crate) struct InputModes(Vec<String>);
 
 impl InputModes {
-    pub(crate) fn of<'a>(cards: impl Iterator<Item = &'a AgentCard>) -> Self {
-        let declared = cards.flat_map(|card| {
+    pub(crate) fn of<'a>(cards: impl IntoIterator<Item = &'a AgentCard>) -> Self {
+        let declared = cards.into_iter().flat_map(|card| {
             card.default_input_modes.iter().chain(card.skills.iter().flat_map(|skill| &skill.input_modes))
         });
         let mut modes: Vec<String> = declared

@@ -16,7 +16,7 @@ use rusqlite::Connection;
 use tokio::sync::{Notify, oneshot};
 pub(crate) use transaction::Transaction;
 use triwire_core::Timestamp;
-use triwire_server::store::{StoreError, StoreResult, Watchers, Work};
+use triwire_server::store::{Histogram, StoreError, StoreResult, Watchers, Work};
 
 use crate::row::Result;
 
@@ -37,6 +37,7 @@ pub(crate) struct Writer {
 #[derive(Debug, Default)]
 pub(crate) struct Outlet {
     pub(crate) watchers: Watchers,
+    pub(crate) commit_times: Histogram,
     work: Mutex<Vec<Work>>,
     work_is_due: Notify,
     /// A handler has begun, and has yet to be offered what the last one left.
@@ -173,6 +174,7 @@ impl Thread {
             self.db.pragma_update(None, "synchronous", if syncs { "FULL" } else { "NORMAL" })?;
             self.syncs = syncs;
         }
+        let began = std::time::Instant::now();
         let mut transaction = Transaction::begin(&self.db, self.next_due)?;
         if begun {
             transaction.offer_all_again()?;
@@ -180,6 +182,7 @@ impl Thread {
         jobs.iter_mut().try_for_each(|job| job.run(&mut transaction))?;
         transaction.offer_due()?;
         self.next_due = transaction.commit(&self.outlet)?;
+        self.outlet.commit_times.record(began.elapsed());
         Ok(())
     }
 }

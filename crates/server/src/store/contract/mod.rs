@@ -39,6 +39,7 @@ macro_rules! store_contract {
             a_deleted_task_leaves_nothing_behind,
             tasks_are_listed_newest_first_in_stable_pages,
             lists_are_filtered_and_counted,
+            tasks_are_counted_by_state,
             idle_tasks_are_found_by_state_and_age,
             a_new_handler_is_offered_what_the_last_one_held,
             a_wait_is_offered_at_its_deadline,

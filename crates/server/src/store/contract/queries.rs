@@ -77,3 +77,17 @@ pub async fn idle_tasks_are_found_by_state_and_age(store: &dyn Store) {
     assert_eq!(store.idle(&[Completed, Failed], 20, 1).await.unwrap().len(), 1);
     assert_eq!(store.idle(&[InputRequired, AuthRequired], 20, 10).await.unwrap(), [(paused.key, paused.head)]);
 }
+
+/// Over all scopes, and without those that were deleted.
+pub async fn tasks_are_counted_by_state(store: &dyn Store) {
+    Subject::created(store, creation(Scope::new("t", "bob"), "")).await.write([status_at(Completed, 10)]).await;
+    for state in [Completed, InputRequired] {
+        task_in(store, "", state, 10).await;
+    }
+    let deleted = Subject::new(store).await.write([status_at(Failed, 10)]).await;
+    store.delete(&[deleted.key]).await.unwrap();
+    let mut counts = store.count().await.unwrap();
+    counts.retain(|(_, tasks)| *tasks > 0);
+    counts.sort_unstable();
+    assert_eq!(counts, [(Completed, 2), (InputRequired, 1)]);
+}

@@ -51,6 +51,10 @@ impl Index {
         }
     }
 
+    pub(super) fn count(&self) -> impl Iterator<Item = (TaskState, u64)> {
+        self.by_state.iter().map(|(state, places)| (*state, places.len() as u64))
+    }
+
     /// The places in this state, oldest first.
     pub(super) fn in_state(&self, state: TaskState) -> impl Iterator<Item = &Place> {
         self.by_state.get(&state).into_iter().flatten()

@@ -151,4 +151,8 @@ impl Store for MemoryStore {
     async fn delete(&self, keys: &[TaskKey]) -> StoreResult<usize> {
         Ok(self.tasks.lock().delete(keys))
     }
+
+    async fn count(&self) -> StoreResult<Vec<(TaskState, u64)>> {
+        Ok(self.tasks.lock().count())
+    }
 }

@@ -1,6 +1,6 @@
 //! All the tasks in memory, and the accounting that keeps them within the limit.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -73,6 +73,14 @@ impl Tasks {
         let old = old.map(|place| &self.records[&place.id]);
         let idle = old.filter(|record| record.head.activity == Activity::Idle && record.has_told_webhooks());
         idle.take(limit).map(|record| (record.key(), record.head)).collect()
+    }
+
+    pub(super) fn count(&self) -> Vec<(TaskState, u64)> {
+        let mut counts = BTreeMap::new();
+        for (state, tasks) in self.indexes.values().flat_map(Index::count) {
+            *counts.entry(state).or_default() += tasks;
+        }
+        counts.into_iter().collect()
     }
 
     pub(super) fn signal(&mut self, key: &str, signal: &Entry, keep: Duration) -> StoreResult<usize> {

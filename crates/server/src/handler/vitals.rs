@@ -1,0 +1,40 @@
+//! What an operator can ask of a handler. None of it costs a call anything.
+
+use super::Handler;
+use crate::Store;
+
+/// What a handler has going at one moment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Load {
+    /// Tasks that have a run here.
+    pub running_tasks: usize,
+    /// Streams that are open here.
+    pub open_streams: usize,
+    /// Webhooks that this handler has yet to bring up to date.
+    pub webhooks_behind: usize,
+}
+
+impl Handler {
+    /// What it has going.
+    pub fn load(&self) -> Load {
+        let shared = &self.shared;
+        // Until the handler stops, the one that starts deliveries is tracked among them.
+        let dispatcher = usize::from(!shared.closed.is_cancelled());
+        Load {
+            running_tasks: shared.quotas.runs.taken(),
+            open_streams: shared.quotas.streams.taken(),
+            webhooks_behind: shared.deliveries.len().saturating_sub(dispatcher),
+        }
+    }
+
+    /// Where it keeps tasks.
+    pub fn store(&self) -> &dyn Store {
+        &*self.shared.store
+    }
+
+    /// Whether [`Handler::shutdown`] has begun.
+    pub fn is_stopping(&self) -> bool {
+        self.shared.runs.is_closed()
+    }
+}

@@ -1,0 +1,202 @@
+//! The three spans: a call that we make, a call that we serve, and a run of an agent.
+
+use futures_util::StreamExt;
+use tracing::field::Empty;
+use tracing::{Span, info_span};
+use triwire_core::stream_response::Payload;
+use triwire_core::{
+    Binding, BoxFuture, CallContext, Error, EventStream, Reply, Request, Response, Result, Service, ServiceParameters,
+    StreamResponse, Task,
+};
+
+use crate::TraceContext;
+use crate::context::within;
+
+/// An id in a request has not been held to any limit yet.
+const LONGEST_ID: usize = 128;
+
+macro_rules! call_span {
+    ($name:literal, $kind:literal, $request:expr, $binding:expr) => {
+        info_span!(
+            target: "triwire",
+            $name,
+            otel.name = $request.operation().name(),
+            otel.kind = $kind,
+            otel.status_code = Empty,
+            binding = $binding,
+            tenant = Empty,
+            task_id = Empty,
+            context_id = Empty,
+            trace_id = Empty,
+            error = Empty,
+        )
+    };
+}
+
+/// Makes a call in a span of its own. It continues the trace that its parameters name, or else the current one.
+pub fn call(service: &dyn Service, context: CallContext, request: Request) -> BoxFuture<'_, Result<Reply>> {
+    let span = call_span!("call", "client", request, Empty);
+    let parent = TraceContext::of(&context.parameters).or_else(TraceContext::current);
+    traced(service, span, parent, context, request, |_| true)
+}
+
+/// Answers a call in a span of its own, which continues the caller's trace. The service then finds that span's context
+/// in the parameters.
+pub fn serve(
+    service: &dyn Service,
+    binding: Binding,
+    context: CallContext,
+    request: Request,
+) -> BoxFuture<'_, Result<Reply>> {
+    let span = call_span!("serve", "server", request, binding.name());
+    let parent = TraceContext::of(&context.parameters);
+    // A caller's mistake is no failure of the server.
+    traced(service, span, parent, context, request, |error| error.kind().http_status() >= 500)
+}
+
+/// Does an agent's work on a task in a span named `what`, in the trace of the call that had these parameters.
+/// `outcome` says how it ended, and whether that is a failure.
+pub fn run<'a, T: 'a>(
+    what: &'static str,
+    task: &Task,
+    parameters: &ServiceParameters,
+    work: BoxFuture<'a, T>,
+    outcome: fn(&T) -> (&'static str, bool),
+) -> BoxFuture<'a, T> {
+    let span = info_span!(
+        target: "triwire",
+        parent: None,
+        "run",
+        otel.name = what,
+        otel.status_code = Empty,
+        task_id = task.id,
+        context_id = task.context_id,
+        trace_id = Empty,
+        outcome = Empty,
+    );
+    let parent = TraceContext::of(parameters);
+    if span.is_disabled() && parent.is_none() {
+        return work;
+    }
+    let own = join(&span, parent);
+    Box::pin(within(span.clone(), own, async move {
+        let ended = work.await;
+        let (outcome, failed) = outcome(&ended);
+        span.record("outcome", outcome).record("otel.status_code", failed.then_some("error"));
+        tracing::info!(target: "triwire", "a run ended");
+        ended
+    }))
+}
+
+/// Puts a span in its parent's trace, and gives the context for what happens inside it.
+fn join(span: &Span, parent: Option<TraceContext>) -> Option<TraceContext> {
+    if span.is_disabled() {
+        return parent;
+    }
+    parent.iter().for_each(|parent| parent.adopt(span));
+    let own = TraceContext::of_span(span).or(parent);
+    span.record("trace_id", own.as_ref().map(TraceContext::trace_id));
+    own
+}
+
+fn traced(
+    service: &dyn Service,
+    span: Span,
+    parent: Option<TraceContext>,
+    mut context: CallContext,
+    request: Request,
+    is_failure: fn(&Error) -> bool,
+) -> BoxFuture<'_, Result<Reply>> {
+    if span.is_disabled() && parent.is_none() {
+        return service.call(context, request);
+    }
+    let own = join(&span, parent);
+    own.iter().for_each(|own| own.write(&mut context.parameters));
+    let mut notes = Notes { span: span.clone(), has_task: false, has_context: false, is_failure };
+    notes.request(&request);
+    let reply = span.in_scope(|| service.call(context, request));
+    Box::pin(within(span, own, async move { notes.result(reply.await) }))
+}
+
+/// Adds to a call's span what becomes known, each thing once. The span lasts as long as this does.
+struct Notes {
+    span: Span,
+    has_task: bool,
+    has_context: bool,
+    is_failure: fn(&Error) -> bool,
+}
+
+impl Notes {
+    fn request(&mut self, request: &Request) {
+        self.id("tenant", request.tenant());
+        match request {
+            Request::SendMessage(send) | Request::SendStreamingMessage(send) => {
+                send.message.iter().for_each(|message| self.ids(&message.task_id, &message.context_id));
+            }
+            Request::GetTask(get) => self.ids(&get.id, ""),
+            Request::ListTasks(list) => self.ids("", &list.context_id),
+            Request::CancelTask(cancel) => self.ids(&cancel.id, ""),
+            Request::SubscribeToTask(subscribe) => self.ids(&subscribe.id, ""),
+            Request::CreateTaskPushNotificationConfig(create) => self.ids(&create.task_id, ""),
+            Request::GetTaskPushNotificationConfig(get) => self.ids(&get.task_id, ""),
+            Request::ListTaskPushNotificationConfigs(list) => self.ids(&list.task_id, ""),
+            Request::DeleteTaskPushNotificationConfig(delete) => self.ids(&delete.task_id, ""),
+            _ => {}
+        }
+    }
+
+    fn result(mut self, result: Result<Reply>) -> Result<Reply> {
+        let mut reply = result.inspect_err(|error| self.error(error))?;
+        match reply.response {
+            Response::Task(ref task) => self.ids(&task.id, &task.context_id),
+            Response::Sent(ref sent) => {
+                sent.task().iter().for_each(|task| self.ids(&task.id, &task.context_id));
+                sent.message().iter().for_each(|message| self.ids(&message.task_id, &message.context_id));
+            }
+            Response::Stream(events) if !self.span.is_disabled() => {
+                reply.response = Response::Stream(EventStream::new(events.inspect(move |event| match event {
+                    Ok(event) => self.event(&event.response),
+                    Err(error) => self.error(error),
+                })));
+            }
+            _ => {}
+        }
+        Ok(reply)
+    }
+
+    fn event(&mut self, event: &StreamResponse) {
+        match &event.payload {
+            Some(Payload::Task(task)) => self.ids(&task.id, &task.context_id),
+            Some(Payload::Message(message)) => self.ids(&message.task_id, &message.context_id),
+            Some(Payload::StatusUpdate(update)) => self.ids(&update.task_id, &update.context_id),
+            Some(Payload::ArtifactUpdate(update)) => self.ids(&update.task_id, &update.context_id),
+            _ => {}
+        }
+    }
+
+    /// Only the kind, since an error's message may quote the request.
+    fn error(&self, error: &Error) {
+        self.span.record("error", error.kind().reason());
+        self.span.record("otel.status_code", (self.is_failure)(error).then_some("error"));
+    }
+
+    fn ids(&mut self, task: &str, context: &str) {
+        self.has_task = self.has_task || self.id("task_id", task);
+        self.has_context = self.has_context || self.id("context_id", context);
+    }
+
+    fn id(&self, field: &str, id: &str) -> bool {
+        if !id.is_empty() {
+            self.span.record(field, &id[..id.floor_char_boundary(LONGEST_ID)]);
+        }
+        !id.is_empty()
+    }
+}
+
+impl Drop for Notes {
+    fn drop(&mut self) {
+        if !self.span.is_disabled() {
+            self.span.in_scope(|| tracing::info!(target: "triwire", "a call ended"));
+        }
+    }
+}
