@@ -1,5 +1,7 @@
 //! The three spans: a call that we make, a call that we serve, and a run of an agent.
 
+use std::time::Instant;
+
 use futures_util::StreamExt;
 use tracing::field::Empty;
 use tracing::{Span, info_span};
@@ -34,9 +36,13 @@ macro_rules! call_span {
 }
 
 /// Makes a call in a span of its own. It continues the trace that its parameters name, or else the current one.
-pub fn call(service: &dyn Service, context: CallContext, request: Request) -> BoxFuture<'_, Result<Reply>> {
+pub fn call(service: &dyn Service, mut context: CallContext, request: Request) -> BoxFuture<'_, Result<Reply>> {
     let span = call_span!("call", "client", request, Empty);
     let parent = TraceContext::of(&context.parameters).or_else(TraceContext::current);
+    if span.is_disabled() {
+        parent.iter().for_each(|parent| parent.write(&mut context.parameters));
+        return service.call(context, request);
+    }
     traced(service, span, parent, context, request, |_| true)
 }
 
@@ -50,14 +56,19 @@ pub fn serve(
 ) -> BoxFuture<'_, Result<Reply>> {
     let span = call_span!("serve", "server", request, binding.name());
     let parent = TraceContext::of(&context.parameters);
-    // A caller's mistake is no failure of the server.
-    traced(service, span, parent, context, request, |error| error.kind().http_status() >= 500)
+    match parent {
+        None if span.is_disabled() => service.call(context, request),
+        Some(_) if span.is_disabled() => Box::pin(within(span, parent, service.call(context, request))),
+        // A caller's mistake is no failure of the server.
+        _ => traced(service, span, parent, context, request, |error| error.kind().http_status() >= 500),
+    }
 }
 
 /// Does an agent's work on a task in a span named `what`, in the trace of the call that had these parameters.
 /// `outcome` says how it ended, and whether that is a failure.
 pub fn run<'a, T: 'a>(
     what: &'static str,
+    agent: &str,
     task: &Task,
     parameters: &ServiceParameters,
     work: BoxFuture<'a, T>,
@@ -69,6 +80,7 @@ pub fn run<'a, T: 'a>(
         "run",
         otel.name = what,
         otel.status_code = Empty,
+        agent,
         task_id = task.id,
         context_id = task.context_id,
         trace_id = Empty,
@@ -78,12 +90,12 @@ pub fn run<'a, T: 'a>(
     if span.is_disabled() && parent.is_none() {
         return work;
     }
-    let own = join(&span, parent);
+    let (own, began) = (join(&span, parent), Instant::now());
     Box::pin(within(span.clone(), own, async move {
         let ended = work.await;
         let (outcome, failed) = outcome(&ended);
         span.record("outcome", outcome).record("otel.status_code", failed.then_some("error"));
-        tracing::info!(target: "triwire", "a run ended");
+        tracing::info!(target: "triwire", seconds = began.elapsed().as_secs_f64(), "a run ended");
         ended
     }))
 }
@@ -107,12 +119,9 @@ fn traced(
     request: Request,
     is_failure: fn(&Error) -> bool,
 ) -> BoxFuture<'_, Result<Reply>> {
-    if span.is_disabled() && parent.is_none() {
-        return service.call(context, request);
-    }
     let own = join(&span, parent);
     own.iter().for_each(|own| own.write(&mut context.parameters));
-    let mut notes = Notes { span: span.clone(), has_task: false, has_context: false, is_failure };
+    let mut notes = Notes { span: span.clone(), began: Instant::now(), has_task: false, has_context: false, is_failure };
     notes.request(&request);
     let reply = span.in_scope(|| service.call(context, request));
     Box::pin(within(span, own, async move { notes.result(reply.await) }))
@@ -121,6 +130,7 @@ fn traced(
 /// Adds to a call's span what becomes known, each thing once. The span lasts as long as this does.
 struct Notes {
     span: Span,
+    began: Instant,
     has_task: bool,
     has_context: bool,
     is_failure: fn(&Error) -> bool,
@@ -153,7 +163,7 @@ impl Notes {
                 sent.task().iter().for_each(|task| self.ids(&task.id, &task.context_id));
                 sent.message().iter().for_each(|message| self.ids(&message.task_id, &message.context_id));
             }
-            Response::Stream(events) if !self.span.is_disabled() => {
+            Response::Stream(events) => {
                 reply.response = Response::Stream(EventStream::new(events.inspect(move |event| match event {
                     Ok(event) => self.event(&event.response),
                     Err(error) => self.error(error),
@@ -195,8 +205,7 @@ impl Notes {
 
 impl Drop for Notes {
     fn drop(&mut self) {
-        if !self.span.is_disabled() {
-            self.span.in_scope(|| tracing::info!(target: "triwire", "a call ended"));
-        }
+        let seconds = self.began.elapsed().as_secs_f64();
+        self.span.in_scope(|| tracing::info!(target: "triwire", seconds, "a call ended"));
     }
 }

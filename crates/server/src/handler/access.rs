@@ -31,7 +31,9 @@ impl Access {
             let rule = "use letters, digits, `-`, `_` and `.`, and not v1, tasks or extendedAgentCard";
             return Err(Error::setup(format!("{name:?} cannot be a tenant: {rule}")));
         }
-        self.tenants.push(name);
+        if !self.tenants.contains(&name) {
+            self.tenants.push(name);
+        }
         Ok(())
     }
 
@@ -45,6 +47,11 @@ impl Access {
 }
 
 impl Shared {
+    /// A store may hold the tasks of a tenant that has since been removed.
+    pub(crate) fn serves(&self, tenant: &str) -> bool {
+        tenant.is_empty() || self.access.tenants.iter().any(|known| known == tenant)
+    }
+
     /// Gives the scope that the call is confined to.
     pub(super) fn admit(&self, context: &CallContext, request: &Request) -> Result<Scope> {
         // §3.6.2 reads no version as 0.3, but only a 1.0 caller, such as a plain curl, knows these operations' names.
@@ -54,7 +61,7 @@ impl Shared {
             return Err(Error::new(ErrorKind::VersionNotSupported, message));
         }
         let tenant = request.tenant();
-        if !tenant.is_empty() && !self.access.tenants.iter().any(|known| known == tenant) {
+        if !self.serves(tenant) {
             return Err(Error::invalid("tenant", "this agent has no such tenant"));
         }
         let mut required = self.profile(tenant).extensions.declarations().filter(|extension| extension.required);

@@ -71,9 +71,9 @@ impl HandlerBuilder {
         self
     }
 
-    /// Says [`Agent::is_resumable`] for the first agent, if that is a closure.
+    /// Says [`Agent::is_resumable`] for an agent that is a closure: the one that was added last.
     pub fn resumable(mut self) -> Self {
-        self.first.resumable = true;
+        self.others.last_mut().unwrap_or(&mut self.first).resumable = true;
         self
     }
 

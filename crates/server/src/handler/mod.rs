@@ -89,9 +89,9 @@ impl Handler {
         &self.shared.first.card
     }
 
-    /// The tenant and the card of each agent that [`HandlerBuilder::agent`] added.
-    pub fn other_agents(&self) -> impl Iterator<Item = (&str, &AgentCard)> {
-        self.shared.others.iter().map(|other| (other.tenant.as_str(), &other.card))
+    /// The card of the agent that [`HandlerBuilder::agent`] added for this tenant, or else the first agent's.
+    pub fn card_of(&self, tenant: &str) -> &AgentCard {
+        &self.shared.profile(tenant).card
     }
 
     /// The tenants that it serves, beside calls that name none.

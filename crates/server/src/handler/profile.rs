@@ -12,7 +12,7 @@ pub(crate) struct Profile {
     pub(crate) agent: Box<dyn AnyAgent>,
     pub(crate) resumable: bool,
     pub(crate) extensions: Extensions,
-    pub(super) card: AgentCard,
+    pub(crate) card: AgentCard,
     pub(super) input_modes: InputModes,
 }
 

@@ -47,6 +47,9 @@ pub(crate) struct Start {
 impl Shared {
     /// Lets the agent clean up after a task that was canceled while it had no run.
     pub(crate) fn tell_of_cancel(self: &Arc<Self>, key: TaskKey, canceled: Snapshot, circumstances: Circumstances) {
+        if !self.serves(&key.scope.tenant) {
+            return;
+        }
         let run = Run::new(self.clone(), key, Arc::new(canceled.task), canceled.notes, circumstances, 0);
         run.outbox.abandon();
         self.runs.spawn(run.clean_up());

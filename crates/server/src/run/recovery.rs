@@ -30,8 +30,7 @@ async fn take_over(shared: &Shared, key: TaskKey, seen: Head) -> StoreResult<Opt
     }
     let profile = shared.profile(&key.scope.tenant);
     let circumstances = Circumstances::restored(&key, snapshot.notes.origin.as_deref(), &profile.extensions);
-    let entries =
-        decide(shared, profile.resumable, &snapshot).into_iter().map(|entry| circumstances.extensions.mark(entry));
+    let entries = decide(shared, &key, &snapshot).into_iter().map(|entry| circumstances.extensions.mark(entry));
     let append = Append::new(key.clone(), Writer::Successor(seen), Vec::from_iter(entries));
     match shared.insist(&key.id, || shared.store.append(append.clone()), || ()).await? {
         Appended::Stored(head) if head.activity == Activity::Running => {
@@ -43,13 +42,15 @@ async fn take_over(shared: &Shared, key: TaskKey, seen: Head) -> StoreResult<Opt
     }
 }
 
-fn decide(shared: &Shared, resumable: bool, Snapshot { task, head, notes }: &Snapshot) -> Vec<Entry> {
+fn decide(shared: &Shared, key: &TaskKey, Snapshot { task, head, notes }: &Snapshot) -> Vec<Entry> {
     let fail = |reason: &str| {
         tracing::warn!(task_id = task.id, reason, "a task cannot be resumed");
         vec![Entry::status(TaskState::Failed, Some(task.answer(Message::agent(reason))))]
     };
     let woken = |why: Resumption| vec![Entry::Resumed(why), Entry::status(TaskState::Working, None)];
+    let resumable = shared.profile(&key.scope.tenant).resumable;
     match head.activity {
+        _ if !shared.serves(&key.scope.tenant) => fail("The server no longer has an agent for this tenant."),
         Activity::Waiting => woken(Resumption::Deadline),
         Activity::Due if !notes.handed_over => woken(Resumption::Signal),
         _ if !resumable => fail("The server stopped while the task was running, and the agent cannot resume it."),

@@ -9,18 +9,26 @@ use crate::{AgentError, Next, Outcome, Turn};
 
 impl Run {
     pub(super) fn begin_turn(self: &Arc<Self>) -> BoxFuture<'_, Result<Outcome, AgentError>> {
-        let turn = Next(0).start(self, Turn(self.clone()));
-        triwire_trace::run("run", &self.task, &self.circumstances.context.parameters, turn, |ended| match ended {
+        self.traced("run", Next(0).start(self, Turn(self.clone())), |ended| match ended {
             Ok(outcome) => (outcome.state.as_str_name(), outcome.state == TaskState::Failed),
             Err(_) => ("ERROR", true),
         })
     }
 
     pub(super) fn begin_clean_up(self: &Arc<Self>) -> BoxFuture<'_, Result<(), AgentError>> {
-        let hook = self.profile().agent.canceled(Turn(self.clone()));
-        triwire_trace::run("canceled", &self.task, &self.circumstances.context.parameters, hook, |ended| match ended {
+        self.traced("canceled", self.profile().agent.canceled(Turn(self.clone())), |ended| match ended {
             Ok(()) => ("OK", false),
             Err(_) => ("ERROR", true),
         })
+    }
+
+    fn traced<'a, T: 'a>(
+        &self,
+        what: &'static str,
+        work: BoxFuture<'a, T>,
+        outcome: fn(&T) -> (&'static str, bool),
+    ) -> BoxFuture<'a, T> {
+        let (agent, parameters) = (&self.profile().card.name, &self.circumstances.context.parameters);
+        triwire_trace::run(what, agent, &self.task, parameters, work, outcome)
     }
 }
