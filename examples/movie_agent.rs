@@ -50,7 +50,6 @@ fn required(name: &str, meaning: &str) -> anyhow::Result<String> {
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
-    tracing_subscriber::fmt().with_writer(std::io::stderr).init();
     let options = ServerOptions::from_args();
     let token = required("TMDB_API_TOKEN", "your API read access token from themoviedb.org")?;
     let tmdb = env::var("TMDB_BASE_URL").unwrap_or_else(|_| "https://api.themoviedb.org/3".into());

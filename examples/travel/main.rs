@@ -7,14 +7,24 @@ use std::time::Duration;
 
 use anyhow::Context;
 use assistant::{Assistant, approval};
+use tracing::{Instrument, info_span};
 use triwire::prelude::*;
-use triwire::{ListTasksRequest, Running};
+use triwire::{ListTasksRequest, Running, Telemetry};
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
+    // With OTEL_EXPORTER_OTLP_ENDPOINT set, all that follows is exported as one trace.
+    let telemetry = Telemetry::install(&ServerOptions::from_env()?)?;
     let [airline, hotel] = suppliers::start().await?;
     let assistant = Assistant::discover(&[airline.url(), hotel.url()]).await?;
     let server = Server::new(AgentCard::new("Assistant", "Books trips"), assistant).bind("127.0.0.1:0").await?;
+    travel(&server, &airline, &hotel).instrument(info_span!("travel")).await?;
+    tokio::join!(server.shutdown(), airline.shutdown(), hotel.shutdown());
+    telemetry.finish().await;
+    Ok(())
+}
+
+async fn travel(server: &Running, airline: &Running, hotel: &Running) -> anyhow::Result<()> {
     let agent = triwire::connect(&server.url()).await?;
 
     println!("\nA trip to Lisbon, with each message sent twice, as after a lost reply");
@@ -36,11 +46,11 @@ async fn main() -> anyhow::Result<()> {
     println!("\nA trip to Atlantis, canceled half way");
     let trip = agent.submit("Atlantis").await?.into_task().context("no task")?;
     server.handler().signal(&approval(&trip), true).await?;
-    until(&airline, TaskState::Working).await?;
-    until(&hotel, TaskState::InputRequired).await?;
+    until(airline, TaskState::Working).await?;
+    until(hotel, TaskState::InputRequired).await?;
     println!("  assistant: {}", agent.cancel_task(&trip.id).await?.state());
-    until(&airline, TaskState::Canceled).await?;
-    until(&hotel, TaskState::Canceled).await
+    until(airline, TaskState::Canceled).await?;
+    until(hotel, TaskState::Canceled).await
 }
 
 /// Looks into a supplier's own tasks until one is in this state.

@@ -70,7 +70,6 @@ fn run(command: Command, matches: &ArgMatches) -> Result<(), Failure> {
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("warn"));
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_ansi(false);
     let mut runtime = if serves {
-        logs.init();
         tokio::runtime::Builder::new_multi_thread()
     } else {
         logs.without_time().with_target(false).init();

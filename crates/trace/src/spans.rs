@@ -121,7 +121,8 @@ fn traced(
 ) -> BoxFuture<'_, Result<Reply>> {
     let own = join(&span, parent);
     own.iter().for_each(|own| own.write(&mut context.parameters));
-    let mut notes = Notes { span: span.clone(), began: Instant::now(), has_task: false, has_context: false, is_failure };
+    let mut notes =
+        Notes { span: span.clone(), began: Instant::now(), has_task: false, has_context: false, is_failure };
     notes.request(&request);
     let reply = span.in_scope(|| service.call(context, request));
     Box::pin(within(span, own, async move { notes.result(reply.await) }))

@@ -24,6 +24,7 @@
 //!
 //! The features `server` and `client` are both on by default. `sqlite` adds the store that survives a
 //! restart, `google` Google's Application Default Credentials, and `store-contract` the tests for a store of your own.
+//! `otlp` exports traces.
 
 /// The README's programs compile.
 #[cfg(doctest)]
@@ -39,7 +40,10 @@ mod server;
 pub use receiver::{PushEndpoint, PushReceiver};
 pub use serde_json::json;
 #[cfg(feature = "server")]
-pub use server::{GrpcService, Mounted, Running, SecurityOptions, Server, ServerOptions, StoreOption, Tls};
+pub use server::{
+    GrpcService, LogFormat, MonitoringOptions, Mounted, Running, SecurityOptions, Server, ServerOptions, StoreOption,
+    Telemetry, Tls,
+};
 pub use triwire_auth::*;
 #[cfg(feature = "client")]
 pub use triwire_client::*;
@@ -48,6 +52,7 @@ pub use triwire_core::*;
 pub use triwire_server::*;
 #[cfg(feature = "sqlite")]
 pub use triwire_sqlite::SqliteStore;
+pub use triwire_trace::{TraceContext, in_current_trace};
 
 /// What most programs need.
 pub mod prelude {

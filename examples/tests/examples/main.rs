@@ -3,4 +3,5 @@
 mod movie_agent;
 mod program;
 mod short;
+mod traces;
 mod weather;

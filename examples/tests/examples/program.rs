@@ -18,7 +18,7 @@ pub(crate) async fn assert_prints(program: &str, expected: &[&str]) -> String {
 /// An example that serves until it is dropped.
 pub(crate) struct Serving {
     pub(crate) url: String,
-    _process: Child,
+    process: Child,
 }
 
 impl Serving {
@@ -28,6 +28,13 @@ impl Serving {
         let first = lines.next_line().await.unwrap().unwrap();
         let (_, address) = first.split_once("listening at ").unwrap_or_else(|| panic!("it said {first:?}"));
         tokio::spawn(async move { while let Ok(Some(_)) = lines.next_line().await {} });
-        Self { url: format!("http://{address}"), _process: process }
+        Self { url: format!("http://{address}"), process }
+    }
+
+    /// Sends SIGTERM, and waits for a clean exit.
+    pub(crate) async fn stop(mut self) {
+        let kill = format!("kill -TERM {}", self.process.id().unwrap());
+        assert!(Command::new("sh").args(["-c", &kill]).status().await.unwrap().success());
+        assert!(soon("it exits", self.process.wait()).await.unwrap().success());
     }
 }

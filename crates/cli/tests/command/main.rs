@@ -5,6 +5,7 @@ mod chat;
 mod demo_server;
 mod durability;
 mod failures;
+mod monitoring;
 mod send;
 #[path = "../support/mod.rs"]
 mod support;

@@ -39,6 +39,8 @@ pub(super) struct Addresses {
     /// Whether 0.3 is served beside 1.0.
     pub(super) v03: bool,
     pub(super) tls: bool,
+    /// Whether `/metrics` has a port of its own.
+    pub(super) metrics_apart: bool,
     public: Option<Base>,
     public_grpc: Option<String>,
     grpc_port: Option<u16>,
@@ -96,7 +98,8 @@ impl Addresses {
         }
         let (grpc_port, trusted_proxies) = (options.grpc_port, options.trusted_proxy.clone());
         let v03 = options.no_v03 != Some(true);
-        Ok(Self { paths, bindings, v03, tls, public: public.transpose()?, public_grpc, grpc_port, trusted_proxies })
+        let (public, metrics_apart) = (public.transpose()?, options.monitoring.metrics_port.is_some());
+        Ok(Self { paths, bindings, v03, tls, metrics_apart, public, public_grpc, grpc_port, trusted_proxies })
     }
 
     /// The address that every card gives, if no request can change it.
@@ -149,9 +152,10 @@ impl Addresses {
     }
 
     /// Our interfaces, then the card's own, and last ours in 0.3. A path among those is taken to be on this server.
-    pub(super) fn interfaces(&self, base: &Base, own: &[AgentInterface]) -> Vec<AgentInterface> {
+    pub(super) fn interfaces(&self, base: &Base, tenant: &str, own: &[AgentInterface]) -> Vec<AgentInterface> {
         let ours = self.bindings.iter().map(|&binding| {
             binding.at(match binding {
+                Binding::JsonRpc if !tenant.is_empty() => base.url(&format!("{}/{tenant}", self.paths.jsonrpc)),
                 Binding::JsonRpc if self.paths.jsonrpc.is_empty() => base.url("/"),
                 Binding::JsonRpc => base.url(&self.paths.jsonrpc),
                 Binding::Grpc => self.grpc(base),
@@ -162,8 +166,10 @@ impl Addresses {
             let url = each.url.starts_with('/').then(|| base.url(&each.url));
             url.into_iter().fold(each, AgentInterface::with_url)
         });
-        let old = ours.clone().filter(|_| self.v03).map(|each| each.with_protocol_version(triwire_v03::VERSION));
-        ours.chain(own).chain(old).collect()
+        // A call of 0.3 cannot name a tenant, and only JSON-RPC's address does.
+        let old = ours.clone().filter(|each| tenant.is_empty() || each.protocol_binding == Binding::JsonRpc.name());
+        let old = old.filter(|_| self.v03).map(|each| each.with_protocol_version(triwire_v03::VERSION));
+        ours.map(|each| each.with_tenant(tenant)).chain(own).chain(old).collect()
     }
 
     /// Google's ADK refuses a card with any address outside its origin, and the JS and Python gRPC clients dial only

@@ -21,6 +21,22 @@ impl<S: Service> Service for InV03<S> {
     }
 }
 
+/// The tenant in the path of a JSON-RPC call. It travels in the call's locals.
+#[derive(Clone)]
+pub(super) struct TenantInPath(pub(super) String);
+
+/// A service whose calls are for the tenant that their path names, since those of 0.3 can name none themselves.
+pub(super) struct ByPath<S>(pub(super) S);
+
+impl<S: Service> Service for ByPath<S> {
+    fn call(&self, mut context: CallContext, mut request: Request) -> BoxFuture<'_, Result<Reply>> {
+        if let Some(TenantInPath(tenant)) = context.locals.remove() {
+            request.set_tenant(tenant);
+        }
+        self.0.call(context, request)
+    }
+}
+
 /// Google's ADK keeps only the last chunk of an artifact, because its own servers end with the whole one. So it gets
 /// the whole one too, as a replacement, which to any other client would mean the same.
 pub(super) struct ForAdk<S>(pub(super) S);

@@ -10,7 +10,7 @@ use triwire_core::{
     AgentCard, BoxFuture, CallContext, Error, ErrorKind, Reply, Request, Response, Result, Service, ServiceParameters,
 };
 use triwire_http::server::{self, Body};
-use triwire_http::{JSON, write_json};
+use triwire_http::{CARD_PATHS, JSON, write_json};
 use triwire_rest::RestServer;
 use triwire_server::Handler;
 
@@ -19,6 +19,10 @@ use super::security::Guards;
 
 #[derive(Debug)]
 pub(super) struct Cards {
+    /// Empty for the cards at the root.
+    tenant: String,
+    /// Those of each tenant, in the cards at the root.
+    tenants: Vec<Self>,
     public: AgentCard,
     /// The public card with its address, where that is fixed. It is then signed only once.
     fixed: Option<AgentCard>,
@@ -29,12 +33,27 @@ pub(super) struct Cards {
 }
 
 impl Cards {
-    pub(super) fn new(public: AgentCard, addresses: Arc<Addresses>, guards: &Guards) -> Result<Self> {
+    pub(super) fn new(handler: &Handler, addresses: &Arc<Addresses>, guards: &Guards) -> Result<Self> {
+        let of = |tenant: &str| Self::alone(tenant.into(), handler.card_of(tenant).clone(), addresses.clone(), guards);
+        Ok(Self { tenants: handler.tenants().iter().map(|tenant| of(tenant)).collect::<Result<_>>()?, ..of("")? })
+    }
+
+    fn alone(tenant: String, public: AgentCard, addresses: Arc<Addresses>, guards: &Guards) -> Result<Self> {
         let modified = httpdate::fmt_http_date(SystemTime::now()).try_into().expect("a date is a valid header");
         let (gate, signer) = (guards.gate.clone(), guards.signer.clone());
-        let mut cards = Self { public, fixed: None, addresses, gate, signer, modified };
+        let mut cards = Self { tenant, tenants: Vec::new(), public, fixed: None, addresses, gate, signer, modified };
         cards.fixed = cards.addresses.fixed().map(|base| cards.signed(cards.public_at(base))).transpose()?;
         Ok(cards)
+    }
+
+    fn of(&self, tenant: &str) -> Option<&Self> {
+        if tenant.is_empty() { Some(self) } else { self.tenants.iter().find(|cards| cards.tenant == tenant) }
+    }
+
+    /// Those that are served at this path, which has no prefix.
+    pub(super) fn at(&self, path: &str) -> Option<&Self> {
+        let before = CARD_PATHS.into_iter().find_map(|card| path.strip_suffix(card))?;
+        if before.is_empty() { Some(self) } else { self.of(before.strip_prefix('/')?) }
     }
 
     pub(super) fn public_at(&self, base: &Base) -> AgentCard {
@@ -43,7 +62,7 @@ impl Cards {
 
     /// Adds what only the server knows: where it is, and whom it lets in.
     fn completed(&self, mut card: AgentCard, base: &Base) -> AgentCard {
-        card.supported_interfaces = self.addresses.interfaces(base, &card.supported_interfaces);
+        card.supported_interfaces = self.addresses.interfaces(base, &self.tenant, &card.supported_interfaces);
         self.gate.iter().for_each(|gate| gate.describe(&mut card));
         card
     }
@@ -119,10 +138,11 @@ impl Service for Advertised {
             return self.handler.call(context, request);
         };
         let base = self.cards.addresses.base(context.parameters.headers(), target.as_ref(), ends);
+        let cards = self.cards.of(request.tenant()).unwrap_or(&self.cards);
         Box::pin(async move {
             let mut reply = self.handler.call(context, request).await?;
             if let Response::Card(card) = &mut reply.response {
-                *card = self.cards.signed(self.cards.completed(std::mem::take(card), &base))?;
+                *card = cards.signed(cards.completed(std::mem::take(card), &base))?;
             }
             Ok(reply)
         })

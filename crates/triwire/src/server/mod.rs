@@ -6,10 +6,12 @@ mod callers;
 mod card;
 mod front;
 pub(crate) mod listener;
+mod monitor;
 mod mount;
 mod options;
 mod running;
 mod security;
+mod telemetry;
 mod tls;
 
 use std::net::SocketAddr;
@@ -19,19 +21,22 @@ use std::time::Duration;
 use address::{Addresses, Paths};
 use front::Front;
 pub use mount::{GrpcService, Mounted};
-pub use options::{SecurityOptions, ServerOptions, StoreOption};
+pub use options::{LogFormat, MonitoringOptions, SecurityOptions, ServerOptions, StoreOption};
+use running::Ports;
 pub use running::Running;
 use security::Security;
+pub use telemetry::Telemetry;
 pub use tls::Tls;
 use tokio::net::ToSocketAddrs;
 use triwire_auth::{Auth, SigningKey};
-use triwire_core::{AgentCard, Binding, Caller, Interceptor, Limits, Result};
+use triwire_core::{AgentCard, Binding, Caller, Error, Interceptor, Limits, Result};
 use triwire_server::push::PushPolicy;
 use triwire_server::{Agent, Extension, Handler, HandlerBuilder, Lifetimes, Store};
 
 /// Serves an agent over JSON-RPC, REST and gRPC, with a card that lists what is really switched on.
 ///
-/// [`serve`](Self::serve) and [`run`](Self::run) take over the program until it is told to stop.
+/// [`serve`](Self::serve) and [`run`](Self::run) take over the program until it is told to stop, and install
+/// [`Telemetry`].
 /// [`bind`](Self::bind), [`start`](Self::start) and [`mount`](Self::mount) install nothing global.
 #[derive(Debug)]
 #[must_use = "a server does nothing until it is served, bound or mounted"]
@@ -119,6 +124,12 @@ impl Server {
         Ok(Self { handler: self.handler.tenant(name)?, ..self })
     }
 
+    /// Serves another agent on the same port, to the calls that name this tenant. Its card is at
+    /// `/TENANT/.well-known/agent-card.json`. See [`HandlerBuilder::agent`].
+    pub fn agent(self, tenant: impl Into<String>, card: AgentCard, agent: impl Agent) -> Result<Self> {
+        Ok(Self { handler: self.handler.agent(tenant, card, agent)?, ..self })
+    }
+
     handler_settings! {
         store(store: impl Store);
         shared_store(store: Arc<dyn Store>);
@@ -138,12 +149,12 @@ impl Server {
 
     /// Listens at this address, says so on standard error, and shuts down gracefully on Ctrl-C or SIGTERM.
     pub async fn serve(self, address: impl ToSocketAddrs) -> Result<()> {
-        self.bind(address).await?.until_signal().await
+        take_over(Telemetry::install(&self.options)?, self.bind(address)).await
     }
 
     /// [`Server::serve`] at the options' host and port.
     pub async fn run(self) -> Result<()> {
-        self.start().await?.until_signal().await
+        take_over(Telemetry::install(&self.options)?, self.start()).await
     }
 
     /// Listens at this address, and serves in the background.
@@ -162,20 +173,22 @@ impl Server {
     /// Makes the agent ready to be part of your own axum or tonic server.
     pub async fn mount(mut self) -> Result<Mounted> {
         self.resolve()?;
-        let grace = self.options.shutdown_grace();
-        Ok(Mounted::new(self.front(None).await?, grace))
+        if self.options.monitoring.metrics_port.is_some() {
+            return Err(Error::setup("--metrics-port: a mounted agent opens no port; serve `Mounted::monitoring`"));
+        }
+        let stopping = self.options.stopping();
+        Ok(Mounted::new(self.front(None).await?, stopping))
     }
 
-    async fn listen(mut self, listener: listener::Listener) -> Result<Running> {
+    async fn listen(mut self, main: listener::Listener) -> Result<Running> {
         let serves_grpc = self.options.bindings().contains(&Binding::Grpc);
-        let grpc = match self.options.grpc_port.filter(|_| serves_grpc) {
-            Some(port) => Some(listener::bind((listener.address.ip(), port)).await?),
-            None => None,
-        };
+        let grpc = beside(&main, self.options.grpc_port.filter(|_| serves_grpc)).await?;
+        let metrics = beside(&main, self.options.monitoring.metrics_port).await?;
         self.options.grpc_port = grpc.as_ref().map(|grpc| grpc.address.port());
-        let (delay, grace) = (self.options.drain_delay.unwrap_or_default(), self.options.shutdown_grace());
+        let (stopping, format) = (self.options.stopping(), self.options.monitoring.log_format.unwrap_or_default());
         let tls = self.security.tls.as_ref().map(Tls::acceptor).transpose()?;
-        Ok(Running::new(self.front(Some(listener.address)).await?, listener, grpc, tls, delay, grace))
+        let front = self.front(Some(main.address)).await?;
+        Ok(Running::new(front, Ports { main, grpc, metrics }, tls, stopping, format))
     }
 
     fn resolve(&mut self) -> Result<()> {
@@ -190,4 +203,16 @@ impl Server {
         let handler = self.handler.push(|push| push.whole_task_formats.push((callers::V03, triwire_v03::notification)));
         Front::new(self.options.configure(handler).await?.build(), addresses, guards)
     }
+}
+
+async fn take_over(telemetry: Telemetry, starting: impl Future<Output = Result<Running>>) -> Result<()> {
+    let served = starting.await?.until_signal().await;
+    telemetry.finish().await;
+    served
+}
+
+/// Listens at another port of the same address.
+async fn beside(main: &listener::Listener, port: Option<u16>) -> Result<Option<listener::Listener>> {
+    let Some(port) = port else { return Ok(None) };
+    listener::bind((main.address.ip(), port)).await.map(Some)
 }

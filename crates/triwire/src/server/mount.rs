@@ -3,11 +3,10 @@
 use std::collections::BTreeSet;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::Router;
 use axum::extract::ConnectInfo;
-use axum::routing::{MethodFilter, on_service};
+use axum::routing::{MethodFilter, get_service, on_service};
 use triwire_core::Binding;
 use triwire_grpc::{GrpcServer, SERVICE_NAME};
 use triwire_http::CARD_PATHS;
@@ -16,6 +15,8 @@ use triwire_server::Handler;
 
 use super::address::Ends;
 use super::front::Front;
+use super::monitor::Probe;
+use super::options::Stopping;
 use super::security::JWKS_PATH;
 
 const REST_ROUTES: [&str; 5] = ["/message:send", "/message:stream", "/tasks", "/tasks/{*task}", "/extendedAgentCard"];
@@ -39,12 +40,12 @@ const V03_REST_ROUTES: [&str; 4] = ["/v1/message:send", "/v1/message:stream", "/
 #[derive(Clone, Debug)]
 pub struct Mounted {
     front: Arc<Front>,
-    grace: Duration,
+    stopping: Stopping,
 }
 
 impl Mounted {
-    pub(super) fn new(front: Front, grace: Duration) -> Self {
-        Self { front: Arc::new(front), grace }
+    pub(super) fn new(front: Front, stopping: Stopping) -> Self {
+        Self { front: Arc::new(front), stopping }
     }
 
     /// Routes to merge into your router: the JSON bindings under the prefix, the card and gRPC at the root.
@@ -54,14 +55,16 @@ impl Mounted {
     pub fn router<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
         let addresses = &self.front.addresses;
         let paths = &addresses.paths;
-        let mut routes: BTreeSet<String> =
-            CARD_PATHS.iter().flat_map(|path| [path.to_string(), format!("{}{path}", paths.card)]).collect();
+        let tenants = self.handler().tenants().iter().map(|tenant| format!("/{tenant}"));
+        let tenants: Vec<String> = tenants.chain([String::new()]).collect();
+        let cards = tenants.iter().flat_map(|tenant| CARD_PATHS.map(|path| format!("{tenant}{path}")));
+        let mut routes: BTreeSet<String> = cards.flat_map(|path| [format!("{}{path}", paths.card), path]).collect();
         routes.extend(self.front.guards.signer.iter().map(|_| format!("{}{JWKS_PATH}", paths.card)));
-        let tenants = self.handler().tenants().iter().map(|tenant| format!("{}/{tenant}", paths.rest));
-        let rest_bases: Vec<String> = tenants.chain([paths.rest.clone()]).collect();
+        let rest_bases: Vec<String> = tenants.iter().map(|tenant| format!("{}{tenant}", paths.rest)).collect();
+        let mut posts = Vec::new();
         for binding in &addresses.bindings {
             match binding {
-                Binding::JsonRpc => routes.extend([paths.jsonrpc.clone(), format!("{}/", paths.jsonrpc)]),
+                Binding::JsonRpc => posts.extend(tenants.iter().map(|tenant| format!("{}{tenant}", paths.jsonrpc))),
                 Binding::Grpc => routes.extend(GrpcServer::SERVICES.map(|service| format!("/{service}/{{method}}"))),
                 _ => {
                     routes.extend(rest_bases.iter().flat_map(|base| REST_ROUTES.map(|route| format!("{base}{route}"))))
@@ -72,14 +75,17 @@ impl Mounted {
         routes.extend(V03_REST_ROUTES.iter().filter(|_| in_v03(Binding::Rest)).map(|route| paths.rest.clone() + route));
         routes.extend(in_v03(Binding::Grpc).then(|| format!("/{}/{{method}}", triwire_v03::SERVICE_NAME)));
         let service = self.grpc_service();
-        routes.iter().filter(|route| !route.is_empty()).fold(Router::new(), |router, route| {
-            // Only POST and its preflight at the root, which leaves the application its home page.
-            if route == "/" {
-                router.route(route, on_service(MethodFilter::POST.or(MethodFilter::OPTIONS), service.clone()))
-            } else {
-                router.route_service(route, service.clone())
-            }
-        })
+        let router = routes.iter().fold(Router::new(), |router, route| router.route_service(route, service.clone()));
+        // Only POST and its preflight, which leaves the application its pages.
+        let post = on_service(MethodFilter::POST.or(MethodFilter::OPTIONS), service);
+        let posts = posts.into_iter().flat_map(|path| [format!("{path}/"), path]).filter(|path| !path.is_empty());
+        posts.fold(router, |router, path| router.route(&path, post.clone()))
+    }
+
+    /// `/healthz`, `/health`, `/readyz`, `/metrics` and gRPC health, to merge, to nest, or to serve on another port.
+    pub fn monitoring<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
+        let grpc = Router::new().route_service(&format!("{}{{method}}", Probe::GRPC_HEALTH), self.grpc_service());
+        Probe::PATHS.iter().fold(grpc, |router, (path, _)| router.route(path, get_service(self.grpc_service())))
     }
 
     /// The gRPC binding, for `add_service` of your tonic server. Say where that listens with the option `grpc_port` or
@@ -98,9 +104,12 @@ impl Mounted {
         &self.front.handler
     }
 
-    /// Gives running tasks the grace period to end, and then closes the streams that would keep your server open.
+    /// Serves on, unready, for the drain delay, gives running tasks the grace period to end, and then closes the
+    /// streams that would keep your server open.
     pub async fn shutdown(&self) {
-        self.handler().shutdown(self.grace).await;
+        self.front.monitor.draining.cancel();
+        tokio::time::sleep(self.stopping.delay).await;
+        self.handler().shutdown(self.stopping.grace).await;
     }
 }
 

@@ -1,7 +1,6 @@
 use std::fmt;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
 use tokio_rustls::TlsAcceptor;
 use triwire_core::{AgentCard, Binding, Error, ErrorKind, Result};
@@ -11,6 +10,14 @@ use triwire_server::Handler;
 use super::address::{Base, reachable};
 use super::front::Front;
 use super::listener::{Connections, Listener};
+use super::options::{LogFormat, Stopping};
+use super::telemetry;
+
+pub(super) struct Ports {
+    pub(super) main: Listener,
+    pub(super) grpc: Option<Listener>,
+    pub(super) metrics: Option<Listener>,
+}
 
 /// A server that is listening. Dropping it cuts every connection; [`Running::shutdown`] is the gentle way.
 ///
@@ -21,18 +28,19 @@ pub struct Running {
     front: Arc<Front>,
     connections: Connections,
     address: SocketAddr,
-    drain_delay: Duration,
-    grace: Duration,
+    /// It stays open through a shutdown, which is when an operator watches.
+    metrics: Option<(SocketAddr, Connections)>,
+    stopping: Stopping,
+    log_format: LogFormat,
 }
 
 impl Running {
     pub(super) fn new(
         front: Front,
-        main: Listener,
-        grpc: Option<Listener>,
+        Ports { main, grpc, metrics }: Ports,
         tls: Option<TlsAcceptor>,
-        drain_delay: Duration,
-        grace: Duration,
+        stopping: Stopping,
+        log_format: LogFormat,
     ) -> Self {
         let (front, address) = (Arc::new(front), main.address);
         let answering = front.clone();
@@ -40,7 +48,14 @@ impl Running {
             answering.clone().handle(request, ends)
         });
         [Some(main), grpc].into_iter().flatten().for_each(|listener| connections.accept(listener));
-        Self { front, connections, address, drain_delay, grace }
+        let metrics = metrics.map(|listener| {
+            let (answering, address) = (front.clone(), listener.address);
+            let connections =
+                Connections::new(&front.handler.limits(), None, move |request, _| answering.on_metrics_port(request));
+            connections.accept(listener);
+            (address, connections)
+        });
+        Self { front, connections, address, metrics, stopping, log_format }
     }
 
     /// The address that it listens at, with the port that the system chose for port 0.
@@ -53,6 +68,12 @@ impl Running {
         format!("{}://{}", if self.front.addresses.tls { "https" } else { "http" }, reachable(self.address))
     }
 
+    /// The URL at which a scraper on this machine finds its metrics.
+    pub fn metrics_url(&self) -> String {
+        let own = self.metrics.as_ref().map(|(address, _)| format!("http://{}", reachable(*address)));
+        own.unwrap_or_else(|| self.url()) + "/metrics"
+    }
+
     /// The card, as a client on this machine gets it.
     pub fn card(&self) -> AgentCard {
         self.front.cards.public_at(&self.base())
@@ -63,9 +84,9 @@ impl Running {
         &self.front.handler
     }
 
-    /// Serves on for the drain delay, stops listening, and gives running tasks the grace period to end.
+    /// Serves on, unready, for the drain delay, stops listening, and gives running tasks the grace period to end.
     pub async fn shutdown(self) {
-        self.drain(self.drain_delay, self.grace).await;
+        self.drain(self.stopping).await;
     }
 
     /// Says where it listens on standard error, and shuts down on Ctrl-C or SIGTERM. A second signal cuts the wait.
@@ -77,16 +98,17 @@ impl Running {
     pub async fn announce_until_signal(&self, announcement: &str) -> Result<()> {
         let mut signals =
             Signals::new().map_err(|cause| Error::caused_by(ErrorKind::Setup, "cannot hear signals", &cause))?;
-        eprintln!("{announcement}");
+        telemetry::announce(self.log_format, announcement);
         signals.next().await;
         tokio::select! {
-            () = self.drain(self.drain_delay, self.grace) => {}
-            () = signals.next() => self.drain(Duration::ZERO, Duration::ZERO).await,
+            () = self.drain(self.stopping) => {}
+            () = signals.next() => self.drain(Stopping::default()).await,
         }
         Ok(())
     }
 
-    async fn drain(&self, delay: Duration, grace: Duration) {
+    async fn drain(&self, Stopping { delay, grace }: Stopping) {
+        self.front.monitor.draining.cancel();
         tokio::time::sleep(delay).await;
         self.connections.close();
         self.handler().shutdown(grace).await;
@@ -113,7 +135,11 @@ impl fmt::Display for Running {
                 write!(f, " (the JS and Python gRPC clients need --public-grpc-url {bare})")?;
             }
         }
-        Ok(())
+        for tenant in self.handler().tenants() {
+            let url = self.base().url(&format!("/{tenant}{}", CARD_PATHS[0]));
+            write!(f, "\n  {:<10} {url} ({})", "Tenant", self.handler().card_of(tenant).name)?;
+        }
+        self.metrics.iter().try_for_each(|_| write!(f, "\n  {:<10} {}", "Metrics", self.metrics_url()))
     }
 }
 

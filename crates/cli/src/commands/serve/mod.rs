@@ -5,7 +5,7 @@ mod openai;
 
 use clap::parser::ValueSource;
 use clap::{ArgGroup, ArgMatches, Args};
-use triwire::{Agent, AgentCard, Server, ServerOptions, StoreOption};
+use triwire::{Agent, AgentCard, Server, ServerOptions, StoreOption, Telemetry};
 use triwire_agents::{Delegate, Demo, Program};
 
 use crate::agent::CallOptions;
@@ -48,6 +48,7 @@ impl Serve {
         if self.proxy.is_none() {
             refuse_calling_options(matches)?;
         }
+        let telemetry = Telemetry::install(&self.server)?;
         let server = if let Some(exec) = self.exec.agent(&self.env)? {
             self.server(exec.card(), exec)
         } else if let Some(chat) = self.openai.agent(&self.env).await? {
@@ -59,7 +60,7 @@ impl Serve {
         };
         let mut options = self.server.resolved()?;
         options.store.get_or_insert_with(|| StoreOption::Sqlite("triwire.db".into()));
-        announce(server.options(options)).await
+        announce(server.options(options), telemetry).await
     }
 
     fn server(&self, mut card: AgentCard, agent: impl Agent) -> Server {
@@ -74,13 +75,16 @@ impl Serve {
 }
 
 pub(crate) async fn demo(options: ServerOptions) -> Result<(), Failure> {
-    announce(Server::new(Demo::card(), Demo).options(options)).await
+    let telemetry = Telemetry::install(&options)?;
+    announce(Server::new(Demo::card(), Demo).options(options), telemetry).await
 }
 
-async fn announce(server: Server) -> Result<(), Failure> {
+async fn announce(server: Server, telemetry: Telemetry) -> Result<(), Failure> {
     let running = server.start().await?;
     let announcement = format!("{running}\nTry: triwire send -a {} \"hi\"", running.url());
-    Ok(running.announce_until_signal(&announcement).await?)
+    running.announce_until_signal(&announcement).await?;
+    telemetry.finish().await;
+    Ok(())
 }
 
 /// Somebody who writes `--api-key` for `--accept-api-key` must not get a server that is open to all.

@@ -15,6 +15,7 @@ macro_rules! options {
 }
 
 mod file;
+mod monitoring;
 mod security;
 
 use std::path::PathBuf;
@@ -25,6 +26,7 @@ use bytesize::ByteSize;
 use clap::builder::BoolishValueParser;
 use humantime::parse_duration;
 use ipnet::IpNet;
+pub use monitoring::{LogFormat, MonitoringOptions};
 pub use security::SecurityOptions;
 use triwire_core::{Binding, Error, Limits, Result};
 use triwire_server::push::Destination;
@@ -79,7 +81,7 @@ options! {
         #[arg(long, env = "TRIWIRE_TRUSTED_PROXY", value_name = "CIDR", value_delimiter = ',', value_parser = range)]
         pub trusted_proxy: Vec<IpNet>,
 
-        /// How long to go on serving after SIGTERM (default 0s)
+        /// How long to go on serving after SIGTERM, while /readyz says no (default 0s)
         #[arg(long, env = "TRIWIRE_DRAIN_DELAY", value_name = "TIME", value_parser = parse_duration)]
         pub drain_delay: Option<Duration>,
 
@@ -127,6 +129,10 @@ options! {
         /// Who may call.
         #[command(flatten)]
         pub security: SecurityOptions,
+
+        /// Metrics and logs.
+        #[command(flatten)]
+        pub monitoring: MonitoringOptions,
 
         /// The largest request (default 16MiB)
         #[arg(long, env = "TRIWIRE_MAX_REQUEST_SIZE", value_name = "SIZE", value_parser = size, help_heading = LIMITS)]
@@ -181,6 +187,13 @@ options! {
 }
 
 const LIMITS: &str = "Limits";
+
+/// How long a server that is told to stop serves on, and how long its runs then have.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Stopping {
+    pub(super) delay: Duration,
+    pub(super) grace: Duration,
+}
 
 trait Setting {
     /// This if it is set, and otherwise the fallback.
@@ -276,8 +289,9 @@ impl ServerOptions {
         if self.bindings.is_empty() { Binding::ALL } else { &self.bindings }
     }
 
-    pub(super) fn shutdown_grace(&self) -> Duration {
-        self.shutdown_grace.unwrap_or(Duration::from_secs(25))
+    pub(super) fn stopping(&self) -> Stopping {
+        let grace = self.shutdown_grace.unwrap_or(Duration::from_secs(25));
+        Stopping { delay: self.drain_delay.unwrap_or_default(), grace }
     }
 
     pub(super) async fn configure(&self, mut handler: HandlerBuilder) -> Result<HandlerBuilder> {

@@ -1,0 +1,80 @@
+//! Readiness, as gRPC's health checking protocol asks for it.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::stream::{self, BoxStream};
+use futures_util::{FutureExt, StreamExt};
+use tonic::{Request, Response, Status};
+use tonic_health::pb::health_check_response::ServingStatus;
+use tonic_health::pb::health_server::{Health, HealthServer};
+use tonic_health::pb::{HealthCheckRequest, HealthCheckResponse};
+use tower::ServiceExt;
+use triwire_grpc::GrpcServer;
+use triwire_http::server::{self, Body};
+
+use super::Monitor;
+
+/// The empty name is the server as a whole.
+const SERVICES: [&str; 3] = ["", triwire_grpc::SERVICE_NAME, triwire_v03::SERVICE_NAME];
+/// How often the store is asked while anybody watches.
+const PERIOD: Duration = Duration::from_secs(1);
+/// A request holds only a name, and needs no credentials.
+const LARGEST_REQUEST: usize = 1024;
+
+pub(super) async fn respond(monitor: Arc<Monitor>, request: http::Request<tonic::body::Body>) -> http::Response<Body> {
+    let limits = monitor.handler.limits();
+    let service = HealthServer::new(Checks(monitor)).max_decoding_message_size(LARGEST_REQUEST);
+    let answer = service.oneshot(request).map(|Ok(response)| Ok(response.map(Body::new)));
+    server::within_body_timeout(&limits, answer).await.unwrap_or_else(|late| GrpcServer::refuse(&late))
+}
+
+#[derive(Clone)]
+struct Checks(Arc<Monitor>);
+
+impl Checks {
+    async fn status(&self, service: &str, since: Instant) -> ServingStatus {
+        if !SERVICES.contains(&service) {
+            return ServingStatus::ServiceUnknown;
+        }
+        self.0.readiness(since).await.map_or(ServingStatus::NotServing, |()| ServingStatus::Serving)
+    }
+
+    /// The first status that is not the last one. `None` once a draining server has nothing more to say, since an open
+    /// stream would hold up its exit.
+    async fn change(&self, service: &str, last: Option<ServingStatus>) -> Option<ServingStatus> {
+        let mut since = Instant::now();
+        loop {
+            let was_draining = self.0.is_draining();
+            let status = self.status(service, since).await;
+            if last != Some(status) {
+                return Some(status);
+            } else if was_draining {
+                return None;
+            }
+            since = Instant::now();
+            self.0.draining.run_until_cancelled(tokio::time::sleep(PERIOD)).await;
+        }
+    }
+}
+
+#[tonic::async_trait]
+impl Health for Checks {
+    type WatchStream = BoxStream<'static, Result<HealthCheckResponse, Status>>;
+
+    async fn check(&self, request: Request<HealthCheckRequest>) -> Result<Response<HealthCheckResponse>, Status> {
+        match self.status(&request.get_ref().service, Instant::now()).await {
+            ServingStatus::ServiceUnknown => Err(Status::not_found("no such service")),
+            status => Ok(Response::new(HealthCheckResponse { status: status.into() })),
+        }
+    }
+
+    async fn watch(&self, request: Request<HealthCheckRequest>) -> Result<Response<Self::WatchStream>, Status> {
+        let start = (self.clone(), request.into_inner().service, None);
+        let changes = stream::unfold(start, |(checks, service, last)| async move {
+            let status = checks.change(&service, last).await?;
+            Some((Ok(HealthCheckResponse { status: status.into() }), (checks, service, Some(status))))
+        });
+        Ok(Response::new(changes.boxed()))
+    }
+}
