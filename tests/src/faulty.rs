@@ -72,6 +72,18 @@ impl Store for FaultyStore {
         self.inner.begin();
     }
 
+    fn drain(&self) {
+        if let Ok(store) = self.working() {
+            store.drain();
+        }
+    }
+
+    async fn end(&self) {
+        if let Ok(store) = self.working() {
+            store.end().await;
+        }
+    }
+
     async fn append(&self, append: Append) -> StoreResult<Appended> {
         let Some(watchers) = &self.told_early else { return self.working()?.append(append).await };
         if let Writer::Run(seen) = append.writer

@@ -5,7 +5,7 @@ use std::any::Any;
 use std::pin::Pin;
 use std::sync::Arc;
 
-use triwire::{Binding, MemoryStore, SqliteStore, Store};
+use triwire::{Binding, MemoryStore, PostgresStore, SqliteStore, Store};
 
 /// A kind of store that behaviours run on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +14,8 @@ pub enum StoreKind {
     Memory,
     /// [`SqliteStore`].
     Sqlite,
+    /// [`PostgresStore`].
+    Postgres,
 }
 
 impl StoreKind {
@@ -25,6 +27,10 @@ impl StoreKind {
                 let home = tempfile::tempdir().unwrap();
                 (Arc::new(SqliteStore::open(home.path().join("tasks.db")).await.unwrap()), Box::new(home))
             }
+            Self::Postgres => {
+                let home = crate::Schema::new();
+                (Arc::new(PostgresStore::open(&home.url()).await.unwrap()), Box::new(home))
+            }
         }
     }
 }
@@ -35,6 +41,7 @@ macro_rules! on_every_store {
     ($($behaviour:tt)*) => {
         $crate::on_store!(memory: Memory, $($behaviour)*);
         $crate::on_store!(sqlite: Sqlite, $($behaviour)*);
+        $crate::on_store!(postgres: Postgres, $($behaviour)*);
     };
 }
 

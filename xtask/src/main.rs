@@ -26,9 +26,15 @@ enum Command {
     },
     /// Lint and type-check the Python and JavaScript under tests/peers.
     Lint,
-    /// Kill a loaded server again and again, and check that nothing it acknowledged is lost.
+    /// Kill loaded servers again and again, and check that nothing they acknowledged is lost.
     Crash {
         /// Such as `--kills 100 --seed 1`; see `-- --help`.
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        options: Vec<String>,
+    },
+    /// Measure two replicas on a throwaway PostgreSQL.
+    BenchReplicas {
+        /// Such as `--subscribers 1000`; see `-- --help`.
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         options: Vec<String>,
     },
@@ -48,6 +54,7 @@ fn main() -> anyhow::Result<()> {
         Command::Interop { peers } => interop::run(&peers),
         Command::Lint => lint::run(),
         Command::Crash { options } => test::crash(&options),
+        Command::BenchReplicas { options } => test::bench_replicas(&options),
         Command::Codegen { check } => codegen::run(check),
     }
 }

@@ -1,14 +1,38 @@
 //! The test command: peers first, then cargo.
 
+use std::path::Path;
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::{peers, shell};
 
 pub(crate) fn run(filter: Option<&str>) -> Result<()> {
     peers::install_all()?;
-    shell::run(Command::new(env!("CARGO")).args(["test", "--workspace", "--all-features", "--locked"]).args(filter))
+    let (names, reasons): (Vec<_>, Vec<_>) = skipped().into_iter().unzip();
+    ensure!(names.is_empty() || std::env::var_os("CI").is_none(), "CI may skip nothing: {}", reasons.join("; "));
+    let mut test = Command::new(env!("CARGO"));
+    test.args(["test", "--workspace", "--all-features", "--locked"]).args(filter).arg("--");
+    let passed = shell::run(test.args(names.iter().map(|name| format!("--skip={name}"))));
+    for (name, reason) in names.iter().zip(reasons) {
+        eprintln!("Skipped the tests with `{name}` in their names: {reason}.");
+    }
+    passed
+}
+
+/// A word in the names of tests that cannot run here, and the reason.
+fn skipped() -> Vec<(&'static str, &'static str)> {
+    let passes = |script: &str| Command::new("sh").args(["-c", script]).output().is_ok_and(|ran| ran.status.success());
+    let has = |program: &str| passes(&format!(r#"PATH="$PATH:/usr/sbin"; command -v {program}"#));
+    let has_server = passes(r#"test -x "$(pg_config --bindir)/initdb""#);
+    let has_url = std::env::var_os("TRIWIRE_TEST_POSTGRES").is_some();
+    let needs = [
+        (has_server || has_url, "postgres", "PostgreSQL is not installed, and TRIWIRE_TEST_POSTGRES has no URL"),
+        (has_server, "own_server", "they start PostgreSQL, and `pg_config --bindir` has no initdb"),
+        (has("nginx"), "nginx", "nginx is not installed"),
+        (has("pgbouncer"), "pgbouncer", "PgBouncer is not installed"),
+    ];
+    needs.into_iter().filter(|(is_met, ..)| !is_met).map(|(_, name, reason)| (name, reason)).collect()
 }
 
 /// Built as the tests are, so that nothing is compiled twice.
@@ -16,5 +40,10 @@ pub(crate) fn crash(options: &[String]) -> Result<()> {
     let build = ["build", "--workspace", "--all-features", "--locked", "--bin", "crash"];
     shell::run(Command::new(env!("CARGO")).args(build))?;
     let target = std::env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into());
-    shell::run(Command::new(std::path::Path::new(&target).join("debug/crash")).args(options))
+    shell::run(Command::new(Path::new(&target).join("debug/crash")).args(options))
+}
+
+pub(crate) fn bench_replicas(options: &[String]) -> Result<()> {
+    let run = ["run", "--release", "--locked", "--package=triwire-tests", "--bin=replicas", "--"];
+    shell::run(Command::new(env!("CARGO")).args(run).args(options))
 }

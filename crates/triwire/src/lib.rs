@@ -23,8 +23,8 @@
 //! ```
 //!
 //! The features `server` and `client` are both on by default. `sqlite` adds the store that survives a
-//! restart, `google` Google's Application Default Credentials, and `store-contract` the tests for a store of your own.
-//! `otlp` exports traces.
+//! restart, `postgres` the one that replicas share, `otlp` the export of traces, `google` Google's Application
+//! Default Credentials, and `store-contract` the tests for a store of your own.
 
 /// The README's programs compile.
 #[cfg(doctest)]
@@ -48,6 +48,8 @@ pub use triwire_auth::*;
 #[cfg(feature = "client")]
 pub use triwire_client::*;
 pub use triwire_core::*;
+#[cfg(feature = "postgres")]
+pub use triwire_postgres::PostgresStore;
 #[cfg(feature = "server")]
 pub use triwire_server::*;
 #[cfg(feature = "sqlite")]

@@ -9,15 +9,22 @@ fn crash(options: &[&str]) -> (bool, String) {
 
 #[test]
 fn a_server_that_is_killed_again_and_again_loses_nothing() {
-    let (passed, report) = crash(&["--kills=15"]);
+    let (passed, report) = crash(&["--only=sqlite", "--kills=15"]);
     assert!(passed && report.contains(" 0 faults") && !report.contains(" 0 tasks"), "{report}");
 }
 
 #[test]
 fn the_check_fails_when_events_are_shown_before_they_are_stored() {
-    let (passed, report) = crash(&["--kills=15", "--show-early"]);
+    let (passed, report) = crash(&["--only=sqlite", "--kills=15", "--show-early"]);
     let is_caught = report.contains("past the task's last event")
         || report.contains("what is stored")
         || report.contains("its stream");
     assert!(!passed && is_caught, "{report}");
+}
+
+#[test]
+fn replicas_behind_nginx_lose_nothing_when_they_or_their_own_server_of_postgres_fail() {
+    let (passed, report) = crash(&["--only=postgres", "--kills=6"]);
+    let has_moved = report.contains("moved to another replica") && !report.contains(" 0 runs moved");
+    assert!(passed && report.contains(" 0 faults") && has_moved, "{report}");
 }

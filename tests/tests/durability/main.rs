@@ -2,9 +2,11 @@
 
 mod crashes;
 mod file;
+mod formats;
 mod housekeeping;
 mod model;
 mod notifications;
+mod postgres;
 mod recovery;
 mod resuming;
 mod stores;

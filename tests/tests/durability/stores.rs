@@ -17,6 +17,13 @@ mod sqlite {
     });
 }
 
+mod postgres {
+    triwire::store_contract!(async {
+        let home = triwire_tests::Schema::new();
+        (triwire::PostgresStore::open(&home.url()).await.unwrap(), home)
+    });
+}
+
 const LIMIT: usize = 100_000;
 
 fn small() -> (Arc<MemoryStore>, Handler, Client) {

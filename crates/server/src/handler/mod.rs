@@ -117,8 +117,9 @@ impl Handler {
     /// Refuses new messages, and gives runs `grace` to end. The rest are handed over to the next server where they can
     /// be resumed, and fail otherwise. Then lets webhooks catch up, and ends each open stream with a retryable error.
     pub async fn shutdown(&self, grace: Duration) {
-        let Shared { runs, deliveries, overdue, closed, .. } = &*self.shared;
+        let Shared { runs, deliveries, overdue, closed, store, .. } = &*self.shared;
         runs.close();
+        store.drain();
         if timeout(grace, runs.wait()).await.is_err() {
             overdue.cancel();
             let _store_may_be_down = timeout(2 * run::LAST_MOMENT, runs.wait()).await;
@@ -128,6 +129,7 @@ impl Handler {
         if timeout(WEBHOOK_GRACE, deliveries.wait()).await.is_err() {
             tracing::warn!(webhooks = deliveries.len(), "stopping with webhooks still behind");
         }
+        let _store_may_be_down = timeout(2 * run::LAST_MOMENT, store.end()).await;
     }
 }
 

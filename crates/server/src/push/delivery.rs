@@ -77,7 +77,7 @@ impl Courier {
         entry: Entry,
         next: Option<&Entry>,
     ) -> StoreResult<Option<Notification>> {
-        let Delivery { key, context_id, webhook, cursor } = &self.delivery;
+        let Delivery { key, context_id, webhook, cursor, .. } = &self.delivery;
         let position = cursor + 1;
         let id = format!("{}.{webhook}.{position}", key.id);
         let more_chunks = matches!((&entry, next), (Entry::Artifact(_), Some(Entry::Artifact(_))));

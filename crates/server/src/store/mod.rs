@@ -42,6 +42,12 @@ pub trait Store: Send + Sync + 'static {
     /// [`Store::claim`] again.
     fn begin(&self);
 
+    /// The handler is stopping, and will begin no more runs. A store that replicas share leaves those to the others.
+    fn drain(&self) {}
+
+    /// The handler has stopped. A store that replicas share offers them what it still held.
+    async fn end(&self) {}
+
     /// Adds entries to a log, with the message key and webhook that come with them, all or nothing.
     ///
     /// A known message key gives [`Appended::Repeat`] before anything else is checked. The result means that the
@@ -80,7 +86,8 @@ pub trait Store: Send + Sync + 'static {
     async fn claim(&self) -> StoreResult<Vec<Work>>;
 
     /// Records how far a delivery has come, and gives its webhook while entries remain. `None` ends the hold: the
-    /// webhook has caught up, or is gone. The next append offers it to [`Store::claim`] again.
+    /// webhook has caught up, is gone, or has another holder.
+    /// The next append offers it to [`Store::claim`] again.
     async fn advance(&self, delivery: &Delivery) -> StoreResult<Option<Webhook>>;
 
     /// Appends this [`Entry::Signal`] to every task that waits on the key, in any scope, and gives their number.

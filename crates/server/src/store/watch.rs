@@ -84,6 +84,11 @@ impl Watchers {
         self.publish(id, Head::new(Position::MAX, TaskState::Canceled, u64::MAX, 0, Activity::Idle), Arc::default());
     }
 
+    /// Whether this task is being watched.
+    pub fn is_watched(&self, id: &str) -> bool {
+        self.0.lock().contains_key(id)
+    }
+
     /// The ids of the tasks that are being watched.
     pub fn watched(&self) -> Vec<Arc<str>> {
         self.0.lock().keys().cloned().collect()

@@ -45,11 +45,13 @@ pub struct Delivery {
     pub webhook: u64,
     /// The last entry that has been dealt with.
     pub cursor: Position,
+    /// Tells this hold from others on the same webhook, in a store that can take a hold away. Otherwise 0.
+    pub hold: u64,
 }
 
 impl Delivery {
     /// A hold on this webhook.
     pub fn new(key: TaskKey, context_id: String, webhook: u64, cursor: Position) -> Self {
-        Self { key, context_id, webhook, cursor }
+        Self { key, context_id, webhook, cursor, hold: 0 }
     }
 }

@@ -5,10 +5,10 @@ use std::time::Duration;
 use tokio::task::JoinSet;
 use triwire::log::Position;
 use triwire::{
-    Client, ErrorKind, Message, Result, SendMessageConfiguration, SendMessageRequest, StreamResponse, Task,
-    TaskPushNotificationConfig, TaskState,
+    Binding, Client, ClientFactory, Message, Result, SendMessageConfiguration, SendMessageRequest, StreamResponse,
+    Task, TaskPushNotificationConfig, TaskState,
 };
-use triwire_tests::{Gate, PATIENCE};
+use triwire_tests::{Gate, PATIENCE, eventually};
 
 /// One task, as its caller saw it.
 pub(crate) struct Told {
@@ -16,6 +16,13 @@ pub(crate) struct Told {
     pub(crate) expected: (TaskState, String),
     pub(crate) events: Vec<(Option<Position>, StreamResponse)>,
     pub(crate) has_webhook: bool,
+}
+
+/// One for each binding, once the server at this port answers.
+pub(crate) async fn clients(port: u16) -> Result<Vec<Client>> {
+    let (factory, address) = (ClientFactory::new(), format!("127.0.0.1:{port}"));
+    let card = eventually("the server listens", async || factory.card(&address).await.ok()).await;
+    Binding::ALL.iter().map(|&binding| factory.clone().prefer([binding]).client(card.clone())).collect()
 }
 
 pub(crate) fn start(
@@ -50,7 +57,7 @@ async fn patiently<T, F: Future<Output = Result<T>>>(call: impl Fn() -> F) -> Re
     let began = tokio::time::Instant::now();
     loop {
         match call().await {
-            Err(error) if error.kind() == ErrorKind::Unreachable && began.elapsed() < PATIENCE => {
+            Err(error) if error.kind().is_retryable() && began.elapsed() < PATIENCE => {
                 tokio::time::sleep(Duration::from_millis(20)).await;
             }
             result => return result,

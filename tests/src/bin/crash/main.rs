@@ -1,21 +1,24 @@
-//! Kills a loaded server at seeded random moments, and then checks all that it ever acknowledged.
+//! Kills loaded servers at seeded random moments, and then checks all that they ever acknowledged.
 
 mod check;
+mod cluster;
 mod load;
 mod server;
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
+use cluster::Cluster;
+use fastrand::Rng;
 use server::Victim;
+use triwire::ServerOptions;
 use triwire_tests::{Answer, Gate, Webhook};
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask crash")]
 struct Options {
-    /// How often to kill the server
+    /// How often to kill the server; or to kill, freeze or stop a replica, or crash their database
     #[arg(long, default_value_t = 100)]
     kills: u32,
 
@@ -23,45 +26,77 @@ struct Options {
     #[arg(long, default_value_t = 1)]
     seed: u64,
 
-    /// Make the server show events before it stores them, to see the check fail
+    /// Check only one server on SQLite, or three replicas on PostgreSQL behind nginx
+    #[arg(long)]
+    only: Option<Store>,
+
+    /// Make the server on SQLite show events before it stores them, to see the check fail
     #[arg(long)]
     show_early: bool,
 
-    /// Be the server, on this file
-    #[arg(long, hide = true, requires = "port")]
-    serve: Option<PathBuf>,
+    /// Be a server, with these options
+    #[arg(long, hide = true, num_args = 1.., allow_hyphen_values = true)]
+    serve: Vec<String>,
+}
 
-    #[arg(long, hide = true)]
-    port: Option<u16>,
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Store {
+    Sqlite,
+    Postgres,
+}
+
+/// What is put through the faults.
+trait Target {
+    /// Where callers find it.
+    fn port(&self) -> u16;
+
+    /// Waits a while, does some harm, and mends it.
+    async fn strike(&mut self, random: &mut Rng) -> Result<()>;
+
+    /// Adds what callers cannot see, and says what was done.
+    async fn conclude(&mut self, faults: &mut Vec<String>) -> Result<String>;
 }
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    let Options { kills, seed, show_early, serve, port } = Options::parse();
-    if let Some((file, port)) = serve.zip(port) {
-        return server::serve(&file, port, show_early).await;
+    let options = Options::parse();
+    if !options.serve.is_empty() {
+        return server::serve(ServerOptions::parse(options.serve.iter().map(String::as_str))?, options.show_early)
+            .await;
     }
-    let (home, mut random) = (tempfile::tempdir()?, fastrand::Rng::with_seed(seed));
+    if options.only != Some(Store::Postgres) {
+        let home = tempfile::tempdir()?;
+        try_out(Victim::on_file(&home.path().join("tasks.db"), options.show_early)?, &options).await?;
+    }
+    if options.only != Some(Store::Sqlite) {
+        try_out(Cluster::start().await?, &options).await?;
+    }
+    Ok(())
+}
+
+async fn try_out(mut target: impl Target, &Options { kills, seed, .. }: &Options) -> Result<()> {
     let webhook =
         Webhook::answering(move |index| Answer::Status(if is_refused(seed, index) { 503 } else { 200 })).await;
-    let mut server = Victim::start(home.path().join("tasks.db"), show_early)?;
-    let (clients, stop) = (server.clients().await?, Gate::new());
+    let (clients, stop, mut random) = (load::clients(target.port()).await?, Gate::new(), Rng::with_seed(seed));
     let load = load::start(&clients, webhook.config(), &mut random, &stop);
     for _ in 0..kills {
-        // Some kills land while the server starts, and recovers from the one before.
-        let uptime = if random.u8(..10) == 0 { random.u64(..30) } else { random.u64(100..900) };
-        tokio::time::sleep(Duration::from_millis(uptime)).await;
-        server.kill_and_restart().await?;
+        target.strike(&mut random).await?;
     }
     stop.cancel();
 
-    let report = check::check(&clients[0], load.join_all().await, &webhook, |index| !is_refused(seed, index)).await?;
-    println!("{kills} kills with seed {seed}: {report}");
+    let told = load.join_all().await;
+    let mut report = check::check(&clients[0], told, &webhook, |index| !is_refused(seed, index)).await?;
+    let done = target.conclude(&mut report.faults).await?;
+    println!("Seed {seed}, {done}: {report}");
     ensure!(report.faults.is_empty(), "{} faults, such as:\n{}", report.faults.len(), report.examples());
     Ok(())
 }
 
+async fn pause(millis: u64) {
+    tokio::time::sleep(Duration::from_millis(millis)).await;
+}
+
 /// The webhook refuses one request in ten.
 fn is_refused(seed: u64, index: usize) -> bool {
-    fastrand::Rng::with_seed(seed.rotate_left(32) ^ index as u64).u8(..10) == 0
+    Rng::with_seed(seed.rotate_left(32) ^ index as u64).u8(..10) == 0
 }

@@ -1,29 +1,32 @@
-//! The server that gets killed: this program again, serving the demo agent.
+//! A server that gets killed: this program again, serving the demo agent.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use tokio::io::AsyncReadExt;
+use fastrand::Rng;
 use tokio::process::{Child, Command};
-use triwire::{Binding, Client, ClientFactory, Server, SqliteStore};
+use triwire::{Server, ServerOptions, SqliteStore, StoreOption};
 use triwire_agents::Demo;
-use triwire_tests::{FaultyStore, eventually, steady_port};
+use triwire_tests::{FaultyStore, steady_port};
+
+use crate::{Target, pause};
 
 /// Serves until its input closes, so that it never outlives the check.
-pub(crate) async fn serve(file: &Path, port: u16, show_early: bool) -> Result<()> {
-    let store = SqliteStore::open(file).await?;
-    let server =
+pub(crate) async fn serve(mut options: ServerOptions, show_early: bool) -> Result<()> {
+    let mut server =
         Server::new(Demo::card(), Demo).lifetimes(|lifetimes| lifetimes.resume_attempts = u32::MAX).push(|push| {
             push.allow_private.extend("127.0.0.1".parse());
             push.first_retry = Duration::from_millis(5);
         });
-    let server =
-        if show_early { server.store(FaultyStore::new(Arc::new(store)).showing_early()) } else { server.store(store) };
-    let _running = server.bind(("127.0.0.1", port)).await?;
-    tokio::io::stdin().read_to_end(&mut Vec::new()).await?;
+    if let Some(StoreOption::Sqlite(file)) = options.store.take_if(|_| show_early) {
+        server = server.store(FaultyStore::new(Arc::new(SqliteStore::open(file).await?)).showing_early());
+    }
+    let running = server.options(options).start().await?;
+    tokio::io::copy(&mut tokio::io::stdin(), &mut tokio::io::sink()).await?;
+    running.shutdown().await;
     Ok(())
 }
 
@@ -31,27 +34,69 @@ pub(crate) struct Victim {
     command: Command,
     child: Child,
     port: u16,
+    kills: u32,
 }
 
 impl Victim {
-    pub(crate) fn start(file: PathBuf, show_early: bool) -> Result<Self> {
+    pub(crate) fn on_file(file: &Path, show_early: bool) -> Result<Self> {
+        Self::start(show_early, &[format!("--store=sqlite:{}", file.display())])
+    }
+
+    pub(crate) fn start(show_early: bool, options: &[String]) -> Result<Self> {
         let (mut command, port) = (Command::new(std::env::current_exe()?), steady_port());
-        command.arg("--serve").arg(file).arg(format!("--port={port}")).args(show_early.then_some("--show-early"));
+        command.args(show_early.then_some("--show-early"));
+        command
+            .args(["--serve", "--host=127.0.0.1", &format!("--port={port}"), "--shutdown-grace=100ms"])
+            .args(options);
         let child = command.stdin(Stdio::piped()).kill_on_drop(true).spawn()?;
-        Ok(Self { command, child, port })
+        Ok(Self { command, child, port, kills: 0 })
     }
 
-    /// One for each binding.
-    pub(crate) async fn clients(&self) -> Result<Vec<Client>> {
-        let (factory, address) = (ClientFactory::new(), format!("127.0.0.1:{}", self.port));
-        let card = eventually("the server listens", async || factory.card(&address).await.ok()).await;
-        Binding::ALL.iter().map(|&binding| Ok(factory.clone().prefer([binding]).client(card.clone())?)).collect()
+    pub(crate) async fn kill(&mut self) -> Result<()> {
+        self.ensure_alive()?;
+        self.kills += 1;
+        Ok(self.child.kill().await?)
     }
 
-    pub(crate) async fn kill_and_restart(&mut self) -> Result<()> {
-        ensure!(self.child.try_wait()?.is_none(), "the server ended by itself");
-        self.child.kill().await?;
+    /// Shuts it down in order.
+    pub(crate) async fn stop(&mut self) -> Result<()> {
+        self.ensure_alive()?;
+        // Waiting closes its input.
+        ensure!(self.child.wait().await?.success(), "the server failed as it stopped");
+        Ok(())
+    }
+
+    pub(crate) async fn signal(&mut self, name: &str) -> Result<()> {
+        self.ensure_alive()?;
+        let script = format!("kill -s {name} {}", self.child.id().context("the server is gone")?);
+        ensure!(Command::new("sh").args(["-c", &script]).status().await?.success(), "{script} failed");
+        Ok(())
+    }
+
+    pub(crate) fn restart(&mut self) -> Result<()> {
         self.child = self.command.spawn().context("cannot start the server again")?;
         Ok(())
+    }
+
+    fn ensure_alive(&mut self) -> Result<()> {
+        ensure!(self.child.try_wait()?.is_none(), "the server ended by itself");
+        Ok(())
+    }
+}
+
+impl Target for Victim {
+    fn port(&self) -> u16 {
+        self.port
+    }
+
+    async fn strike(&mut self, random: &mut Rng) -> Result<()> {
+        // Some kills land while the server starts, and recovers from the one before.
+        pause(if random.u8(..10) == 0 { random.u64(..30) } else { random.u64(100..900) }).await;
+        self.kill().await?;
+        self.restart()
+    }
+
+    async fn conclude(&mut self, _: &mut Vec<String>) -> Result<String> {
+        Ok(format!("one server on SQLite, {} kills", self.kills))
     }
 }

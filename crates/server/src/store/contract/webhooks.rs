@@ -55,7 +55,9 @@ pub async fn a_webhook_is_offered_once_until_it_has_caught_up(store: &dyn Store)
     assert_eq!(store.advance(&delivery).await.unwrap(), None);
 
     let task = task.write([chunk("b")]).await;
-    assert_eq!(only_delivery(store).await, delivery);
+    let again = only_delivery(store).await;
+    assert_eq!(again, Delivery { hold: again.hold, ..delivery });
+    let delivery = again;
     store.delete_webhook(&task.key, "hook").await.unwrap();
     store.put_webhook(&task.key, webhook("hook"), 1).await.unwrap();
     task.write([chunk("c")]).await;
@@ -74,5 +76,6 @@ pub async fn a_webhook_goes_on_from_its_cursor_under_a_new_handler(store: &dyn S
     delivery.cursor += 1;
     assert!(store.advance(&delivery).await.unwrap().is_some());
     store.begin();
-    assert_eq!(only_delivery(store).await, delivery);
+    let again = only_delivery(store).await;
+    assert_eq!(again, Delivery { hold: again.hold, ..delivery });
 }

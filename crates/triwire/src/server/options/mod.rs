@@ -17,9 +17,9 @@ macro_rules! options {
 mod file;
 mod monitoring;
 mod security;
+mod store;
 
 use std::path::PathBuf;
-use std::str::FromStr;
 use std::time::Duration;
 
 use bytesize::ByteSize;
@@ -28,9 +28,10 @@ use humantime::parse_duration;
 use ipnet::IpNet;
 pub use monitoring::{LogFormat, MonitoringOptions};
 pub use security::SecurityOptions;
+pub use store::StoreOption;
 use triwire_core::{Binding, Error, Limits, Result};
+use triwire_server::HandlerBuilder;
 use triwire_server::push::Destination;
-use triwire_server::{HandlerBuilder, MemoryStore};
 
 const DEFAULT_PORT: u16 = 41241;
 
@@ -89,9 +90,13 @@ options! {
         #[arg(long, env = "TRIWIRE_SHUTDOWN_GRACE", value_name = "TIME", value_parser = parse_duration)]
         pub shutdown_grace: Option<Duration>,
 
-        /// Where tasks are kept: memory, memory:SIZE or sqlite:PATH
-        #[arg(long, env = "TRIWIRE_STORE")]
+        /// Where tasks are kept: memory, memory:SIZE, sqlite:PATH or postgres://…
+        #[arg(long, env = "TRIWIRE_STORE", hide_env_values = true)]
         pub store: Option<StoreOption>,
+
+        /// How long after a replica on PostgreSQL dies its tasks are taken over (default 10s)
+        #[arg(long, env = "TRIWIRE_LEASE", value_name = "TIME", value_parser = parse_duration)]
+        pub lease: Option<Duration>,
 
         /// Let webhooks reach this private destination; repeatable
         #[arg(long, env = "TRIWIRE_PUSH_ALLOW", value_name = "HOST|CIDR", value_delimiter = ',')]
@@ -212,31 +217,6 @@ impl<T> Setting for Vec<T> {
     }
 }
 
-/// The value of `--store`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum StoreOption {
-    /// `memory`, or `memory:SIZE`: a [`MemoryStore`] of this many bytes.
-    Memory(usize),
-    /// `sqlite:PATH`: a file. It needs the feature `sqlite`.
-    Sqlite(PathBuf),
-}
-
-impl FromStr for StoreOption {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text.split_once(':') {
-            None if text == "memory" => Ok(Self::Memory(MemoryStore::DEFAULT_BYTES)),
-            Some(("memory", limit)) => size(limit).map(Self::Memory),
-            Some(("sqlite", path)) if !path.is_empty() => {
-                Ok(Self::Sqlite(path.strip_prefix("//").unwrap_or(path).into()))
-            }
-            _ => Err(Error::setup("expected memory, memory:SIZE or sqlite:PATH")),
-        }
-    }
-}
-
 #[derive(clap::Parser)]
 #[command(about = "Serves an A2A agent")]
 struct Alone {
@@ -295,14 +275,9 @@ impl ServerOptions {
     }
 
     pub(super) async fn configure(&self, mut handler: HandlerBuilder) -> Result<HandlerBuilder> {
-        handler = match &self.store {
-            Some(StoreOption::Memory(bytes)) => handler.store(MemoryStore::with_limit(*bytes)),
-            #[cfg(feature = "sqlite")]
-            Some(StoreOption::Sqlite(path)) => handler.store(triwire_sqlite::SqliteStore::open(path).await?),
-            #[cfg(not(feature = "sqlite"))]
-            Some(StoreOption::Sqlite(_)) => return Err(Error::setup("this program was built without triwire/sqlite")),
-            None => handler,
-        };
+        if let Some(store) = &self.store {
+            handler = handler.shared_store(store.open(self.lease).await?);
+        }
         if self.allow_repeated_messages == Some(true) {
             handler = handler.allow_repeated_messages();
         }

@@ -1,0 +1,191 @@
+//! A [`Store`] in PostgreSQL, which any number of replicas share. Any call may go to any replica, and when one dies the
+//! others take over its tasks and webhooks.
+//!
+//! ```no_run
+//! # use triwire_server::HandlerBuilder;
+//! # async fn build(handler: HandlerBuilder) -> triwire_core::Result<()> {
+//! let store = triwire_postgres::PostgresStore::open("postgres://agent@localhost/tasks").await?;
+//! let handler = handler.store(store).build();
+//! # Ok(()) }
+//! ```
+
+mod address;
+mod database;
+mod listener;
+mod read;
+mod row;
+mod schema;
+mod tls;
+mod writer;
+
+use std::fmt;
+use std::time::Duration;
+
+use address::Address;
+use database::Database;
+use tokio_util::sync::{CancellationToken, DropGuard};
+use triwire_core::log::{Entry, Position};
+use triwire_core::{Error, ErrorKind, Result, TaskPushNotificationConfig, TaskState};
+use triwire_server::store::{
+    Append, Appended, Delivery, Detail, Head, Histogram, Page, Query, Scope, Snapshot, StoreError, StoreResult,
+    TaskKey, Watch, Webhook, Work,
+};
+use triwire_server::{Store, async_trait};
+use writer::Writer;
+
+const SHORTEST_LEASE: Duration = Duration::from_millis(500);
+const LONGEST_LEASE: Duration = Duration::from_secs(86_400);
+/// Longer than anybody waits, and within what PostgreSQL's timestamps hold.
+const LONGEST_KEEP: Duration = Duration::from_secs(1000 * 365 * 86_400);
+
+/// One replica's way to the tasks in one schema.
+pub struct PostgresStore {
+    db: Database,
+    writer: Writer,
+    _stops_background_work: DropGuard,
+}
+
+impl PostgresStore {
+    /// The version of the schema's format that this build writes. It opens every earlier one.
+    pub const FORMAT: i32 = schema::FORMAT;
+    /// How long after a replica dies its work is taken over, unless [`PostgresStore::with_lease`] says otherwise.
+    pub const DEFAULT_LEASE: Duration = Duration::from_secs(10);
+
+    /// Opens the store at this URL, and makes its schema if that is missing. A schema that is not ours, or is from a
+    /// newer Triwire, is refused and left as it was.
+    ///
+    /// Beside PostgreSQL's usual parameters, the URL may have `schema` (`triwire`), `pool_size` (8), and `listen`, the
+    /// `HOST:PORT` of PostgreSQL itself where the URL names a pooler.
+    pub async fn open(url: &str) -> Result<Self> {
+        Self::with_lease(url, Self::DEFAULT_LEASE).await
+    }
+
+    /// The same, for a replica whose work is taken over once it has been silent this long.
+    pub async fn with_lease(url: &str, lease: Duration) -> Result<Self> {
+        if !(SHORTEST_LEASE..=LONGEST_LEASE).contains(&lease) {
+            return Err(Error::setup("the lease must be between 500ms and 24h"));
+        }
+        let address = Address::parse(url).map_err(|why| Error::setup(format!("the store's URL is wrong: {why}")))?;
+        let what = format!("cannot open the task store {address}");
+        let opening = async {
+            let tls = tls::connector(&address.trust)?;
+            let (db, own) = (Database::new(&address, &tls, address.pool_size)?, Database::new(&address, &tls, 2)?);
+            schema::prepare(&own).await?;
+            let stop = CancellationToken::new();
+            let writer = Writer::start(own.clone(), lease, &stop);
+            let listening = listener::run(address.listen, tls, own, writer.outlet.clone(), writer::beat(lease));
+            tokio::spawn(stop.clone().run_until_cancelled_owned(listening));
+            Ok(Self { db, writer, _stops_background_work: stop.drop_guard() })
+        };
+        opening.await.map_err(|cause: database::Cause| Error::caused_by(ErrorKind::Setup, what, &*cause))
+    }
+}
+
+#[async_trait]
+impl Store for PostgresStore {
+    fn is_durable(&self) -> bool {
+        true
+    }
+
+    fn begin(&self) {
+        self.writer.begin();
+    }
+
+    fn drain(&self) {
+        self.writer.drain();
+    }
+
+    async fn end(&self) {
+        self.writer.end().await;
+    }
+
+    async fn append(&self, append: Append) -> StoreResult<Appended> {
+        self.writer.append(append).await
+    }
+
+    async fn read(&self, key: &TaskKey, after: Position) -> StoreResult<Vec<Entry>> {
+        read::entries(&self.db, key, after).await
+    }
+
+    async fn load(&self, key: &TaskKey, detail: Detail) -> StoreResult<Snapshot> {
+        read::snapshot(&self.db, key, detail).await
+    }
+
+    async fn list(&self, scope: &Scope, query: &Query) -> StoreResult<Page> {
+        read::page(&self.db, scope, query).await
+    }
+
+    fn watch(&self, key: &TaskKey) -> Watch {
+        self.writer.outlet.watchers.watch(&key.id)
+    }
+
+    async fn put_webhook(&self, key: &TaskKey, webhook: Webhook, limit: usize) -> StoreResult<()> {
+        let (id, scope, Webhook { config, format, .. }) = (key.id.as_bytes(), row::scope_key(&key.scope), webhook);
+        let (name, config, most) = (row::digest([&config.id]), row::to_json(&config), row::bigint(limit));
+        let sql = "SELECT $schema.put_webhook($1, $2, $3, $4, $5, $6)";
+        match row::get(&self.db.one(sql, &[&id, &scope, &name, &config, &format, &most]).await?, 0)? {
+            Some(true) => Ok(()),
+            Some(false) => Err(StoreError::TooManyWebhooks(limit)),
+            None => Err(StoreError::NotFound),
+        }
+    }
+
+    async fn webhooks(&self, key: &TaskKey) -> StoreResult<Vec<TaskPushNotificationConfig>> {
+        read::webhooks(&self.db, key).await
+    }
+
+    async fn delete_webhook(&self, key: &TaskKey, id: &str) -> StoreResult<()> {
+        let sql = "WITH found AS (SELECT number FROM $schema.tasks WHERE id = $1 AND scope_key = $2),
+                   gone AS (DELETE FROM $schema.webhooks WHERE task = (TABLE found) AND id_key = $3) TABLE found";
+        self.db.one(sql, &[&key.id.as_bytes(), &row::scope_key(&key.scope), &row::digest([id])]).await.map(drop)
+    }
+
+    async fn claim(&self) -> StoreResult<Vec<Work>> {
+        Ok(self.writer.outlet.take_work().await)
+    }
+
+    async fn advance(&self, delivery: &Delivery) -> StoreResult<Option<Webhook>> {
+        let [webhook, hold, cursor] = [delivery.webhook, delivery.hold, delivery.cursor].map(row::bigint);
+        let sql = "SELECT config, format FROM $schema.advance($1, $2, $3, $4)";
+        let found = self.db.rows(sql, &[&delivery.key.id.as_bytes(), &webhook, &hold, &cursor]).await?;
+        let Some(found) = found.first() else { return Ok(None) };
+        Ok(Some(Webhook::new(row::from_json(row::get(found, 0)?)?, row::get::<String>(found, 1)?)))
+    }
+
+    async fn signal(&self, key: &str, signal: Entry, keep: Duration) -> StoreResult<usize> {
+        let (key, size, json) = (row::digest([key]), row::bigint(signal.size()), row::to_json(&signal));
+        let keep = row::bigint(keep.min(LONGEST_KEEP).as_millis());
+        let sql = "SELECT $schema.signal($1, $2, $3, $4, $5)";
+        let woken: i32 = row::get(&self.db.one(sql, &[&row::lock(&key), &key, &size, &json, &keep]).await?, 0)?;
+        self.writer.outlet.work_may_be_due.notify_one();
+        Ok(woken as usize)
+    }
+
+    async fn idle(&self, states: &[TaskState], before: i64, limit: usize) -> StoreResult<Vec<(TaskKey, Head)>> {
+        read::idle(&self.db, states, before, limit).await
+    }
+
+    async fn delete(&self, keys: &[TaskKey]) -> StoreResult<usize> {
+        let (ids, scopes): (Vec<&[u8]>, Vec<Vec<u8>>) =
+            keys.iter().map(|key| (key.id.as_bytes(), row::scope_key(&key.scope))).unzip();
+        let deleted = self.db.rows("SELECT $schema.delete_tasks($1, $2)", &[&ids, &scopes]).await?;
+        for task in &deleted {
+            self.writer.outlet.watchers.publish_deletion(row::text(task, 0)?);
+        }
+        Ok(deleted.len())
+    }
+
+    async fn count(&self) -> StoreResult<Vec<(TaskState, u64)>> {
+        read::counts(&self.db).await
+    }
+
+    fn commit_times(&self) -> Option<&Histogram> {
+        Some(&self.writer.outlet.commit_times)
+    }
+}
+
+impl fmt::Debug for PostgresStore {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("PostgresStore").field("schema", &self.db.schema).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,120 @@
+//! Hearing of what other replicas append. A notification only says where to look: heads and entries come from the
+//! tables, once for all of a task's watchers.
+
+use std::collections::HashMap;
+use std::future::poll_fn;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::mpsc;
+use tokio::time::{sleep, timeout};
+use tokio_postgres::{AsyncMessage, Config, Notification};
+use tokio_postgres_rustls::MakeRustlsConnect;
+use triwire_server::store::{READ_BYTES, StoreResult};
+
+use crate::database::{Cause, Database, Failure, PATIENCE};
+use crate::row;
+use crate::writer::{Outlet, RETRY};
+
+/// The most tasks that one statement asks about.
+const MOST_TASKS: usize = 1024;
+/// In place of a position: no entries are wanted.
+const HEAD_ONLY: i64 = i64::MAX;
+
+/// `beat` is how often this replica's own renewal should be heard.
+pub(crate) async fn run(config: Config, tls: MakeRustlsConnect, db: Database, outlet: Arc<Outlet>, beat: Duration) {
+    let listener = Listener { config, tls, db, outlet, beat };
+    let mut has_warned = false;
+    loop {
+        let mut has_heard = false;
+        let Err(cause) = listener.listen(&mut has_heard).await;
+        if has_heard || !has_warned {
+            let cause = Failure::of(&*cause);
+            tracing::warn!(%cause, "not hearing PostgreSQL's notifications; events from other replicas come late");
+        }
+        has_warned = true;
+        sleep(RETRY).await;
+        let _next_round_tries_again = listener.refresh_all().await;
+    }
+}
+
+struct Listener {
+    config: Config,
+    tls: MakeRustlsConnect,
+    db: Database,
+    outlet: Arc<Outlet>,
+    beat: Duration,
+}
+
+impl Listener {
+    async fn listen(&self, has_heard: &mut bool) -> Result<std::convert::Infallible, Cause> {
+        let (client, mut connection) = timeout(PATIENCE, self.config.connect(self.tls.clone())).await??;
+        let (sender, mut heard) = mpsc::unbounded_channel();
+        let receiving = async {
+            while let Some(message) = poll_fn(|context| connection.poll_message(context)).await {
+                if let AsyncMessage::Notification(notification) = message? {
+                    sender.send(notification)?;
+                }
+            }
+            Err("the connection closed".into())
+        };
+        let handling = async {
+            timeout(PATIENCE, client.batch_execute(&self.db.qualify("LISTEN $schema"))).await??;
+            self.outlet.work_may_be_due.notify_one();
+            self.refresh_all().await?;
+            loop {
+                let mut notifications = Vec::new();
+                tokio::select! {
+                    biased;
+                    () = self.outlet.missed_news.notified() => self.refresh_all().await?,
+                    _ = heard.recv_many(&mut notifications, MOST_TASKS) => *has_heard = true,
+                    () = sleep(3 * self.beat) => return Err("none came; behind a pooler, the URL needs `listen=`".into()),
+                }
+                self.refresh(self.changed(&notifications)).await?;
+            }
+        };
+        tokio::select! {
+            biased;
+            ended = receiving => ended,
+            ended = handling => ended,
+        }
+    }
+
+    /// The watched tasks that others have changed, each with its position before that.
+    fn changed<'a>(&self, notifications: &'a [Notification]) -> Vec<(&'a str, i64)> {
+        let mut changed = HashMap::new();
+        for notification in notifications {
+            let mut lines = notification.payload().lines();
+            match lines.next() {
+                Some("work") => self.outlet.work_may_be_due.notify_one(),
+                Some(sender) if sender.parse() != Ok(self.outlet.replica()) => {
+                    let watched = lines.filter_map(|line| line.split_once(' '));
+                    for (position, id) in watched.filter(|(_, id)| self.outlet.watchers.is_watched(id)) {
+                        changed.entry(id).or_insert(position.parse().map_or(HEAD_ONLY, |at: u32| at.into()));
+                    }
+                }
+                _ => {}
+            }
+        }
+        changed.into_iter().collect()
+    }
+
+    async fn refresh_all(&self) -> StoreResult<()> {
+        self.refresh(self.outlet.watchers.watched().iter().map(|id| (&**id, HEAD_ONLY)).collect()).await
+    }
+
+    async fn refresh(&self, tasks: Vec<(&str, i64)>) -> StoreResult<()> {
+        for some in tasks.chunks(MOST_TASKS) {
+            let (ids, positions): (Vec<&[u8]>, Vec<i64>) = some.iter().map(|(id, at)| (id.as_bytes(), at)).unzip();
+            let sql = "SELECT * FROM $schema.news($1, $2, $3)";
+            for news in self.db.rows(sql, &[&ids, &positions, &row::bigint(READ_BYTES)]).await? {
+                let (id, watchers) = (row::text(&news, 1)?, &self.outlet.watchers);
+                match row::head(&news)? {
+                    Some(head) => watchers.publish(id, head, row::values(&news, 2)?.into()),
+                    None => watchers.publish_deletion(id),
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,74 @@
+//! Between the store's types and their columns.
+
+use aws_lc_rs::digest::{Context, SHA256};
+use serde::de::DeserializeOwned;
+use tokio_postgres::Row;
+use tokio_postgres::types::FromSql;
+use triwire_core::TaskState;
+use triwire_server::store::{Activity, Head, Scope, StoreError, StoreResult, TaskKey};
+
+/// What an index holds in place of texts of any length.
+pub(crate) fn digest<const N: usize>(parts: [impl AsRef<[u8]>; N]) -> Vec<u8> {
+    let mut context = Context::new(&SHA256);
+    for part in &parts {
+        context.update(&(part.as_ref().len() as u64).to_be_bytes());
+        context.update(part.as_ref());
+    }
+    context.finish().as_ref()[..16].to_vec()
+}
+
+pub(crate) fn scope_key(scope: &Scope) -> Vec<u8> {
+    digest([&*scope.tenant, &*scope.owner])
+}
+
+pub(crate) fn context_key(scope: &Scope, context: &str) -> Vec<u8> {
+    digest([&*scope.tenant, &*scope.owner, context])
+}
+
+/// The advisory lock that stands for a digest. Leases have the positive ones.
+pub(crate) fn lock(digest: &[u8]) -> i64 {
+    -(digest.iter().take(7).fold(1, |lock, byte| lock << 8 | i64::from(*byte)))
+}
+
+pub(crate) fn bigint(number: impl TryInto<i64>) -> i64 {
+    number.try_into().unwrap_or(i64::MAX)
+}
+
+pub(crate) fn get<'a, T: FromSql<'a>>(row: &'a Row, column: usize) -> StoreResult<T> {
+    row.try_get(column).map_err(StoreError::failed)
+}
+
+pub(crate) fn text(row: &Row, column: usize) -> StoreResult<&str> {
+    str::from_utf8(get(row, column)?).map_err(StoreError::failed)
+}
+
+/// From the columns `tenant, owner, id`.
+pub(crate) fn key(row: &Row, first: usize) -> StoreResult<TaskKey> {
+    Ok(TaskKey::new(Scope::new(text(row, first)?, text(row, first + 1)?), text(row, first + 2)?))
+}
+
+pub(crate) fn state(number: i64) -> StoreResult<TaskState> {
+    TaskState::try_from(number as i32).map_err(|_| StoreError::failed(format!("no state has the number {number}")))
+}
+
+/// From a first column that `head_of` made.
+pub(crate) fn head(row: &Row) -> StoreResult<Option<Head>> {
+    let Some(numbers) = get::<Option<Vec<i64>>>(row, 0)? else { return Ok(None) };
+    let damaged = || StoreError::failed(format!("{numbers:?} is not the head of a log"));
+    let [position, state_number, epoch, size, activity] = numbers[..] else { return Err(damaged()) };
+    let activity = Activity::from_number(activity as u8).ok_or_else(damaged)?;
+    Ok(Some(Head::new(position as u64, state(state_number)?, epoch as u64, size as usize, activity)))
+}
+
+pub(crate) fn from_json<T: DeserializeOwned>(json: &[u8]) -> StoreResult<T> {
+    serde_json::from_slice(json).map_err(StoreError::failed)
+}
+
+/// From an array of JSON texts. Null counts as empty.
+pub(crate) fn values<T: DeserializeOwned>(row: &Row, column: usize) -> StoreResult<Vec<T>> {
+    get::<Option<Vec<&[u8]>>>(row, column)?.into_iter().flatten().map(from_json).collect()
+}
+
+pub(crate) fn to_json(value: &impl serde::Serialize) -> Vec<u8> {
+    serde_json::to_vec(value).expect("protocol values have only strings as keys")
+}

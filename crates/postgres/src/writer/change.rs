@@ -1,0 +1,192 @@
+//! Appends, as the function `append` takes them. Each is decided here, for the head that its task is thought to have,
+//! and is stored only if the task still has that head. So it costs one round trip, and holds no lock between two.
+
+use serde::{Serialize, Serializer};
+use tokio::sync::oneshot;
+use tokio_postgres::Row;
+use triwire_core::TaskState;
+use triwire_core::log::Entry;
+use triwire_server::store::{Admission, Append, Appended, Head, StoreError, StoreResult, Watchers, Writer};
+
+use crate::row;
+
+pub(super) struct Job {
+    pub(super) append: Append,
+    json: Vec<Vec<u8>>,
+    presumed: Option<Head>,
+    reply: oneshot::Sender<StoreResult<Appended>>,
+}
+
+impl Job {
+    pub(super) fn new(append: Append) -> (Box<Self>, oneshot::Receiver<StoreResult<Appended>>) {
+        let presumed = match append.writer {
+            Writer::Run(seen) | Writer::Successor(seen) => Some(seen),
+            Writer::Outsider(activity) => Some(Head::new(0, TaskState::Working, 0, 0, activity)),
+            _ => None,
+        };
+        let (json, (reply, answer)) = (append.entries.iter().map(row::to_json).collect(), oneshot::channel());
+        (Box::new(Self { append, json, presumed, reply }), answer)
+    }
+
+    pub(super) fn answer(self, answer: StoreResult<Appended>) {
+        let _caller_may_have_left = self.reply.send(answer);
+    }
+
+    /// Answers from its row of the function's result, or gives itself back to be sent again.
+    pub(super) fn settle(mut self: Box<Self>, result: &Row, watchers: &Watchers) -> Option<Box<Self>> {
+        let Some(answer) = self.outcome(result).transpose() else { return Some(self) };
+        if let Ok(Appended::Stored(head)) = answer {
+            watchers.publish(&self.append.key.id, head, self.append.entries.clone());
+        }
+        self.answer(answer);
+        None
+    }
+
+    fn outcome(&mut self, result: &Row) -> StoreResult<Option<Appended>> {
+        let most_webhooks = self.append.webhook.as_ref().map_or(0, |(_, most)| *most);
+        Ok(Some(match (row::get(result, 1)?, row::head(result)?) {
+            ("stored", Some(head)) => Appended::Stored(head),
+            ("taken", Some(head)) => Appended::Refused(head),
+            ("repeat", _) => Appended::Repeat(row::text(result, 2)?.into()),
+            ("full", _) => return Err(StoreError::TooManyWebhooks(most_webhooks)),
+            (_, head) => match self.append.admit(head)? {
+                Admission::Answer(appended) => appended,
+                Admission::Write(_) if head == self.presumed => {
+                    return Err(StoreError::failed("a task has no context"));
+                }
+                Admission::Write(_) => {
+                    self.presumed = head;
+                    return Ok(None);
+                }
+            },
+        }))
+    }
+}
+
+/// The arguments of one call.
+#[derive(Default)]
+pub(super) struct Batch<'a> {
+    pub(super) locks: Vec<i64>,
+    pub(super) changes: String,
+    pub(super) logs: Vec<&'a [u8]>,
+    pub(super) artifacts: Vec<bool>,
+}
+
+impl<'a> Batch<'a> {
+    pub(super) fn of(jobs: &'a [Box<Job>]) -> Self {
+        let (mut batch, mut changes) = (Self::default(), Vec::new());
+        for job in jobs {
+            let change = Change::of(job, batch.logs.len());
+            batch.locks.extend([&change.message, &change.wait_key].into_iter().flatten().map(|key| row::lock(&key.0)));
+            batch.logs.extend(job.json.iter().map(Vec::as_slice));
+            batch.artifacts.extend(job.append.entries.iter().map(|entry| matches!(entry, Entry::Artifact(_))));
+            changes.push(change);
+        }
+        batch.locks.sort_unstable();
+        batch.changes = serde_json::to_string(&changes).expect("changes have only strings as keys");
+        batch
+    }
+}
+
+#[derive(Serialize)]
+struct Change<'a> {
+    id: Bytes,
+    scope_key: Bytes,
+    message: Option<Bytes>,
+    /// Its places among the batch's entries, from 1.
+    first: usize,
+    last: usize,
+    size: usize,
+    time: Option<i64>,
+    is_run: bool,
+    wait_key: Option<Bytes>,
+    deadline: Option<i64>,
+    #[serde(flatten)]
+    step: Option<Step>,
+    #[serde(flatten)]
+    creation: Option<Creation>,
+    #[serde(flatten)]
+    webhook: Option<NewWebhook<'a>>,
+}
+
+/// From which head to which. A change without one only asks for the head.
+#[derive(Serialize)]
+struct Step {
+    /// An outsider follows any position, or it could never catch a run that streams.
+    old_length: Option<u64>,
+    old_epoch: u64,
+    old_state: i32,
+    old_activity: u8,
+    state: i32,
+    activity: u8,
+}
+
+#[derive(Serialize)]
+struct Creation {
+    tenant: Bytes,
+    owner: Bytes,
+    context: Bytes,
+    context_key: Bytes,
+}
+
+#[derive(Serialize)]
+struct NewWebhook<'a> {
+    webhook_key: Bytes,
+    webhook: Bytes,
+    format: &'a str,
+    most_webhooks: i64,
+}
+
+impl<'a> Change<'a> {
+    fn of(Job { append, presumed, .. }: &'a Job, earlier_entries: usize) -> Self {
+        let (scope, old) = (&append.key.scope, presumed.unwrap_or_default());
+        let (scope_key, text) = (row::scope_key(scope), |text: &str| Bytes(text.into()));
+        let step = match append.admit(*presumed) {
+            Ok(Admission::Write(new)) => Some(Step {
+                old_length: Some(old.position).filter(|_| !matches!(append.writer, Writer::Outsider(_))),
+                old_epoch: old.epoch,
+                old_state: old.state.into(),
+                old_activity: old.activity as u8,
+                state: new.state.into(),
+                activity: new.activity as u8,
+            }),
+            _ => None,
+        };
+        Self {
+            id: text(&append.key.id),
+            message: append.message.map(|key| Bytes(row::digest([&scope_key[..], &key.0.to_be_bytes()]))),
+            scope_key: Bytes(scope_key),
+            first: earlier_entries + 1,
+            last: earlier_entries + append.entries.len(),
+            size: append.size,
+            time: append.status_time(),
+            is_run: matches!(append.writer, Writer::Run(_)),
+            wait_key: append.wait().map(|wait| Bytes(row::digest([&wait.key]))),
+            deadline: append.wait().map(|wait| wait.deadline.unix_millis()),
+            creation: append.context_id().filter(|_| step.is_some()).map(|context| Creation {
+                tenant: text(&scope.tenant),
+                owner: text(&scope.owner),
+                context: text(context),
+                context_key: Bytes(row::context_key(scope, context)),
+            }),
+            step,
+            webhook: append.webhook.as_ref().map(|(webhook, most)| NewWebhook {
+                webhook_key: Bytes(row::digest([&webhook.config.id])),
+                webhook: Bytes(row::to_json(&webhook.config)),
+                format: &webhook.format,
+                most_webhooks: row::bigint(*most),
+            }),
+        }
+    }
+}
+
+/// Written as PostgreSQL reads a `bytea`.
+struct Bytes(Vec<u8>);
+
+impl Serialize for Bytes {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let digits = self.0.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+        let digits = digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)]));
+        serializer.serialize_str(&String::from_iter("\\x".chars().chain(digits)))
+    }
+}

@@ -1,0 +1,113 @@
+//! The one tokio task that appends, takes work and keeps the lease. Appends that queue up during one statement share
+//! the next.
+
+mod change;
+mod replica;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::Duration;
+
+use change::Job;
+use parking_lot::Mutex;
+use replica::Replica;
+use tokio::sync::{Notify, mpsc, oneshot};
+use tokio_util::sync::CancellationToken;
+use triwire_server::store::{Append, Appended, Histogram, StoreError, StoreResult, Watchers, Work};
+
+use crate::database::Database;
+
+/// The pause before a database that failed is tried again.
+pub(crate) const RETRY: Duration = Duration::from_millis(100);
+
+/// How often a replica renews its lease, and looks for work that it was not told of.
+pub(crate) fn beat(lease: Duration) -> Duration {
+    (lease / 5).min(Duration::from_secs(2))
+}
+
+pub(crate) struct Writer {
+    commands: mpsc::UnboundedSender<Command>,
+    pub(crate) outlet: Arc<Outlet>,
+}
+
+enum Command {
+    Append(Box<Job>),
+    /// The handler with this number starts.
+    Begin(u64),
+    Drain,
+    End(oneshot::Sender<()>),
+}
+
+/// What the writer, the listener and the handler tell each other.
+#[derive(Default)]
+pub(crate) struct Outlet {
+    pub(crate) watchers: Watchers,
+    pub(crate) commit_times: Histogram,
+    pub(crate) work_may_be_due: Notify,
+    /// An append of our own may have been stored without its watchers being told.
+    pub(crate) missed_news: Notify,
+    /// The number of the latest handler, and the work that was claimed for it.
+    work: Mutex<(u64, Vec<Work>)>,
+    work_is_claimed: Notify,
+    replica: AtomicI64,
+}
+
+impl Outlet {
+    /// The id of this replica's lease.
+    pub(crate) fn replica(&self) -> i64 {
+        self.replica.load(Ordering::SeqCst)
+    }
+
+    pub(crate) async fn take_work(&self) -> Vec<Work> {
+        loop {
+            let work = std::mem::take(&mut self.work.lock().1);
+            if !work.is_empty() {
+                return work;
+            }
+            self.work_is_claimed.notified().await;
+        }
+    }
+
+    fn offer(&self, handler: u64, work: Vec<Work>) {
+        let mut offered = self.work.lock();
+        if offered.0 == handler && !work.is_empty() {
+            offered.1.extend(work);
+            self.work_is_claimed.notify_one();
+        }
+    }
+}
+
+impl Writer {
+    pub(crate) fn start(db: Database, lease: Duration, stop: &CancellationToken) -> Self {
+        let (commands, queue) = mpsc::unbounded_channel();
+        let outlet = Arc::new(Outlet { replica: AtomicI64::new(-1), ..Outlet::default() });
+        tokio::spawn(stop.clone().run_until_cancelled_owned(Replica::new(db, outlet.clone(), lease).run(queue)));
+        Self { commands, outlet }
+    }
+
+    pub(crate) async fn append(&self, append: Append) -> StoreResult<Appended> {
+        let (job, answer) = Job::new(append);
+        self.send(Command::Append(job));
+        answer.await.map_err(|_| StoreError::failed("the store's runtime has stopped"))?
+    }
+
+    pub(crate) fn begin(&self) {
+        let mut work = self.outlet.work.lock();
+        *work = (work.0 + 1, Vec::new());
+        self.send(Command::Begin(work.0));
+    }
+
+    pub(crate) fn drain(&self) {
+        self.send(Command::Drain);
+    }
+
+    pub(crate) async fn end(&self) {
+        let (done, ended) = oneshot::channel();
+        self.send(Command::End(done));
+        let _either_way = ended.await;
+    }
+
+    fn send(&self, command: Command) {
+        let _answer_will_tell = self.commands.send(command);
+    }
+}
