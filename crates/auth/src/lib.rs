@@ -16,7 +16,7 @@ mod server;
 mod signature;
 
 #[cfg(feature = "client")]
-pub use client::{Credential, Credentials, OAuth2, Token};
+pub use client::{Credential, Credentials, Login, LoginProvider, OAuth2, Token};
 pub use fetch::read_file;
 pub use jose::{Keys, SigningKey};
 pub use secret::Secret;

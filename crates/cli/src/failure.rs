@@ -7,15 +7,29 @@ use triwire::{Error, ErrorKind, json};
 
 use crate::output::{self, escape};
 
+/// What a shell gives for a program that Ctrl-C ended.
+const INTERRUPTED: u8 = 130;
+
 pub(crate) enum Failure {
-    Agent(Error),
+    Agent(Error, Situation),
     Usage(String),
     Io(io::Error),
+    Interrupted(Situation),
+}
+
+/// What a hint needs to know.
+#[derive(Default)]
+pub(crate) struct Situation {
+    /// The `-a` that reaches the same agent.
+    pub(crate) agent: String,
+    /// The task that was being waited for.
+    pub(crate) task: Option<String>,
+    pub(crate) has_credentials: bool,
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self::Agent(error)
+        Self::Agent(error, Situation::default())
     }
 }
 
@@ -25,10 +39,27 @@ impl From<io::Error> for Failure {
     }
 }
 
+/// Lets Ctrl-C end this work with a report, and not the whole process at once.
+pub(crate) async fn until_interrupted<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    tokio::select! {
+        biased;
+        Ok(()) = tokio::signal::ctrl_c() => Err(Failure::Interrupted(Situation::default())),
+        result = work => result,
+    }
+}
+
 impl Failure {
     pub(crate) fn of_usage(error: &clap::Error) -> Self {
         let text = error.to_string();
         Self::Usage(text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ").into())
+    }
+
+    pub(crate) fn within(self, situation: Situation) -> Self {
+        match self {
+            Self::Agent(error, _) => Self::Agent(error, situation),
+            Self::Interrupted(_) => Self::Interrupted(situation),
+            other => other,
+        }
     }
 
     /// Prints the failure, and gives the exit status.
@@ -38,54 +69,74 @@ impl Failure {
         }
         let (code, status, hint) = self.classify();
         let (message, a2a_code) = match self {
-            Self::Agent(error) => {
+            Self::Agent(error, _) => {
                 (error.to_string(), (code == error.kind().name()).then(|| error.kind().jsonrpc_code()))
             }
             Self::Usage(message) => (message.clone(), None),
             Self::Io(error) => (error.to_string(), None),
+            Self::Interrupted(_) => ("interrupted".into(), None),
         };
         if as_json {
             let envelope = json!({ "error": { "code": code, "message": message, "hint": hint, "a2aCode": a2a_code } });
             let _nowhere_left_to_report = output::json_line(&envelope);
         } else {
             eprintln!("error: {} ({code})", escape::line(&message));
-            if let Some(hint) = hint {
-                eprintln!("hint: {hint}");
-            }
+            hint.iter().for_each(|hint| eprintln!("hint: {hint}"));
         }
         status.into()
     }
 
-    fn classify(&self) -> (&'static str, u8, Option<&'static str>) {
-        const USAGE: (&str, u8, Option<&str>) = ("A2ACLI_ERR_USAGE", 2, Some("see --help"));
-        let kind = match self {
-            Self::Agent(error) => error.kind(),
-            Self::Usage(_) => return USAGE,
+    fn classify(&self) -> (&'static str, u8, Option<String>) {
+        let (kind, situation) = match self {
+            Self::Agent(error, situation) if error.kind() != ErrorKind::Setup => (error.kind(), situation),
+            Self::Agent(..) | Self::Usage(_) => return ("A2ACLI_ERR_USAGE", 2, Some("see --help".into())),
             Self::Io(_) => return ("A2ACLI_ERR_INTERNAL", 1, None),
+            Self::Interrupted(situation) => return ("TRIWIRE_INTERRUPTED", INTERRUPTED, situation.way_back()),
         };
-        let (code, status, hint) = match kind {
-            ErrorKind::Setup => return USAGE,
-            ErrorKind::CardNotFound => {
-                ("A2ACLI_ERR_CARD_NOT_FOUND", 3, "give the card's own URL to -a, or use --card-path")
-            }
-            ErrorKind::InvalidCard => ("A2ACLI_ERR_CARD_INVALID", 1, "look at it with `triwire card get --validate`"),
-            ErrorKind::Unreachable => (
-                "A2ACLI_ERR_UNREACHABLE",
-                3,
-                "check -a, or --endpoint if the card is wrong; `triwire demo-server` starts an agent",
-            ),
-            ErrorKind::Unauthenticated | ErrorKind::Forbidden => (
-                "A2ACLI_ERR_AUTH_FAILED",
-                4,
-                "`triwire card get` shows what the agent accepts, and --help how to give it",
-            ),
-            ErrorKind::Timeout => {
-                ("A2ACLI_ERR_TIMEOUT", 5, "the task may still be running; `triwire task list` shows it")
-            }
-            ErrorKind::TaskNotFound => (kind.name(), 1, "`triwire task list` shows your tasks"),
-            ErrorKind::Unavailable | ErrorKind::RateLimited => (kind.name(), 1, "try again later"),
-            _ => return (kind.name(), 1, None),
+        let (code, status) = match kind {
+            ErrorKind::CardNotFound => ("A2ACLI_ERR_CARD_NOT_FOUND", 3),
+            ErrorKind::InvalidCard => ("A2ACLI_ERR_CARD_INVALID", 1),
+            ErrorKind::Unreachable => ("A2ACLI_ERR_UNREACHABLE", 3),
+            ErrorKind::Unauthenticated if !situation.has_credentials => ("A2ACLI_ERR_CREDENTIALS_MISSING", 4),
+            ErrorKind::Unauthenticated | ErrorKind::Forbidden => ("A2ACLI_ERR_AUTH_FAILED", 4),
+            ErrorKind::Timeout => ("A2ACLI_ERR_TIMEOUT", 5),
+            _ => (kind.name(), 1),
         };
-        (code, status, Some(hint))
+        let way_back = situation.way_back().filter(|_| kind.is_retryable());
+        (code, status, way_back.or_else(|| Some(next_step(kind).replace(" -a AGENT", &situation.agent))))
+    }
+}
+
+impl Situation {
+    fn way_back(&self) -> Option<String> {
+        let id = escape::word(self.task.as_ref()?);
+        Some(format!("the task goes on; follow it with: triwire task get{} --wait {id}", self.agent))
+    }
+}
+
+fn next_step(kind: ErrorKind) -> &'static str {
+    match kind {
+        ErrorKind::CardNotFound => "give the card's own URL to -a, or use --card-path",
+        ErrorKind::InvalidCard => "`triwire conformance -a AGENT` says what is wrong with a card",
+        ErrorKind::Unreachable => "check -a, or --endpoint if the card is wrong; `triwire demo-server` starts an agent",
+        ErrorKind::Unauthenticated | ErrorKind::Forbidden => {
+            "`triwire card get -a AGENT` shows what the agent accepts: give --bearer or --api-key, or run `triwire auth login -a AGENT`"
+        }
+        ErrorKind::Timeout => "a task may still be running; `triwire task list -a AGENT` shows it",
+        ErrorKind::TaskNotFound => "`triwire task list -a AGENT` shows your tasks, and --debug the agent's answer",
+        ErrorKind::TaskNotCancelable => "the task has ended; `triwire task get -a AGENT ID` shows how",
+        ErrorKind::Unavailable | ErrorKind::RateLimited => "try again later",
+        ErrorKind::TooLarge => "send a large file as a link, with --file URL",
+        ErrorKind::ContentTypeNotSupported => {
+            "`triwire card get -a AGENT` shows what it takes; --media-type names a part's type"
+        }
+        ErrorKind::ExtensionSupportRequired => {
+            "`triwire card get -a AGENT` shows the required ones; name each with --extension"
+        }
+        ErrorKind::VersionNotSupported => {
+            "`triwire card get -a AGENT` shows its versions; choose one with --a2a-version"
+        }
+        ErrorKind::PushNotificationNotSupported => "follow the task with `triwire task get -a AGENT --wait ID`",
+        _ => "--debug shows the request and the agent's answer",
     }
 }

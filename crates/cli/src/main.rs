@@ -5,12 +5,15 @@ mod commands;
 mod failure;
 mod output;
 mod parts;
+mod settings;
 
+use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
-use commands::{card, chat, mcp, send, serve, task};
+use commands::{auth, card, chat, config, mcp, send, serve, task, webhook};
 use failure::Failure;
+use settings::Settings;
 use tracing_subscriber::EnvFilter;
 use triwire::ServerOptions;
 
@@ -35,37 +38,62 @@ enum Command {
     Send(send::Send),
     /// Talk with an agent, one line at a time
     Chat(chat::Chat),
-    /// Read an agent's card
+    /// Read or sign an agent's card
     #[command(subcommand)]
     Card(card::Card),
-    /// Get, list, cancel or follow tasks
+    /// Get, list, cancel, follow or save tasks, and manage their webhooks
     #[command(subcommand)]
     Task(task::TaskCommand),
+    /// Receive push notifications, and print them
+    Webhook(webhook::Webhook),
+    /// Sign in to an agent, or out
+    #[command(subcommand)]
+    Auth(auth::Auth),
+    /// Show the settings in force
+    #[command(subcommand)]
+    Config(config::Config),
     /// Serve a command, a chat model or another agent as an agent
     Serve(Box<serve::Serve>),
     /// Offer agents as tools to an MCP host, on standard input and output
     Mcp(mcp::Mcp),
     /// Run an agent to try things on
     DemoServer(Box<ServerOptions>),
+    /// Print a script that completes these commands in a shell
+    Completion {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+/// The commands that have settings of their own, and read no `.env`.
+const SERVERS: [&str; 2] = ["serve", "demo-server"];
+
+fn command_line(settings: &Settings) -> clap::Command {
+    Cli::command().mut_subcommands(|each| if SERVERS.contains(&each.get_name()) { each } else { settings.apply(each) })
 }
 
 fn main() -> ExitCode {
-    let matches = match Cli::command().try_get_matches() {
+    let serves = std::env::args_os().nth(1).is_some_and(|first| SERVERS.iter().any(|name| first == *name));
+    let settings = match if serves { Ok(Settings::default()) } else { Settings::load() } {
+        Ok(settings) => settings,
+        Err(error) => return Failure::from(error).report(output::was_json_requested(&Settings::default())),
+    };
+    let matches = match command_line(&settings).try_get_matches() {
         Ok(matches) => matches,
-        Err(error) if error.use_stderr() && output::was_json_requested() => {
+        Err(error) if error.use_stderr() && output::was_json_requested(&settings) => {
             return Failure::of_usage(&error).report(true);
         }
         Err(error) => error.exit(),
     };
     let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
     let json = output::is_json(&matches);
-    match run(command, &matches) {
+    match run(command, &matches, &settings) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => failure.report(json),
     }
 }
 
-fn run(command: Command, matches: &ArgMatches) -> Result<(), Failure> {
+fn run(command: Command, matches: &ArgMatches, settings: &Settings) -> Result<(), Failure> {
     let serves = matches!(command, Command::Serve(_) | Command::DemoServer(_));
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("warn"));
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_ansi(false);
@@ -84,6 +112,14 @@ fn run(command: Command, matches: &ArgMatches) -> Result<(), Failure> {
             Command::Card(card) => card.run().await,
             Command::Task(task) => task.run().await,
             Command::Serve(serve) => serve.run(own_matches).await,
+            Command::Webhook(webhook) => webhook.run().await,
+            Command::Auth(auth) => auth.run().await,
+            Command::Config(config) => config.run(&command_line(&Settings::default()), settings, own_matches),
+            Command::Completion { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut command_line(&Settings::default()), "triwire", &mut script);
+                Ok(std::io::stdout().write_all(&script)?)
+            }
             Command::Mcp(mcp) => mcp.run().await,
             Command::DemoServer(options) => serve::demo(*options).await,
         }

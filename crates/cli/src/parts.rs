@@ -10,7 +10,7 @@ use crate::failure::Failure;
 
 #[derive(Args)]
 pub(crate) struct PartOptions {
-    /// What to say
+    /// What to say, or - to read it from standard input
     #[arg(value_name = "TEXT")]
     words: Vec<String>,
 
@@ -18,8 +18,8 @@ pub(crate) struct PartOptions {
     #[arg(long, visible_alias = "text-part", allow_hyphen_values = true)]
     text: Vec<String>,
 
-    /// Add a file: a path is sent as bytes, and a URL as a link
-    #[arg(long, visible_alias = "file-part", value_name = "PATH|URL")]
+    /// Add a file: a path or standard input (-) is sent as bytes, and a URL as a link
+    #[arg(long, visible_alias = "file-part", value_name = "PATH|-|URL")]
     file: Vec<String>,
 
     /// Add JSON: from a file, from standard input (-), or written out
@@ -49,6 +49,10 @@ impl PartOptions {
         }
         given.sort_unstable();
 
+        if given.iter().filter(|(_, flag, value)| *value == "-" && *flag != "text").count() > 1 {
+            return Err(Failure::Usage("only one part can come from standard input".into()));
+        }
+
         let mut parts: Vec<Part> = Vec::new();
         for (_, flag, value) in given {
             match (flag, parts.last_mut()) {
@@ -56,6 +60,10 @@ impl PartOptions {
                 ("media_type", None) => return Err(Failure::Usage("--media-type must follow a part".into())),
                 ("file", _) => parts.push(file(value)?),
                 ("data", _) => parts.push(data(value)?),
+                ("words", _) if value == "-" => {
+                    let text = std::io::read_to_string(std::io::stdin()).map_err(|cause| unreadable(value, cause))?;
+                    parts.push(Part::text(text.trim_start_matches('\u{feff}')));
+                }
                 _ => parts.push(Part::text(value)),
             }
         }
@@ -70,7 +78,12 @@ fn unreadable(source: &str, cause: impl std::fmt::Display) -> Failure {
     Failure::Usage(format!("cannot read {source}: {cause}"))
 }
 
-fn file(source: &str) -> Result<Part, Failure> {
+pub(crate) fn file(source: &str) -> Result<Part, Failure> {
+    if source == "-" {
+        let mut bytes = Vec::new();
+        std::io::stdin().read_to_end(&mut bytes).map_err(|cause| unreadable(source, cause))?;
+        return Ok(Part::file("", "application/octet-stream", bytes));
+    }
     let media_type = mime_guess::from_path(source).first_raw();
     if source.contains("://") {
         return Ok(Part::url(source).with_media_type(media_type.unwrap_or_default()));

@@ -21,10 +21,10 @@ mod send;
 mod stream;
 mod transport;
 
-pub use card::{FoundCard, read_card};
+pub use card::{FoundCard, read_card, with_scheme as agent_url};
 pub use client::Client;
 pub use factory::ClientFactory;
 pub use stream::TaskStream;
 pub use transport::{Endpoint, Transport};
 pub use triwire_auth::{Credential, Keys, OAuth2, Token, TrustStore};
-pub use triwire_http::client::HttpClient;
+pub use triwire_http::client::{HttpClient, Wire, without_secrets};

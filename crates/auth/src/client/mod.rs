@@ -1,5 +1,6 @@
 //! What a client can show.
 
+mod login;
 mod oauth2;
 mod plan;
 mod service;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+pub use login::{Login, LoginProvider};
 pub use oauth2::OAuth2;
 pub use plan::Credentials;
 pub use token::Token;

@@ -104,11 +104,15 @@ impl Registration {
         if self.secret_in_body {
             form.append_pair("client_id", &self.id).append_pair("client_secret", self.secret.expose());
         } else {
-            let encoded = |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();
-            let basic = super::basic(&encoded(&self.id), &encoded(self.secret.expose()));
-            headers.insert("authorization", &format!("Basic {}", basic.expose()))?;
+            headers.insert("authorization", &authorization(&self.id, self.secret.expose()))?;
         }
         let request = HttpRequest::new(Method::POST, url, headers);
         Ok(request.with_body("application/x-www-form-urlencoded", form.finish().into()))
     }
+}
+
+/// The header by which a client shows its secret.
+pub(super) fn authorization(id: &str, secret: &str) -> String {
+    let encoded = |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();
+    format!("Basic {}", super::basic(&encoded(id), &encoded(secret)).expose())
 }

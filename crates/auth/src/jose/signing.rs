@@ -8,13 +8,15 @@ use aws_lc_rs::rsa::PublicKeyComponents;
 use aws_lc_rs::signature::{
     ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair, Ed25519KeyPair, KeyPair, RSA_PKCS1_SHA256, RsaKeyPair,
 };
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use rustls_pki_types::PrivateKeyDer;
 use rustls_pki_types::pem::PemObject;
 use serde_json::{Value, json};
 use triwire_core::{Error, ErrorKind, Result};
 
 use super::encode;
-use crate::read_file;
+use crate::{Secret, read_file};
 
 /// A private key that signs cards: P-256 for ES256, RSA for RS256, or Ed25519 for EdDSA.
 #[derive(Clone)]
@@ -34,6 +36,14 @@ impl SigningKey {
     pub fn generate() -> Result<Self> {
         let pair = EcdsaKeyPair::generate(&ECDSA_P256_SHA256_FIXED_SIGNING);
         Self::new(Pair::Ecdsa(pair.map_err(|_| Error::setup("cannot make a key"))?))
+    }
+
+    /// A new P-256 key as PEM text, to keep.
+    pub fn generate_pem() -> Result<Secret> {
+        let der = EcdsaKeyPair::generate_pkcs8(&ECDSA_P256_SHA256_FIXED_SIGNING, &SystemRandom::new());
+        let der = der.map_err(|_| Error::setup("cannot make a key"))?;
+        let lines: String = der.as_ref().chunks(48).map(|line| STANDARD.encode(line) + "\n").collect();
+        Ok(format!("-----BEGIN PRIVATE KEY-----\n{lines}-----END PRIVATE KEY-----\n").into())
     }
 
     /// Reads an unencrypted PEM key: PKCS #8, PKCS #1 or SEC 1.

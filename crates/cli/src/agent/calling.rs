@@ -4,10 +4,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
-use triwire::{Binding, Client, ClientFactory, Error, ErrorKind, FoundCard, Keys, ServiceParameters, read_card};
+use clap::builder::BoolishValueParser;
+use triwire::{
+    Binding, CallContext, Client, ClientFactory, Error, ErrorKind, FoundCard, Interceptor, Keys, Request, Response,
+    ServiceParameters, read_card,
+};
 
 use super::credentials::CredentialOptions;
 use super::debug::Debugging;
+use super::logins::Slot;
 use crate::failure::Failure;
 
 #[derive(Args)]
@@ -23,7 +28,7 @@ pub(crate) struct CallOptions {
 
     /// Refuse a card that none of these public keys signed
     #[arg(long, env = "A2ACLI_VERIFY", value_name = "JWKS")]
-    verify: Option<String>,
+    pub(crate) verify: Option<String>,
 
     /// Call this address, whatever the card says
     #[arg(long, env = "A2ACLI_ENDPOINT", value_name = "URL")]
@@ -50,29 +55,70 @@ pub(crate) struct CallOptions {
     #[arg(value_parser = humantime::parse_duration)]
     patience: Duration,
 
-    /// Show each call, its reply and its time on standard error, without secrets
-    #[arg(long)]
+    /// Do not check TLS certificates; only for development
+    #[arg(long, env = "A2ACLI_INSECURE", value_parser = BoolishValueParser::new())]
+    insecure: bool,
+
+    /// Show each call, its time and its wire traffic on standard error, without secrets
+    #[arg(long, env = "A2ACLI_DEBUG", value_parser = BoolishValueParser::new())]
     debug: bool,
 
     #[command(flatten)]
-    credentials: CredentialOptions,
+    pub(crate) credentials: CredentialOptions,
 }
 
 impl CallOptions {
     /// A client of the agent at this URL or host, or with this card URL or card file.
     pub(crate) async fn connect(&self, reference: &str) -> Result<Client, Failure> {
-        let factory = self.factory()?;
+        let factory = self.factory(reference)?;
         let client = factory.client(find_card(&factory, reference).await?)?;
         if self.debug {
             Debugging::chose(&client);
         }
-        Ok(self.tenant.iter().fold(client, |client, tenant| client.with_tenant(tenant)))
+        if self.a2a_version.is_none() && client.interface().is_some_and(|used| used.protocol_version.starts_with("0."))
+        {
+            eprintln!(
+                "warning: calling in the old protocol 0.3; --a2a-version 1.0 forbids that, and 0.3 ends this warning"
+            );
+        }
+        Ok(client)
     }
 
-    pub(crate) fn factory(&self) -> Result<ClientFactory, Failure> {
+    /// A factory with the credentials that were given, or else with the login that is kept for this agent.
+    pub(crate) fn factory(&self, reference: &str) -> Result<ClientFactory, Failure> {
+        let factory = self.anonymous_factory()?;
+        let kept = self.login_slot(reference).filter(|_| !self.credentials.any());
+        let login = kept.map(|slot| slot.credential(factory.http())).transpose()?.flatten();
+        Ok(self.credentials.add_to(login.into_iter().fold(factory, ClientFactory::credential))?)
+    }
+
+    pub(crate) fn login_slot(&self, reference: &str) -> Option<Slot> {
+        Slot::of(reference, self.endpoint.as_deref())
+    }
+
+    pub(crate) fn login_file(&self, reference: &str) -> Option<PathBuf> {
+        self.login_slot(reference).map(|slot| slot.file).filter(|file| file.is_file())
+    }
+
+    pub(super) fn has_credentials(&self, reference: &str) -> bool {
+        let in_parameter = |parameter: &String| {
+            ["authorization", "cookie", "api-key"].iter().any(|name| parameter.to_lowercase().contains(name))
+        };
+        self.credentials.identify() || self.svc_param.iter().any(in_parameter) || self.login_file(reference).is_some()
+    }
+
+    pub(crate) fn anonymous_factory(&self) -> Result<ClientFactory, Failure> {
         let factory = ClientFactory::new().prefer(self.transport.iter().copied()).patience(self.patience);
         let factory = self.card_path.iter().fold(factory.parameters(self.parameters()?), ClientFactory::card_path);
-        let mut factory = self.credentials.add_to(self.endpoint.iter().fold(factory, ClientFactory::endpoint))?;
+        let mut factory = self.credentials.add_tls(self.endpoint.iter().fold(factory, ClientFactory::endpoint))?;
+        factory = self.tenant.iter().cloned().map(ForTenant).fold(factory, ClientFactory::interceptor);
+        if self.insecure {
+            eprintln!("WARNING: --insecure: anybody on the way can pose as the agent, and take your credentials");
+            factory = factory.danger_accept_any_certificate();
+        }
+        if self.debug {
+            factory = factory.wiretap(Debugging::wire);
+        }
         if let Some(place) = &self.verify {
             let keys = Keys::at(place)?.with_http(factory.http().clone());
             factory = factory.verify_cards(keys);
@@ -95,17 +141,31 @@ impl CallOptions {
     }
 }
 
-pub(super) async fn find_card(factory: &ClientFactory, reference: &str) -> Result<FoundCard, Failure> {
+struct ForTenant(String);
+
+impl Interceptor for ForTenant {
+    async fn before(&self, _: &mut CallContext, request: &mut Request) -> Result<Option<Response>, Error> {
+        request.set_tenant(&self.0);
+        Ok(None)
+    }
+}
+
+pub(crate) async fn find_card(factory: &ClientFactory, reference: &str) -> Result<FoundCard, Failure> {
     let Some(path) = card_file(reference) else { return Ok(factory.card(reference).await?) };
-    let about = |kind: ErrorKind, cause: &dyn std::error::Error| Error::caused_by(kind, path.display(), cause);
-    let json = std::fs::read(&path).map_err(|cause| about(ErrorKind::CardNotFound, &cause))?;
-    let mut found = FoundCard::from(read_card(&json).map_err(|cause| about(cause.kind(), &cause))?);
-    found.json = Some(json.into());
+    let found = read_card_file(&path)?;
     factory.verify(&found).await?;
     Ok(found)
 }
 
-fn card_file(reference: &str) -> Option<PathBuf> {
+pub(crate) fn read_card_file(path: &Path) -> Result<FoundCard, Error> {
+    let about = |kind: ErrorKind, cause: &dyn std::error::Error| Error::caused_by(kind, path.display(), cause);
+    let json = std::fs::read(path).map_err(|cause| about(ErrorKind::CardNotFound, &cause))?;
+    let mut found = FoundCard::from(read_card(&json).map_err(|cause| about(cause.kind(), &cause))?);
+    found.json = Some(json.into());
+    Ok(found)
+}
+
+pub(super) fn card_file(reference: &str) -> Option<PathBuf> {
     if reference.contains("://") {
         return url::Url::parse(reference).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok();
     }

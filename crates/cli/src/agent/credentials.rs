@@ -7,8 +7,8 @@ use triwire::{ClientFactory, Credential, Error, OAuth2, Result, Secret, read_fil
 
 #[derive(Args)]
 #[command(next_help_heading = "Credentials")]
-pub(super) struct CredentialOptions {
-    /// A bearer token
+pub(crate) struct CredentialOptions {
+    /// A bearer token. Other users can see a flag's value, and shells remember it, so prefer the variables
     #[arg(long, env = "A2ACLI_BEARER", hide_env_values = true, value_name = "TOKEN", allow_hyphen_values = true)]
     bearer: Option<Secret>,
 
@@ -25,20 +25,20 @@ pub(super) struct CredentialOptions {
     token_command: Option<String>,
 
     /// Get tokens as this OAuth 2 client
-    #[arg(long, env = "A2ACLI_CLIENT_ID", value_name = "ID", requires = "client_secret")]
-    client_id: Option<String>,
+    #[arg(long, env = "A2ACLI_CLIENT_ID", value_name = "ID")]
+    pub(crate) client_id: Option<String>,
 
     /// The OAuth 2 client's secret
     #[arg(long, env = "A2ACLI_CLIENT_SECRET", hide_env_values = true, value_name = "SECRET")]
-    #[arg(requires = "client_id", allow_hyphen_values = true)]
-    client_secret: Option<Secret>,
+    #[arg(allow_hyphen_values = true)]
+    pub(crate) client_secret: Option<Secret>,
 
     /// Where the OAuth 2 client gets tokens, if not where the card says
-    #[arg(long, env = "A2ACLI_TOKEN_URL", value_name = "URL", requires = "client_id")]
-    token_url: Option<String>,
+    #[arg(long, env = "A2ACLI_TOKEN_URL", value_name = "URL")]
+    pub(crate) token_url: Option<String>,
 
     /// Call Google's Agent Engine, with Application Default Credentials
-    #[arg(long, env = "A2ACLI_AGENT_ENGINE")]
+    #[arg(long, env = "A2ACLI_AGENT_ENGINE", value_parser = clap::builder::BoolishValueParser::new())]
     agent_engine: bool,
 
     /// Trust this PEM certificate authority as well
@@ -50,28 +50,43 @@ pub(super) struct CredentialOptions {
     client_cert: Option<PathBuf>,
 
     /// The client certificate's PEM key, if that is not in the same file
-    #[arg(long, env = "A2ACLI_CLIENT_KEY", value_name = "FILE", requires = "client_cert")]
+    #[arg(long, env = "A2ACLI_CLIENT_KEY", value_name = "FILE")]
     client_key: Option<PathBuf>,
 
     /// Let credentials go to this origin too, if the card names it; repeatable
     #[arg(long, env = "A2ACLI_ALLOW_CREDENTIALS_AT", value_name = "URL", value_delimiter = ',')]
-    allow_credentials_at: Vec<String>,
+    pub(crate) allow_credentials_at: Vec<String>,
 }
 
 impl CredentialOptions {
+    /// Whether one was given that takes the place of a kept login.
+    pub(super) fn any(&self) -> bool {
+        let secrets = [&self.bearer, &self.api_key, &self.basic, &self.client_secret];
+        secrets.iter().any(|secret| secret.is_some()) || self.token_command.is_some() || self.agent_engine
+    }
+
+    pub(super) fn identify(&self) -> bool {
+        self.any() || self.client_cert.is_some()
+    }
+
     pub(super) fn add_to(&self, factory: ClientFactory) -> Result<ClientFactory> {
-        let mut factory = self.credentials()?.into_iter().flatten().fold(factory, ClientFactory::credential);
+        if self.client_secret.is_some() && self.client_id.is_none() {
+            return Err(Error::setup("--client-secret needs --client-id"));
+        }
+        let factory = self.credentials()?.into_iter().flatten().fold(factory, ClientFactory::credential);
+        let factory = if self.agent_engine { factory.agent_engine() } else { factory };
+        self.allow_credentials_at.iter().try_fold(factory, |factory, url| factory.allow_credentials_at(url))
+    }
+
+    pub(super) fn add_tls(&self, mut factory: ClientFactory) -> Result<ClientFactory> {
         if let Some(path) = &self.ca_cert {
             factory = factory.trust_ca(read_file(path)?)?;
         }
-        if let Some(path) = &self.client_cert {
-            let key = self.client_key.as_ref().map(read_file).transpose()?;
-            factory = factory.client_certificate(read_file(path)?, key.unwrap_or_default())?;
+        match (&self.client_cert, self.client_key.as_ref().map(read_file).transpose()?) {
+            (Some(path), key) => factory.client_certificate(read_file(path)?, key.unwrap_or_default()),
+            (None, Some(_)) => Err(Error::setup("--client-key needs --client-cert")),
+            (None, None) => Ok(factory),
         }
-        if self.agent_engine {
-            factory = factory.agent_engine();
-        }
-        self.allow_credentials_at.iter().try_fold(factory, |factory, url| factory.allow_credentials_at(url))
     }
 
     fn credentials(&self) -> Result<[Option<Credential>; 5]> {

@@ -1,16 +1,22 @@
-//! What `--debug` shows. It is an interceptor, so it never sees the credentials that are added below it.
+//! What `--debug` shows: each call as an interceptor sees it, above the credentials, and then the wire, without them.
 
 use std::time::Instant;
 
 use serde::Serialize;
-use serde_json::{Value, json};
-use triwire::{Call, CallContext, Client, Error, Event, Interceptor, Reply, Request, Response, Result};
+use serde_json::json;
+use triwire::{
+    Call, CallContext, Client, Error, Event, Interceptor, Reply, Request, Response, Result, Wire, without_secrets,
+};
 
 use crate::output::escape;
 
 pub(super) struct Debugging;
 
 impl Debugging {
+    pub(super) fn wire(step: Wire) {
+        step.to_string().lines().for_each(|line| eprintln!("wire: {}", escape::line(line)));
+    }
+
     pub(super) fn chose(client: &Client) {
         client.interface().iter().for_each(|interface| show("interface", interface));
     }
@@ -49,19 +55,5 @@ fn show_error(call: &Call, error: &Error) {
 }
 
 fn show(label: &str, value: &impl Serialize) {
-    let mut json = json!(value);
-    redact(&mut json);
-    eprintln!("debug: {label} {}", escape::json(&json.to_string()));
-}
-
-/// A webhook's secrets are the only ones that the protocol's messages carry.
-fn redact(json: &mut Value) {
-    match json {
-        Value::Array(list) => list.iter_mut().for_each(redact),
-        Value::Object(fields) => fields.iter_mut().for_each(|(name, value)| match name.as_str() {
-            "token" | "credentials" => *value = "(secret)".into(),
-            _ => redact(value),
-        }),
-        _ => {}
-    }
+    eprintln!("debug: {label} {}", escape::json(&without_secrets(&json!(value).to_string())));
 }

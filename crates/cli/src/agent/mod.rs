@@ -3,14 +3,18 @@
 mod calling;
 mod credentials;
 mod debug;
+mod logins;
+mod waiting;
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
-pub(crate) use calling::CallOptions;
+pub(crate) use calling::{CallOptions, find_card, read_card_file};
 use clap::Args;
+pub(crate) use logins::Slot;
 use triwire::{Client, Error, ErrorKind, FoundCard};
 
-use crate::failure::Failure;
+use crate::failure::{Failure, Situation};
 
 const DEFAULT_AGENT: &str = "http://127.0.0.1:41241";
 
@@ -27,6 +31,9 @@ pub(crate) struct AgentOptions {
 
     #[command(flatten)]
     pub(crate) calling: CallOptions,
+
+    #[arg(skip)]
+    followed: OnceLock<String>,
 }
 
 impl AgentOptions {
@@ -35,14 +42,18 @@ impl AgentOptions {
     }
 
     pub(crate) async fn card(&self) -> Result<FoundCard, Failure> {
-        calling::find_card(&self.calling.factory()?, &self.agent_card).await
+        calling::find_card(&self.calling.factory(&self.agent_card)?, &self.agent_card).await
     }
 
-    /// Holds a whole command to `--timeout`.
+    /// Holds a whole command to `--timeout`, and tells its failure what a hint needs.
     pub(crate) async fn in_time<T>(&self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-        let Some(timeout) = self.timeout else { return work.await };
+        let timeout = self.timeout.unwrap_or(Duration::MAX);
         let late = |_| Error::new(ErrorKind::Timeout, format!("gave up after {}", humantime::format_duration(timeout)));
-        tokio::time::timeout(timeout, work).await.map_err(late)?
+        let result = tokio::time::timeout(timeout, work).await.unwrap_or_else(|elapsed| Err(late(elapsed).into()));
+        result.map_err(|failure| {
+            let has_credentials = self.calling.has_credentials(&self.agent_card);
+            failure.within(Situation { agent: self.as_flag(), task: self.followed.get().cloned(), has_credentials })
+        })
     }
 
     /// What a command that is shown to the user needs in order to reach the same agent.

@@ -1,46 +1,109 @@
-use clap::Subcommand;
-use triwire::{Error, ErrorKind};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
-use crate::agent::AgentOptions;
+use clap::{Args, Subcommand};
+use triwire::{CardSigner, Error, ErrorKind, SigningKey};
+
+use crate::agent::{AgentOptions, read_card_file};
 use crate::failure::Failure;
-use crate::output::OutputOptions;
+use crate::output::{self, OutputOptions, Text};
 
 #[derive(Subcommand)]
 pub(crate) enum Card {
     /// Fetch a card and show it
-    Get {
-        /// Fail if a required field is missing or empty
-        #[arg(long)]
-        validate: bool,
+    Get(Box<Get>),
+    /// Print a card file with signatures
+    Sign {
+        /// The card
+        file: PathBuf,
 
-        /// Get the card that authenticated callers see
-        #[arg(long)]
-        extended: bool,
+        /// A PEM private key; repeat it while one key replaces another
+        #[arg(long, value_name = "FILE", required = true)]
+        key: Vec<PathBuf>,
 
-        #[command(flatten)]
-        agent: AgentOptions,
-
-        #[command(flatten)]
-        output: OutputOptions,
+        /// Say in each signature that the public keys are here
+        #[arg(long, value_name = "URL")]
+        key_url: Option<String>,
     },
+    /// Make a P-256 key to sign cards with, and print its public half as a JWKS
+    Keygen {
+        /// Where the private key goes; it must not exist
+        file: PathBuf,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct Get {
+    /// Fail if a required field is missing or empty
+    #[arg(long)]
+    validate: bool,
+
+    /// Get the card that authenticated callers see
+    #[arg(long)]
+    extended: bool,
+
+    #[command(flatten)]
+    agent: AgentOptions,
+
+    #[command(flatten)]
+    output: OutputOptions,
 }
 
 impl Card {
     pub(crate) async fn run(self) -> Result<(), Failure> {
-        let Self::Get { validate, extended, agent, output } = self;
-        let fetch = async {
-            if !extended {
-                return Ok(agent.card().await?.card);
+        match self {
+            Self::Get(get) => get.agent.in_time(get.run()).await,
+            Self::Sign { file, key, key_url } => {
+                let keys = key.iter().map(SigningKey::from_file).collect::<Result<Vec<_>, _>>()?;
+                let mut card = read_card_file(&file)?.card;
+                key_url.into_iter().fold(CardSigner::new(keys), CardSigner::with_key_url).sign(&mut card)?;
+                Ok(output::json_document(&card)?)
             }
-            let found = agent.connect().await?.extended_card().await?.into();
-            agent.calling.factory()?.verify(&found).await?;
-            Ok(found.card)
+            Self::Keygen { file } => {
+                let pem = SigningKey::generate_pem()?;
+                let unwritten = |cause| Failure::Usage(format!("cannot write {}: {cause}", file.display()));
+                write_private(&file, pem.expose()).map_err(unwritten)?;
+                Ok(output::json_document(&CardSigner::new([SigningKey::from_pem(pem.expose())?]).jwks())?)
+            }
+        }
+    }
+}
+
+fn write_private(path: &Path, text: &str) -> io::Result<()> {
+    let mut options = std::fs::File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true).create_new(true).open(path)?.write_all(text.as_bytes())
+}
+
+impl Get {
+    async fn run(&self) -> Result<(), Failure> {
+        let found = if self.extended {
+            let client = self.agent.connect().await?;
+            if client.card().is_some_and(|card| !card.has_extended_card()) {
+                return Err(Error::new(ErrorKind::UnsupportedOperation, "the card offers no extended card").into());
+            }
+            let found = client.extended_card().await?.into();
+            self.agent.calling.anonymous_factory()?.verify(&found).await?;
+            found
+        } else {
+            self.agent.card().await?
         };
-        let card = agent.in_time(fetch).await?;
-        let missing = card.missing_fields();
-        if validate && !missing.is_empty() {
+        let missing = found.card.missing_fields();
+        if self.validate && !missing.is_empty() {
             return Err(Error::new(ErrorKind::InvalidCard, format!("the card lacks {}", missing.join(", "))).into());
         }
-        Ok(output.print(&card)?)
+        self.output.print(&found.card)?;
+        // With --verify, a card that no trusted key signed does not get this far.
+        let signature = match (self.agent.calling.verify.is_some(), found.card.signatures.is_empty()) {
+            (true, _) => "verified",
+            (false, true) => "absent",
+            (false, false) => "unverifiable without --verify",
+        };
+        if self.output.is_json() {
+            eprintln!("Signature: {signature}");
+            return Ok(());
+        }
+        Ok(Text::new().field("Signature", signature)?)
     }
 }

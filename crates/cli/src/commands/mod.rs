@@ -1,8 +1,11 @@
 //! One module for each command.
 
+pub(crate) mod auth;
 pub(crate) mod card;
 pub(crate) mod chat;
+pub(crate) mod config;
 pub(crate) mod mcp;
 pub(crate) mod send;
 pub(crate) mod serve;
 pub(crate) mod task;
+pub(crate) mod webhook;

@@ -1,8 +1,14 @@
+use std::time::Duration;
+
+use clap::builder::BoolishValueParser;
+use clap::parser::ValueSource;
 use clap::{ArgMatches, Args};
-use triwire::{AgentCard, Message, SendMessageRequest, StreamResponse, Struct, from_json};
+use triwire::{
+    AgentCard, Client, ErrorKind, Message, SendMessageRequest, SendMessageResponse, StreamResponse, Struct, from_json,
+};
 
 use crate::agent::AgentOptions;
-use crate::failure::Failure;
+use crate::failure::{Failure, until_interrupted};
 use crate::output::{self, OutputOptions};
 use crate::parts::PartOptions;
 
@@ -28,8 +34,17 @@ pub(crate) struct Send {
     metadata: Option<Struct>,
 
     /// Return as soon as the task exists
-    #[arg(long = "async", aliases = ["return-immediately", "no-wait"], conflicts_with = "stream")]
+    #[arg(long = "async", env = "A2ACLI_ASYNC", aliases = ["return-immediately", "no-wait"])]
+    #[arg(value_parser = BoolishValueParser::new())]
     at_once: bool,
+
+    /// Wait until the task ends or pauses; this is the default, unless a setting says otherwise
+    #[arg(long, alias = "watch")]
+    wait: bool,
+
+    /// Wait by asking this often, and not on a stream
+    #[arg(long, env = "A2ACLI_POLL_INTERVAL", value_name = "TIME", value_parser = humantime::parse_duration)]
+    poll_interval: Option<Duration>,
 
     #[command(flatten)]
     agent: AgentOptions,
@@ -39,7 +54,13 @@ pub(crate) struct Send {
 }
 
 impl Send {
-    pub(crate) async fn run(self, matches: &ArgMatches) -> Result<(), Failure> {
+    pub(crate) async fn run(mut self, matches: &ArgMatches) -> Result<(), Failure> {
+        if self.wait || self.output.stream {
+            if matches.value_source("at_once") == Some(ValueSource::CommandLine) {
+                return Err(Failure::Usage("--async cannot be used with --wait or --stream".into()));
+            }
+            self.at_once = false;
+        }
         // An unset shell variable must not start a new task where an old one was meant.
         if self.task_id.as_deref() == Some("") {
             return Err(Failure::Usage("--task-id is empty".into()));
@@ -49,15 +70,16 @@ impl Send {
         let message = self.context_id.iter().fold(message, Message::with_context_id);
         let mut request = SendMessageRequest::new(self.message_id.iter().fold(message, Message::with_message_id));
         request.metadata.clone_from(&self.metadata);
-        self.agent.in_time(self.send(request)).await
+        self.agent.in_time(until_interrupted(self.send(request))).await
     }
 
     async fn send(&self, request: SendMessageRequest) -> Result<(), Failure> {
         let client = self.agent.connect().await?;
         let response = if self.output.stream && client.card().is_some_and(AgentCard::can_stream) {
-            self.output.follow(client.stream(request).await?).await?
+            self.output.follow(client.stream(request).await?, &self.agent).await?
         } else {
-            let response = if self.at_once { client.submit(request).await } else { client.send(request).await }?;
+            let response =
+                if self.at_once { client.submit(request).await? } else { self.wait(&client, request).await? };
             if self.output.stream {
                 self.output.print(&StreamResponse::from(response.clone()))
             } else {
@@ -69,5 +91,29 @@ impl Send {
             output::advise(task, &self.agent);
         }
         Ok(())
+    }
+
+    /// A blocking call would not tell the task's id until the end, and so lose it to a timeout or to Ctrl-C.
+    async fn wait(&self, client: &Client, request: SendMessageRequest) -> Result<SendMessageResponse, Failure> {
+        if let Some(id) = &self.task_id {
+            self.agent.is_following(id);
+        }
+        if let Some(pause) = self.poll_interval {
+            let response = client.submit(request).await?;
+            let Some(running) = response.task().filter(|task| !task.state().is_settled()) else { return Ok(response) };
+            let task = self.agent.poll(client, running.id.as_str().into(), pause).await?;
+            return Ok(SendMessageResponse::new().with_task(task));
+        }
+        let response = match client.stream(request.clone()).await {
+            // Some cards promise streams that their agents lack.
+            Err(error) if matches!(error.kind(), ErrorKind::UnsupportedOperation | ErrorKind::MethodNotFound) => {
+                return Ok(client.send(request).await?);
+            }
+            events => self.agent.finish(events?).await?,
+        };
+        // The agent's own copy has the history too, but not every agent keeps one.
+        let Some(task) = response.task() else { return Ok(response) };
+        let kept = client.get_task(&task.id).await.ok().filter(|kept| kept.state() == task.state());
+        Ok(kept.map_or(response, |kept| SendMessageResponse::new().with_task(kept)))
     }
 }

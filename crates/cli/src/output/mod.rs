@@ -1,17 +1,20 @@
 //! What goes to standard output: the protocol's own JSON, or labelled text.
 
 pub(crate) mod escape;
+mod progress;
 mod text;
 
 use std::io::{self, Write};
 
 use clap::{ArgMatches, Args, ValueEnum};
-use serde::Serialize;
+pub(crate) use progress::Progress;
+use serde::{Serialize, Serializer};
 pub(crate) use text::{Show, Text};
-use triwire::{SendMessageResponse, Task, TaskState, TaskStream};
+use triwire::{SendMessageResponse, StreamResponse, Task, TaskState, TaskStream};
 
 use crate::agent::AgentOptions;
 use crate::failure::Failure;
+use crate::settings::Settings;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Format {
@@ -29,6 +32,10 @@ pub(crate) struct OutputOptions {
     /// Show events as they come; with -o json, one to a line
     #[arg(long)]
     pub(crate) stream: bool,
+
+    /// In text, also show the history, and each part's media type and metadata
+    #[arg(long, env = "A2ACLI_VERBOSE", value_parser = clap::builder::BoolishValueParser::new())]
+    pub(crate) verbose: bool,
 }
 
 impl OutputOptions {
@@ -38,23 +45,44 @@ impl OutputOptions {
 
     pub(crate) fn print(&self, value: &(impl Serialize + Show)) -> io::Result<()> {
         match self.output {
-            Format::Text => value.show(&mut Text::new()),
+            Format::Text => value.show(&mut Text::new().verbose(self.verbose)),
             Format::Json if self.stream => json_line(value),
-            Format::Json => write_json(&serde_json::to_string_pretty(value)?),
+            Format::Json => json_document(value),
         }
     }
 
+    pub(crate) fn event(&self, event: &StreamResponse, text: &mut Text) -> io::Result<()> {
+        if self.is_json() { json_line(event) } else { event.show(text) }
+    }
+
     /// Prints each event as it comes, and gives the result.
-    pub(crate) async fn follow(&self, mut events: TaskStream) -> Result<SendMessageResponse, Failure> {
-        let mut text = Text::new();
-        while let Some(event) = events.next().await {
-            match (event, self.output) {
-                (Ok(event), Format::Json) => json_line(&event)?,
-                (Ok(event), Format::Text) => event.show(&mut text)?,
-                (Err(_), _) => text.close_block()?,
-            }
+    pub(crate) async fn follow(
+        &self,
+        mut events: TaskStream,
+        agent: &AgentOptions,
+    ) -> Result<SendMessageResponse, Failure> {
+        let mut text = Text::new().verbose(self.verbose);
+        while let Some(Ok(event)) = events.next().await {
+            event.task_id().into_iter().for_each(|id| agent.is_following(id));
+            self.event(&event, &mut text)?;
         }
+        text.close_block()?;
         Ok(events.finish().await?)
+    }
+}
+
+/// A result for which the protocol has no type. In JSON the labels are in lower case.
+pub(crate) struct Facts(pub(crate) Vec<(&'static str, String)>);
+
+impl Serialize for Facts {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(label, value)| (label.to_lowercase(), value)))
+    }
+}
+
+impl Show for Facts {
+    fn show(&self, out: &mut Text) -> io::Result<()> {
+        self.0.iter().try_for_each(|(label, value)| out.field(label, value))
     }
 }
 
@@ -64,6 +92,10 @@ pub(crate) fn advise(task: &Task, agent: &AgentOptions) {
     match state {
         TaskState::Completed | TaskState::Canceled => {}
         _ if state.is_terminal() => eprintln!("warning: the task is {state}"),
+        TaskState::AuthRequired => eprintln!(
+            "The task needs authorization. Do as it says, then follow it with: triwire task subscribe{agent} {id}\n\
+             Or answer with: triwire send{agent} --task-id {id} \"…\""
+        ),
         _ if state.is_paused() => {
             eprintln!("The task is waiting. Answer with: triwire send{agent} --task-id {id} \"…\"")
         }
@@ -73,6 +105,10 @@ pub(crate) fn advise(task: &Task, agent: &AgentOptions) {
 
 pub(crate) fn json_line(value: &impl Serialize) -> io::Result<()> {
     write_json(&serde_json::to_string(value)?)
+}
+
+pub(crate) fn json_document(value: &impl Serialize) -> io::Result<()> {
+    write_json(&serde_json::to_string_pretty(value)?)
 }
 
 fn write_json(json: &str) -> io::Result<()> {
@@ -88,9 +124,13 @@ pub(crate) fn is_json(matches: &ArgMatches) -> bool {
 }
 
 /// The same for a command line that could not be parsed.
-pub(crate) fn was_json_requested() -> bool {
+pub(crate) fn was_json_requested(settings: &Settings) -> bool {
     let words: Vec<String> = std::env::args_os().map(|word| word.to_string_lossy().to_lowercase()).collect();
     words.windows(2).any(|pair| matches!((&*pair[0], &*pair[1]), ("-o" | "--output", "json")))
         || words.iter().any(|word| matches!(&**word, "-ojson" | "-o=json" | "--output=json"))
-        || std::env::var("A2ACLI_OUTPUT").is_ok_and(|format| format.eq_ignore_ascii_case("json"))
+        || std::env::var("A2ACLI_OUTPUT")
+            .ok()
+            .as_deref()
+            .or(settings.get("A2ACLI_OUTPUT").map(|found| found.0))
+            .is_some_and(|format| format.eq_ignore_ascii_case("json"))
 }

@@ -7,7 +7,8 @@ use triwire::part::Content;
 use triwire::security_scheme::Scheme;
 use triwire::stream_response::Payload;
 use triwire::{
-    AgentCard, Artifact, ListTasksResponse, Message, Part, Role, SendMessageResponse, StreamResponse, Task, TaskStatus,
+    AgentCard, Artifact, ListTasksResponse, Message, Part, Role, SendMessageResponse, StreamResponse, Struct, Task,
+    TaskStatus,
 };
 
 use super::escape;
@@ -22,11 +23,20 @@ pub(crate) struct Text {
     block: Option<bool>,
     /// The artifact whose text the open block holds, so that its next chunk can go on in it.
     streaming: Option<String>,
+    verbose: bool,
 }
 
 impl Text {
     pub(crate) fn new() -> Self {
-        Self { out: io::stdout(), block: None, streaming: None }
+        Self { out: io::stdout(), block: None, streaming: None, verbose: false }
+    }
+
+    pub(crate) fn verbose(self, verbose: bool) -> Self {
+        Self { verbose, ..self }
+    }
+
+    fn metadata(&mut self, metadata: Option<&Struct>) -> io::Result<()> {
+        metadata.filter(|_| self.verbose).map_or(Ok(()), |given| self.field("Metadata", serde_json::to_string(given)?))
     }
 
     /// An empty value is left out.
@@ -64,6 +74,10 @@ impl Text {
             let facts = [part.filename.as_str(), &part.media_type, &place];
             facts.into_iter().filter(|fact| !fact.is_empty()).collect::<Vec<_>>().join(", ")
         };
+        if self.verbose {
+            self.field("Media type", &part.media_type)?;
+            self.metadata(part.metadata.as_ref())?;
+        }
         match &part.content {
             Some(Content::Text(text)) => self.open_block(text_label, text),
             Some(Content::Data(data)) => self.open_block("Data", &serde_json::to_string_pretty(data)?),
@@ -106,6 +120,10 @@ impl Show for Task {
     fn show(&self, out: &mut Text) -> io::Result<()> {
         out.status(&self.id, &self.context_id, self.status.as_ref())?;
         self.artifacts.iter().try_for_each(|artifact| out.chunk(artifact, false))?;
+        out.metadata(self.metadata.as_ref())?;
+        if out.verbose {
+            self.history.show(out)?;
+        }
         out.close_block()
     }
 }
@@ -113,6 +131,7 @@ impl Show for Task {
 impl Show for Message {
     fn show(&self, out: &mut Text) -> io::Result<()> {
         out.field("Context", &self.context_id)?;
+        out.metadata(self.metadata.as_ref())?;
         out.parts("Message", &self.parts)
     }
 }

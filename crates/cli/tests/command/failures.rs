@@ -69,7 +69,9 @@ async fn an_agent_that_is_not_there_exits_3() {
 async fn a_call_without_the_credentials_that_it_needs_exits_4() {
     let agent = Setup::default().demo_with(|server| server.extended_card(AgentCard::new("More", "For friends"))).await;
     let ran = call(&agent, &["card", "get", "--extended", "-o", "json"]).await.exited(4);
-    assert!(ran.json()["error"]["code"].as_str().unwrap().starts_with("A2ACLI_ERR_AUTH"), "{ran:?}");
+    assert_eq!(ran.json()["error"]["code"], "A2ACLI_ERR_CREDENTIALS_MISSING");
+    let ran = call(&agent, &["card", "get", "--extended", "--bearer=wrong", "-o", "json"]).await.exited(4);
+    assert_eq!(ran.json()["error"]["code"], "A2ACLI_ERR_AUTH_FAILED");
 }
 
 #[tokio::test]

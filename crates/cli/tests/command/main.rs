@@ -3,15 +3,23 @@
 mod card;
 mod chat;
 mod demo_server;
+mod download;
 mod durability;
 mod failures;
+mod login;
 mod monitoring;
+mod pty;
+mod reference;
 mod send;
+mod settings;
+mod signing;
 #[path = "../support/mod.rs"]
 mod support;
 mod task;
 mod terminal;
 mod trust;
+mod waiting;
+mod webhooks;
 
 use support::Ran;
 use triwire_tests::{Served, Setup};

@@ -42,7 +42,7 @@ async fn debug_shows_the_calls_and_no_secret() {
     let ran = run(&["send", "-a", &agent.url(), "--debug", "--api-key=s3cr3t", "--svc-param=x-own:s3cr3t", "hi"])
         .await
         .exited(0);
-    assert!(ran.stderr.contains("SendMessage") && ran.stderr.contains("TASK_STATE_COMPLETED"), "{ran:?}");
+    assert!(ran.stderr.contains("SendStreamingMessage") && ran.stderr.contains("TASK_STATE_COMPLETED"), "{ran:?}");
     assert!(ran.stderr.contains("x-own") && !ran.stderr.contains("s3cr3t"), "{ran:?}");
 }
 

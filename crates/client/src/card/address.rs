@@ -4,8 +4,8 @@ use triwire_core::{Error, Result};
 use triwire_http::client::{Url, parse_url};
 use url::Host;
 
-/// A bare host is reached by HTTPS, unless it is this machine.
-pub(crate) fn with_scheme(address: &str) -> Result<Url> {
+/// An agent's address as a URL. A bare host is reached by HTTPS, unless it is this machine.
+pub fn with_scheme(address: &str) -> Result<Url> {
     if address.contains("://") {
         return parse_url(address);
     }

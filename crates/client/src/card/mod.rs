@@ -3,7 +3,8 @@
 mod address;
 mod cache;
 
-pub(crate) use address::{usable, with_scheme};
+pub(crate) use address::usable;
+pub use address::with_scheme;
 use bytes::Bytes;
 pub(crate) use cache::Cache;
 use cache::Kept;

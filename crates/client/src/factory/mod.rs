@@ -8,7 +8,7 @@ use std::time::Duration;
 pub(crate) use route::Routes;
 use triwire_auth::{Credential, Credentials, TrustStore};
 use triwire_core::{Error, ErrorKind, Interceptor, Limits, Result, ServiceParameters};
-use triwire_http::client::{HttpClient, parse_url};
+use triwire_http::client::{HttpClient, Wire, parse_url};
 
 use crate::client::{Settings, within};
 use crate::transport::{self, Registered};
@@ -119,6 +119,16 @@ impl ClientFactory {
     /// Shows this certificate to servers that ask for one. Both are PEM text.
     pub fn client_certificate(self, certificate: impl AsRef<[u8]>, key: impl AsRef<[u8]>) -> Result<Self> {
         Ok(Self { http: self.http.with_identity(certificate.as_ref(), key.as_ref())?, ..self })
+    }
+
+    /// Checks no server's certificate, so that anybody on the way can pose as the agent. Only for development.
+    pub fn danger_accept_any_certificate(self) -> Self {
+        Self { http: self.http.danger_accept_any_certificate(), ..self }
+    }
+
+    /// Shows what its clients send and get, without secrets, to this function.
+    pub fn wiretap(self, watch: impl Fn(Wire) + Send + Sync + 'static) -> Self {
+        Self { http: self.http.with_wiretap(watch), ..self }
     }
 
     /// Refuses each card that it fetches unless one of these keys signed it.

@@ -2,6 +2,7 @@
 
 mod reply;
 mod sse;
+mod wiretap;
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -12,6 +13,8 @@ pub use reqwest::Url;
 use reqwest::redirect::{Attempt, Policy};
 use reqwest::{Certificate, Identity};
 use triwire_core::{Binding, Error, ErrorKind, Limits, PROTOCOL_VERSION, Result, ServiceParameters};
+use wiretap::Wiretap;
+pub use wiretap::{Wire, without_secrets};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Shorter than the five seconds after which Node and uvicorn close an idle connection, perhaps under a request.
@@ -25,6 +28,7 @@ const MOST_REDIRECTS: usize = 5;
 pub struct HttpClient {
     limits: Limits,
     tls: Arc<Tls>,
+    wiretap: Option<Wiretap>,
     /// Made on first use, by `[uses TLS][needs HTTP/2]`: plain HTTP then loads no certificates and needs none.
     pools: Arc<[[OnceLock<Result<reqwest::Client>>; 2]; 2]>,
 }
@@ -33,6 +37,7 @@ pub struct HttpClient {
 struct Tls {
     authorities: Vec<Certificate>,
     identity: Option<Identity>,
+    accepts_any: bool,
 }
 
 /// A request for an [`HttpClient`] to send.
@@ -106,6 +111,23 @@ impl HttpClient {
         Ok(self.with_tls(|tls| tls.identity = Some(identity)))
     }
 
+    /// Checks no server's certificate, so that anybody on the way can pose as it.
+    #[must_use]
+    pub fn danger_accept_any_certificate(self) -> Self {
+        self.with_tls(|tls| tls.accepts_any = true)
+    }
+
+    /// Shows each step of each exchange to this function, after any that was added before.
+    #[must_use]
+    pub fn with_wiretap(mut self, watch: impl Fn(Wire) + Send + Sync + 'static) -> Self {
+        let earlier = self.wiretap.take();
+        self.wiretap = Some(Wiretap(Arc::new(move |step| {
+            earlier.iter().for_each(|earlier| earlier.0(step.clone()));
+            watch(step);
+        })));
+        self
+    }
+
     /// Whether it has a client certificate.
     pub fn has_identity(&self) -> bool {
         self.tls.identity.is_some()
@@ -129,9 +151,11 @@ impl HttpClient {
         let tls = request.url().scheme() == "https";
         let pool = &self.pools[usize::from(tls)][usize::from(needs_http2)];
         let pool = pool.get_or_init(|| new_pool(tls.then_some(&self.tls), needs_http2));
+        self.wiretap.iter().for_each(|tap| tap.request(&request, binding));
         match pool.as_ref().map_err(Error::clone)?.execute(request).await {
             Ok(response) => {
                 let url = place(response.url());
+                let response = self.wiretap.iter().fold(response, |response, tap| tap.reply(response, binding));
                 Ok(HttpReply::new(response, url, self.limits))
             }
             Err(error) => {
@@ -174,6 +198,7 @@ fn new_pool(tls: Option<&Tls>, needs_http2: bool) -> Result<reqwest::Client> {
         .redirect(Policy::custom(within_origin));
     builder = match tls.cloned() {
         Some(tls) => {
+            let builder = builder.tls_danger_accept_invalid_certs(tls.accepts_any);
             tls.identity.into_iter().fold(builder.tls_certs_merge(tls.authorities), |to, own| to.identity(own))
         }
         None => builder.tls_certs_only([]),

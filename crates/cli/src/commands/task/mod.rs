@@ -1,10 +1,15 @@
+mod download;
+mod push_config;
+
 use std::time::Duration;
 
+use clap::builder::BoolishValueParser;
 use clap::{Args, Subcommand};
+pub(crate) use push_config::pushing;
 use triwire::{Client, GetTaskRequest, ListTasksRequest, TaskState, Timestamp};
 
 use crate::agent::AgentOptions;
-use crate::failure::Failure;
+use crate::failure::{Failure, until_interrupted};
 use crate::output::{self, OutputOptions, Show, Text};
 
 #[derive(Subcommand)]
@@ -17,6 +22,11 @@ pub(crate) enum TaskCommand {
     Cancel(With<Id>),
     /// Follow a task until it ends
     Subscribe(With<Id>),
+    /// Save a task's artifacts as files
+    Download(With<download::Download>),
+    /// Add, show or remove a task's webhooks
+    #[command(subcommand)]
+    PushConfig(push_config::PushConfig),
 }
 
 #[derive(Args)]
@@ -47,7 +57,7 @@ pub(crate) struct Get {
     history: Option<i32>,
 
     /// Wait until the task ends or pauses
-    #[arg(long, alias = "watch")]
+    #[arg(long, env = "A2ACLI_WAIT", alias = "watch", value_parser = BoolishValueParser::new())]
     wait: bool,
 
     /// How often to ask while waiting
@@ -95,25 +105,27 @@ impl TaskCommand {
             Self::List(command) => command.call(list).await,
             Self::Cancel(command) => command.call(cancel).await,
             Self::Subscribe(command) => command.call(subscribe).await,
+            Self::Download(command) => command.call(download::run).await,
+            Self::PushConfig(command) => command.run().await,
         }
     }
 }
 
 impl<T: Args> With<T> {
     async fn call(&self, command: impl AsyncFnOnce(&Self, Client) -> Result<(), Failure>) -> Result<(), Failure> {
-        self.agent.in_time(async { command(self, self.agent.connect().await?).await }).await
+        self.agent.in_time(until_interrupted(async { command(self, self.agent.connect().await?).await })).await
     }
 }
 
 async fn get(With { own, agent, output }: &With<Get>, client: Client) -> Result<(), Failure> {
     let request = own.history.into_iter().fold(GetTaskRequest::new(&own.id), GetTaskRequest::with_history_length);
-    let mut task = client.get_task(request.clone()).await?;
-    while own.wait && !task.state().is_settled() {
-        tokio::time::sleep(own.poll_interval.max(Duration::from_millis(10))).await;
-        task = client.get_task(request.clone()).await?;
-    }
+    let task = if own.wait {
+        agent.poll(&client, request, own.poll_interval).await?
+    } else {
+        client.get_task(request).await?
+    };
     output.print(&task)?;
-    if own.history.is_some() && !output.is_json() {
+    if own.history.is_some() && !output.is_json() && !output.verbose {
         task.history.show(&mut Text::new())?;
     }
     output::advise(&task, agent);
@@ -139,10 +151,10 @@ async fn cancel(With { own, output, .. }: &With<Id>, client: Client) -> Result<(
     Ok(output.print(&client.cancel_task(&own.id).await?)?)
 }
 
-async fn subscribe(With { own, output, .. }: &With<Id>, client: Client) -> Result<(), Failure> {
+async fn subscribe(With { own, agent, output }: &With<Id>, client: Client) -> Result<(), Failure> {
     let events = client.subscribe(&own.id).await?;
     if output.is_json() && !output.stream {
-        return Ok(events.finish().await?.task().map_or(Ok(()), |task| output.print(task))?);
+        return Ok(agent.finish(events).await?.task().map_or(Ok(()), |task| output.print(task))?);
     }
-    output.follow(events).await.map(drop)
+    output.follow(events, agent).await.map(drop)
 }

@@ -1,0 +1,206 @@
+//! Signing in once, for a program that keeps the result: the device grant (RFC 8628), or client credentials.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use http::Method;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::time::{Instant, sleep};
+use triwire_core::o_auth_flows::Flow;
+use triwire_core::security_scheme::Scheme;
+use triwire_core::{AgentCard, Error, ErrorKind, Result, ServiceParameters, Timestamp};
+use triwire_http::client::{HttpClient, HttpRequest, Url};
+
+use super::{Credential, Token};
+use crate::fetch;
+
+/// RFC 8628 gives this as the first pause between polls, and as what `slow_down` adds.
+const POLL_STEP: Duration = Duration::from_secs(5);
+const LONGEST_WAIT: Duration = Duration::from_secs(1800);
+
+/// Where to sign in, and for what.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct LoginProvider {
+    /// Where tokens come from.
+    pub token_url: Url,
+    /// Where the device grant begins, if there is one.
+    pub device_url: Option<Url>,
+    /// The scopes to ask for.
+    pub scopes: Vec<String>,
+}
+
+impl LoginProvider {
+    /// The provider with these endpoints.
+    pub fn new(token_url: &str, device_url: Option<&str>) -> Result<Self> {
+        let device_url = device_url.map(fetch::secure_url).transpose()?;
+        Ok(Self { token_url: fetch::secure_url(token_url)?, device_url, scopes: Vec::new() })
+    }
+
+    /// The provider that this OpenID Connect issuer describes.
+    pub async fn of_issuer(issuer: &str, http: &HttpClient) -> Result<Self> {
+        Self::described_at(&fetch::discovery_url(issuer)?, http).await
+    }
+
+    /// The first that a card names for the device grant, or else for client credentials, with the scopes it requires.
+    pub async fn of_card(card: &AgentCard, by_device: bool, http: &HttpClient) -> Result<Self> {
+        for (name, scheme) in &card.security_schemes {
+            let provider = match &scheme.scheme {
+                Some(Scheme::OpenIdConnectSecurityScheme(oidc)) => {
+                    Self::described_at(&fetch::secure_url(&oidc.open_id_connect_url)?, http).await?
+                }
+                Some(Scheme::Oauth2SecurityScheme(oauth2)) => {
+                    match oauth2.flows.as_ref().and_then(|all| all.flow.as_ref()) {
+                        Some(Flow::DeviceCode(flow)) if by_device => {
+                            Self::new(&flow.token_url, Some(&flow.device_authorization_url))?
+                        }
+                        Some(Flow::ClientCredentials(flow)) if !by_device => Self::new(&flow.token_url, None)?,
+                        _ => continue,
+                    }
+                }
+                _ => continue,
+            };
+            let required = card.security_requirements.iter().find_map(|each| each.schemes.get(name));
+            return Ok(Self { scopes: required.map(|scopes| scopes.list.clone()).unwrap_or_default(), ..provider });
+        }
+        let grant = if by_device { "the device grant" } else { "client credentials" };
+        Err(Error::setup(format!("the card names no provider for {grant}; name its issuer yourself")))
+    }
+
+    async fn described_at(url: &Url, http: &HttpClient) -> Result<Self> {
+        let description = fetch::document(http, url).await?;
+        let token_url = fetch::endpoint(&description, "token_endpoint")?;
+        Self::new(token_url.as_str(), description["device_authorization_endpoint"].as_str())
+    }
+}
+
+/// The result of signing in. Its serialized form holds secrets, so keep that private.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Login {
+    token_url: String,
+    client_id: String,
+    client_secret: Option<String>,
+    /// Present if the client signed in as itself, and so can do that again.
+    own_scope: Option<String>,
+    access_token: String,
+    refresh_token: Option<String>,
+    expires: Option<Timestamp>,
+}
+
+impl Login {
+    /// Signs in as the client itself.
+    pub async fn as_client(provider: &LoginProvider, id: &str, secret: &str, http: &HttpClient) -> Result<Self> {
+        let mut login = Self { own_scope: Some(provider.scopes.join(" ")), ..Self::at(provider, id, Some(secret)) };
+        login.renew(http).await.map(|()| login)
+    }
+
+    /// Signs a person in. `show` gets the page that they must open and the code to enter there.
+    pub async fn by_device(
+        provider: &LoginProvider,
+        (id, secret): (&str, Option<&str>),
+        http: &HttpClient,
+        show: impl FnOnce(&str, &str),
+    ) -> Result<Self> {
+        let mut login = Self::at(provider, id, secret);
+        let url = provider.device_url.as_ref().ok_or_else(|| Error::setup("the provider has no device grant"))?;
+        let offer = login.post(url.as_str(), &[("scope", &provider.scopes.join(" "))], http).await?;
+        let pages = ["verification_uri_complete", "verification_uri", "verification_url"];
+        let (Some(page), Some(user_code), Some(code)) = (
+            pages.iter().find_map(|name| offer[name].as_str()),
+            offer["user_code"].as_str(),
+            offer["device_code"].as_str(),
+        ) else {
+            return Err(refusal(url.as_str(), &offer));
+        };
+        show(page, user_code);
+        let mut pause = seconds(&offer["interval"]).unwrap_or(POLL_STEP).clamp(Duration::from_secs(1), LONGEST_WAIT);
+        let end = Instant::now() + seconds(&offer["expires_in"]).unwrap_or(LONGEST_WAIT).min(LONGEST_WAIT);
+        while Instant::now() < end {
+            sleep(pause).await;
+            let form = [("grant_type", "urn:ietf:params:oauth:grant-type:device_code"), ("device_code", code)];
+            let reply = login.post(&login.token_url, &form, http).await?;
+            match reply["error"].as_str() {
+                Some("authorization_pending") => {}
+                Some("slow_down") => pause += POLL_STEP,
+                _ => return login.take(&reply).map(|()| login),
+            }
+        }
+        Err(Error::new(ErrorKind::Unauthenticated, "the code expired before it was entered"))
+    }
+
+    /// A credential that renews this login when its token expires or is refused, and hands each renewal to `keep`.
+    pub fn credential(self, http: HttpClient, keep: impl Fn(&Self) + Send + Sync + 'static) -> Credential {
+        let shared = Arc::new((tokio::sync::Mutex::new((self, false)), http, keep));
+        Credential::from_fn(move || {
+            let shared = shared.clone();
+            async move {
+                let (state, http, keep) = &*shared;
+                let (login, was_used) = &mut *state.lock().await;
+                if std::mem::replace(was_used, true) || login.time_left().is_some_and(|left| left.is_zero()) {
+                    login.renew(http).await?;
+                    keep(login);
+                }
+                Ok(login.time_left().into_iter().fold(Token::new(&login.access_token), Token::expiring_in))
+            }
+        })
+    }
+
+    fn at(provider: &LoginProvider, id: &str, secret: Option<&str>) -> Self {
+        let (token_url, client_secret) = (provider.token_url.to_string(), secret.map(Into::into));
+        Self { token_url, client_id: id.into(), client_secret, ..Self::default() }
+    }
+
+    fn time_left(&self) -> Option<Duration> {
+        let millis = self.expires?.unix_millis() - Timestamp::now().unix_millis();
+        Some(Duration::from_millis(millis.try_into().unwrap_or_default()))
+    }
+
+    async fn renew(&mut self, http: &HttpClient) -> Result<()> {
+        let form = match (&self.own_scope, &self.refresh_token) {
+            (Some(scope), _) => [("grant_type", "client_credentials"), ("scope", scope.as_str())],
+            (None, Some(token)) => [("grant_type", "refresh_token"), ("refresh_token", token.as_str())],
+            (None, None) => return Err(Error::new(ErrorKind::Unauthenticated, "the login has expired or was refused")),
+        };
+        let reply = self.post(&self.token_url, &form, http).await?;
+        self.take(&reply)
+    }
+
+    fn take(&mut self, reply: &Value) -> Result<()> {
+        self.access_token = reply["access_token"].as_str().ok_or_else(|| refusal(&self.token_url, reply))?.into();
+        self.refresh_token = reply["refresh_token"].as_str().map(Into::into).or(self.refresh_token.take());
+        self.expires = seconds(&reply["expires_in"]).map(|lifetime| Timestamp::now() + lifetime);
+        Ok(())
+    }
+
+    async fn post(&self, url: &str, fields: &[(&str, &str)], http: &HttpClient) -> Result<Value> {
+        let mut headers = ServiceParameters::default();
+        let mut fields = fields.to_vec();
+        match &self.client_secret {
+            Some(secret) => headers.insert("authorization", &super::oauth2::authorization(&self.client_id, secret))?,
+            None => fields.push(("client_id", &self.client_id)),
+        }
+        fields.retain(|(_, value)| !value.is_empty());
+        let form = form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
+        let request = HttpRequest::new(Method::POST, fetch::secure_url(url)?, headers);
+        Ok(fetch::exchange(http, request.with_body("application/x-www-form-urlencoded", form.into())).await?.1)
+    }
+}
+
+impl fmt::Debug for Login {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Login").field("client_id", &self.client_id).finish_non_exhaustive()
+    }
+}
+
+/// Some providers write the number as text.
+fn seconds(value: &Value) -> Option<Duration> {
+    let seconds = value.as_u64().or_else(|| value.as_str()?.parse().ok())?;
+    Some(Duration::from_secs(seconds.min(u32::MAX.into())))
+}
+
+fn refusal(url: &str, reply: &Value) -> Error {
+    let reason: Vec<&str> = ["error", "error_description"].iter().flat_map(|key| reply[key].as_str()).collect();
+    Error::new(ErrorKind::Unauthenticated, format!("{url} refused: {}", reason.join(": ")))
+}

@@ -1,0 +1,108 @@
+use std::io;
+
+use clap::{Args, Subcommand};
+use triwire::{ClientFactory, Credentials, Login, LoginProvider, Secret, agent_url};
+
+use crate::agent::{AgentOptions, Slot, find_card};
+use crate::failure::Failure;
+use crate::output::{Facts, OutputOptions, escape};
+
+#[derive(Subcommand)]
+pub(crate) enum Auth {
+    /// Sign in with OAuth 2, and keep the tokens for later calls to this agent
+    Login(SignIn),
+    /// Forget the login for this agent
+    Logout {
+        #[command(flatten)]
+        agent: AgentOptions,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct SignIn {
+    /// Sign a person in by a code, although there is a --client-secret
+    #[arg(long)]
+    device: bool,
+
+    /// Sign in at this OpenID Connect issuer, if not where the card says
+    #[arg(long, env = "A2ACLI_ISSUER", value_name = "URL")]
+    issuer: Option<String>,
+
+    /// Where the device grant begins, beside --token-url
+    #[arg(long, env = "A2ACLI_DEVICE_URL", value_name = "URL")]
+    device_url: Option<String>,
+
+    /// Ask for this scope, and not the card's; repeatable
+    #[arg(long, env = "A2ACLI_SCOPE", value_delimiter = ' ')]
+    scope: Vec<String>,
+
+    #[command(flatten)]
+    agent: AgentOptions,
+
+    #[command(flatten)]
+    output: OutputOptions,
+}
+
+impl Auth {
+    pub(crate) async fn run(self) -> Result<(), Failure> {
+        match self {
+            Self::Login(login) => login.agent.in_time(login.run()).await,
+            Self::Logout { agent } => match std::fs::remove_file(slot(&agent)?.file) {
+                Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
+                _ => Ok(()),
+            },
+        }
+    }
+}
+
+fn slot(agent: &AgentOptions) -> Result<Slot, Failure> {
+    let nowhere = || Failure::Usage("a login needs a valid -a, and HOME or XDG_CONFIG_HOME to keep it in".into());
+    agent.calling.login_slot(&agent.agent_card).ok_or_else(nowhere)
+}
+
+impl SignIn {
+    async fn run(&self) -> Result<(), Failure> {
+        let (slot, given) = (slot(&self.agent)?, &self.agent.calling.credentials);
+        let id = given.client_id.as_deref().ok_or_else(|| Failure::Usage("a login needs --client-id".into()))?;
+        let secret = given.client_secret.as_ref().map(Secret::expose);
+        let own_secret = secret.filter(|_| !self.device);
+        let factory = self.agent.calling.anonymous_factory()?;
+        let mut provider = self.provider(&factory, own_secret.is_none()).await?;
+        if !self.scope.is_empty() {
+            provider.scopes.clone_from(&self.scope);
+        }
+        let show = |page: &str, code: &str| {
+            eprintln!("Open {} and enter the code {}", escape::line(page), escape::line(code));
+        };
+        let login = match own_secret {
+            Some(secret) => Login::as_client(&provider, id, secret, factory.http()).await?,
+            None => Login::by_device(&provider, (id, secret), factory.http(), show).await?,
+        };
+        slot.keep(&login)?;
+        let facts = [("Provider", provider.token_url.to_string()), ("Saved", slot.file.display().to_string())];
+        Ok(self.output.print(&Facts(facts.into()))?)
+    }
+
+    async fn provider(&self, factory: &ClientFactory, by_device: bool) -> Result<LoginProvider, Failure> {
+        let given = &self.agent.calling.credentials;
+        if let Some(token_url) = &given.token_url {
+            return Ok(LoginProvider::new(token_url, self.device_url.as_deref())?);
+        }
+        if let Some(issuer) = &self.issuer {
+            return Ok(LoginProvider::of_issuer(issuer, factory.http()).await?);
+        }
+        let found = find_card(factory, &self.agent.agent_card).await?;
+        let provider = LoginProvider::of_card(&found.card, by_device, factory.http()).await?;
+        // A card must not choose where a secret goes.
+        if let Some(card_url) = found.url.filter(|_| given.client_secret.is_some()) {
+            let mut trusted = Credentials::default();
+            trusted.allow(card_url);
+            for url in &given.allow_credentials_at {
+                trusted.allow(agent_url(url)?);
+            }
+            let mut urls = [&provider.token_url].into_iter().chain(&provider.device_url);
+            urls.try_for_each(|url| trusted.check_origin(url))?;
+        }
+        Ok(provider)
+    }
+}

@@ -1,0 +1,145 @@
+//! A conversation, with a person at a terminal or with lines from a pipe.
+
+mod input;
+mod screen;
+
+use std::io::IsTerminal;
+use std::sync::Arc;
+
+use clap::Args;
+use input::Input;
+use screen::Screen;
+use tokio::signal::ctrl_c;
+use tokio::sync::Notify;
+use triwire::{Client, Part, SendMessageResponse, TaskStream};
+
+use crate::agent::AgentOptions;
+use crate::failure::Failure;
+
+const HELP: &str = "/file PATH adds a file to the next message, /new begins a new conversation, /cancel cancels the \
+    waiting task, /exit leaves. Ctrl-C cancels a running task.";
+
+#[derive(Args)]
+pub(crate) struct Chat {
+    /// The agent, as for -a
+    url: Option<String>,
+
+    #[command(flatten)]
+    agent: AgentOptions,
+}
+
+impl Chat {
+    pub(crate) async fn run(mut self) -> Result<(), Failure> {
+        self.agent.agent_card = self.url.unwrap_or(self.agent.agent_card);
+        let interactive = std::io::stdin().is_terminal();
+        if interactive && !std::io::stdout().is_terminal() {
+            return Err(Failure::Usage("the output is not a terminal, so give chat its lines through a pipe".into()));
+        }
+        let client = self.agent.in_time(self.agent.connect()).await?;
+        let mut talk = Talk {
+            client,
+            last: SendMessageResponse::new(),
+            files: Vec::new(),
+            screen: Screen::default(),
+            interrupts: interrupts(),
+            leaving: false,
+        };
+        talk.screen.introduce(&talk.client, interactive.then_some(HELP));
+        let mut input = Input::new(interactive, talk.interrupts.clone())?;
+        while !talk.leaving {
+            let is_asked = talk.last.task().is_some_and(|task| task.state().is_paused());
+            let result = match input.line(if is_asked { "answer> " } else { "> " }).await? {
+                None => return Ok(()),
+                Some(line) if matches!(line.trim(), "/exit" | "/quit") => return Ok(()),
+                Some(line) => self.agent.in_time(talk.take(line.trim_start_matches('\u{feff}'))).await,
+            };
+            talk.screen.end_line()?;
+            talk.leaving &= !interactive;
+            match result {
+                // A person can try again; a script must not go on as if it had been heard.
+                Err(failure @ (Failure::Agent(..) | Failure::Usage(_))) if interactive => drop(failure.report(false)),
+                result => result?,
+            }
+        }
+        Ok(())
+    }
+}
+
+/// One listener for the whole chat, since a Ctrl-C that comes between two is lost.
+fn interrupts() -> Arc<Notify> {
+    let interrupts = Arc::new(Notify::new());
+    let heard = interrupts.clone();
+    tokio::spawn(async move {
+        while ctrl_c().await.is_ok() {
+            heard.notify_one();
+        }
+    });
+    interrupts
+}
+
+struct Talk {
+    client: Client,
+    /// It decides what the next message continues.
+    last: SendMessageResponse,
+    /// They go with the next message.
+    files: Vec<Part>,
+    screen: Screen,
+    interrupts: Arc<Notify>,
+    /// Ctrl-C came while no task was known that it could cancel. That ends a script.
+    leaving: bool,
+}
+
+impl Talk {
+    async fn take(&mut self, line: &str) -> Result<(), Failure> {
+        match line.trim().split_once(' ').unwrap_or((line.trim(), "")) {
+            ("", _) if self.files.is_empty() => {}
+            ("/help", "") => eprintln!("{HELP}"),
+            ("/new", "") => (self.last, self.files) = Default::default(),
+            ("/file", "" | "-") => return Err(Failure::Usage("/file needs a path or a URL".into())),
+            ("/file", path) => {
+                // A terminal puts quotes around a file that is dropped on it.
+                self.files.push(crate::parts::file(path.trim().trim_matches(['\'', '"']))?);
+                self.screen.note("it goes with the next message; an empty line sends it alone")?;
+            }
+            ("/cancel", "") => match self.last.task().filter(|task| !task.state().is_terminal()) {
+                Some(task) => {
+                    self.last = SendMessageResponse::new().with_task(self.client.cancel_task(&task.id).await?);
+                    self.screen.show(&self.last.clone().into())?;
+                }
+                None => eprintln!("No task is waiting."),
+            },
+            (first, _) => {
+                let text = (!first.is_empty()).then(|| Part::text(line));
+                let parts: Vec<Part> = text.into_iter().chain(std::mem::take(&mut self.files)).collect();
+                tokio::select! {
+                    events = self.client.stream(self.last.answer(parts)) => self.last = self.follow(events?).await?,
+                    () = self.interrupts.notified() => self.leaving = true,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Ctrl-C cancels the task, whose stream then says so and ends. A second one stops waiting for that.
+    async fn follow(&mut self, mut events: TaskStream) -> Result<SendMessageResponse, Failure> {
+        let mut canceled = None;
+        loop {
+            tokio::select! {
+                event = events.next() => match event {
+                    Some(event) => self.screen.show(&event?)?,
+                    None => return Ok(events.finish().await?),
+                },
+                () = self.interrupts.notified() => match (canceled.take(), events.task()) {
+                    (Some(task), _) => return Ok(SendMessageResponse::new().with_task(task)),
+                    (None, Some(task)) => {
+                        canceled = Some(tokio::select! {
+                            answer = self.client.cancel_task(&task.id) => answer?,
+                            () = self.interrupts.notified() => return Ok(SendMessageResponse::new().with_task(task.clone())),
+                        });
+                    }
+                    (None, None) => {}
+                },
+            }
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Saving a task's artifacts. The agent suggests names, and never picks a place.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use serde::Serialize;
+use triwire::part::Content;
+use triwire::{Artifact, Client, Part, Task};
+
+use super::With;
+use crate::failure::Failure;
+use crate::output::{self, Show, Text};
+
+/// File systems take 255 bytes, and a number may be added.
+const LONGEST_NAME: usize = 200;
+
+#[derive(Args)]
+pub(crate) struct Download {
+    /// The task's id
+    id: String,
+
+    /// The folder to save in; it is made if need be
+    #[arg(long, default_value = ".")]
+    dir: PathBuf,
+}
+
+#[derive(Serialize)]
+struct Saved {
+    task: Task,
+    files: Vec<String>,
+    /// Files that are elsewhere. They are not fetched, since an agent could name any address.
+    links: Vec<String>,
+}
+
+pub(super) async fn run(With { own, agent, output }: &With<Download>, client: Client) -> Result<(), Failure> {
+    let mut task = client.get_task(&own.id).await?;
+    let artifacts = std::mem::take(&mut task.artifacts);
+    task.history.clear();
+    let unwritable = |cause: io::Error| io::Error::other(format!("cannot save in {}: {cause}", own.dir.display()));
+    std::fs::create_dir_all(&own.dir).map_err(unwritable)?;
+    let (mut files, mut taken) = (Vec::new(), HashMap::new());
+    for artifact in &artifacts {
+        for parts in artifact.parts.chunk_by(are_one_file).filter(|parts| parts[0].as_url().is_none()) {
+            let (path, file) = create(&own.dir, &name(artifact, &parts[0]), &mut taken).map_err(unwritable)?;
+            write(file, parts).map_err(unwritable)?;
+            files.push(path.display().to_string());
+        }
+    }
+    let links = artifacts.iter().flat_map(|artifact| &artifact.parts).filter_map(Part::as_url).map(Into::into);
+    let saved = Saved { task, files, links: links.collect() };
+    output.print(&saved)?;
+    output::advise(&saved.task, agent);
+    Ok(())
+}
+
+/// Text comes in chunks, and so may a file that has a name.
+fn are_one_file(first: &Part, next: &Part) -> bool {
+    let both = |is: fn(&Part) -> bool| is(first) && is(next);
+    first.filename == next.filename
+        && (both(|part| part.as_text().is_some()) || both(|part| part.as_raw().is_some() && !part.filename.is_empty()))
+}
+
+fn write(file: File, parts: &[Part]) -> io::Result<()> {
+    let mut file = io::BufWriter::new(file);
+    for part in parts {
+        match &part.content {
+            Some(Content::Text(text)) => file.write_all(text.as_bytes())?,
+            Some(Content::Raw(bytes)) => file.write_all(bytes)?,
+            Some(Content::Data(data)) => serde_json::to_writer_pretty(&mut file, data)?,
+            _ => {}
+        }
+    }
+    file.flush()
+}
+
+/// One plain, visible name.
+fn name(artifact: &Artifact, part: &Part) -> String {
+    let given = if part.filename.is_empty() { &artifact.name } else { &part.filename };
+    let last = given.rsplit(['/', '\\']).next().unwrap_or_default();
+    let plain = last.replace(|each: char| !each.is_alphanumeric() && !" .-_+(),".contains(each), "_");
+    let plain = plain.trim_matches(['.', ' ', '-']);
+    let plain =
+        plain[plain.ceil_char_boundary(plain.len().saturating_sub(LONGEST_NAME))..].trim_start_matches(['.', '-']);
+    let extension = match &part.content {
+        _ if plain.contains('.') || !part.filename.is_empty() && !plain.is_empty() => return plain.into(),
+        Some(Content::Text(_)) if part.media_type == "text/markdown" => "md",
+        Some(Content::Text(_)) => "txt",
+        Some(Content::Data(_)) => "json",
+        _ => {
+            let known = mime_guess::get_mime_extensions_str(&part.media_type).unwrap_or_default();
+            let own = known.iter().find(|extension| part.media_type.ends_with(&format!("/{extension}")));
+            own.or(known.first().filter(|_| known.len() == 1)).unwrap_or(&"bin")
+        }
+    };
+    format!("{}.{extension}", if plain.is_empty() { "artifact" } else { plain })
+}
+
+/// A new file under this name or a numbered one. It follows no link, and replaces nothing.
+fn create(folder: &Path, name: &str, taken: &mut HashMap<String, u32>) -> io::Result<(PathBuf, File)> {
+    let (stem, extension) = name.split_at(name.rfind('.').unwrap_or(name.len()));
+    let count = taken.entry(name.into()).or_default();
+    loop {
+        *count += 1;
+        let path = folder.join(if *count == 1 { name.into() } else { format!("{stem}-{count}{extension}") });
+        match File::create_new(&path) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+            file => return Ok((path, file?)),
+        }
+    }
+}
+
+impl Show for Saved {
+    fn show(&self, out: &mut Text) -> io::Result<()> {
+        self.task.show(out)?;
+        self.files.iter().try_for_each(|file| out.field("Saved", file))?;
+        self.links.iter().try_for_each(|link| out.field("Link", link))
+    }
+}

@@ -1,0 +1,68 @@
+use clap::Args;
+use triwire::{DeleteTaskPushNotificationConfigRequest, PushReceiver, StreamResponse, TaskState};
+
+use super::task::pushing;
+use crate::agent::AgentOptions;
+use crate::failure::Failure;
+use crate::output::{OutputOptions, Text};
+
+#[derive(Args)]
+pub(crate) struct Webhook {
+    /// Register with this task, and stop when it ends; otherwise print a URL and token to register, and go on
+    task: Option<String>,
+
+    /// Where to listen
+    #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:0")]
+    listen: String,
+
+    /// The URL by which the agent reaches that, if it is another
+    #[arg(long, value_name = "URL")]
+    public_url: Option<String>,
+
+    #[command(flatten)]
+    agent: AgentOptions,
+
+    #[command(flatten)]
+    output: OutputOptions,
+}
+
+impl Webhook {
+    pub(crate) async fn run(self) -> Result<(), Failure> {
+        self.agent.in_time(self.receive()).await
+    }
+
+    async fn receive(&self) -> Result<(), Failure> {
+        let mut receiver = PushReceiver::bind(&self.listen).await?;
+        let config = self.public_url.iter().fold(receiver.config(), |config, url| config.with_url(url));
+        let Some(id) = &self.task else {
+            eprintln!("Listening. Register it with: --url {} --webhook-token {}", config.url, config.token);
+            return self.print(&mut receiver).await;
+        };
+        let client = pushing(self.agent.connect().await?)?;
+        let made = client.create_push_config(config.with_task_id(id)).await?;
+        let follow = async {
+            // A task that ended before the webhook was there sends nothing more.
+            let task = client.get_task(id).await?;
+            if task.state().is_terminal() {
+                return Ok(self.output.event(&StreamResponse::new().with_task(task), &mut Text::new())?);
+            }
+            eprintln!("Listening for the events of the task.");
+            self.print(&mut receiver).await
+        };
+        let result = crate::failure::until_interrupted(follow).await;
+        // Many agents have dropped the webhook of a finished task already.
+        drop(client.delete_push_config(DeleteTaskPushNotificationConfigRequest::new(id, made.id)).await);
+        result
+    }
+
+    async fn print(&self, receiver: &mut PushReceiver) -> Result<(), Failure> {
+        let mut text = Text::new();
+        while let Some(event) = receiver.next().await {
+            self.output.event(&event, &mut text)?;
+            if self.task.is_some() && event.state().is_some_and(TaskState::is_terminal) {
+                break;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,28 @@
+//! A line on standard error that shows long work going on. It is drawn only on a terminal.
+
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use triwire::TaskStatus;
+
+use super::escape;
+
+/// Dropping it clears the line.
+pub(crate) struct Progress(ProgressBar);
+
+impl Progress {
+    pub(crate) fn new() -> Self {
+        let style = ProgressStyle::with_template("{spinner:.cyan} {elapsed:.dim} {wide_msg}");
+        let line = ProgressBar::new_spinner().with_style(style.expect("the template is valid"));
+        Self(line.with_finish(ProgressFinish::AndClear))
+    }
+
+    pub(crate) fn show(&self, task_id: &str, status: Option<&TaskStatus>) {
+        let Some(status) = status.filter(|status| !self.0.is_hidden() && !status.state().is_settled()) else { return };
+        if self.0.message().is_empty() {
+            self.0.enable_steady_tick(Duration::from_millis(120));
+        }
+        let said = status.message.as_ref().map(|message| message.text()).unwrap_or_default();
+        self.0.set_message(escape::line(&format!("{} {task_id} {said}", status.state())).into_owned());
+    }
+}
