@@ -15,6 +15,8 @@ pub(crate) enum Failure {
     Usage(String),
     Io(io::Error),
     Interrupted(Situation),
+    /// The output has said what is wrong.
+    Reported,
 }
 
 /// What a hint needs to know.
@@ -75,13 +77,14 @@ impl Failure {
             Self::Usage(message) => (message.clone(), None),
             Self::Io(error) => (error.to_string(), None),
             Self::Interrupted(_) => ("interrupted".into(), None),
+            Self::Reported => return status.into(),
         };
         if as_json {
             let envelope = json!({ "error": { "code": code, "message": message, "hint": hint, "a2aCode": a2a_code } });
             let _nowhere_left_to_report = output::json_line(&envelope);
         } else {
-            eprintln!("error: {} ({code})", escape::line(&message));
-            hint.iter().for_each(|hint| eprintln!("hint: {hint}"));
+            tell!("error: {} ({code})", escape::line(&message));
+            hint.iter().for_each(|hint| tell!("hint: {hint}"));
         }
         status.into()
     }
@@ -90,7 +93,9 @@ impl Failure {
         let (kind, situation) = match self {
             Self::Agent(error, situation) if error.kind() != ErrorKind::Setup => (error.kind(), situation),
             Self::Agent(..) | Self::Usage(_) => return ("A2ACLI_ERR_USAGE", 2, Some("see --help".into())),
-            Self::Io(_) => return ("A2ACLI_ERR_INTERNAL", 1, None),
+            Self::Io(_) | Self::Reported => {
+                return ("A2ACLI_ERR_INTERNAL", 1, Some("check the path, its permissions and the free space".into()));
+            }
             Self::Interrupted(situation) => return ("TRIWIRE_INTERRUPTED", INTERRUPTED, situation.way_back()),
         };
         let (code, status) = match kind {

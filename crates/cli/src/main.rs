@@ -1,5 +1,12 @@
 //! The `triwire` command. It has no powers that a program on the library lacks.
 
+/// A line on standard error. `eprintln!` would panic once nobody reads, as after `2>&1 | head`.
+macro_rules! tell {
+    ($($format:tt)*) => {{
+        let _nobody_reads = std::io::Write::write_fmt(&mut std::io::stderr(), format_args!("{}\n", format!($($format)*)));
+    }};
+}
+
 mod agent;
 mod commands;
 mod failure;
@@ -11,7 +18,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
-use commands::{auth, card, chat, config, mcp, send, serve, task, webhook};
+use commands::{auth, card, chat, config, conformance, mcp, send, serve, task, webhook};
 use failure::Failure;
 use settings::Settings;
 use tracing_subscriber::EnvFilter;
@@ -46,6 +53,8 @@ enum Command {
     Task(task::TaskCommand),
     /// Receive push notifications, and print them
     Webhook(webhook::Webhook),
+    /// Check any agent against the specification
+    Conformance(conformance::Check),
     /// Sign in to an agent, or out
     #[command(subcommand)]
     Auth(auth::Auth),
@@ -100,7 +109,7 @@ fn run(command: Command, matches: &ArgMatches, settings: &Settings) -> Result<()
     let mut runtime = if serves {
         tokio::runtime::Builder::new_multi_thread()
     } else {
-        logs.without_time().with_target(false).init();
+        logs.log_internal_errors(false).without_time().with_target(false).init();
         tokio::runtime::Builder::new_current_thread()
     };
     let runtime = runtime.enable_all().build()?;
@@ -113,6 +122,7 @@ fn run(command: Command, matches: &ArgMatches, settings: &Settings) -> Result<()
             Command::Task(task) => task.run().await,
             Command::Serve(serve) => serve.run(own_matches).await,
             Command::Webhook(webhook) => webhook.run().await,
+            Command::Conformance(check) => check.run().await,
             Command::Auth(auth) => auth.run().await,
             Command::Config(config) => config.run(&command_line(&Settings::default()), settings, own_matches),
             Command::Completion { shell } => {

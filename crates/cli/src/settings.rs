@@ -79,10 +79,10 @@ impl Settings {
                 return Err(Error::setup(format!("{shown}, line {}: expected NAME=VALUE", index + 1)));
             };
             if ignored.contains(&name) {
-                eprintln!("warning: {name} in {shown} is ignored; name the file with --config to allow it");
+                tell!("warning: {name} in {shown} is ignored; name the file with --config to allow it");
             } else if !value.is_empty() {
                 if SECRETS.contains(&&name[PREFIX.len()..]) && is_public(path) {
-                    eprintln!("warning: others can read {name} in {shown}; `chmod 600` it");
+                    tell!("warning: others can read {name} in {shown}; `chmod 600` it");
                 }
                 // clap keeps defaults for the life of the program.
                 self.0.insert(name.into(), (value.to_owned().leak(), path.into()));

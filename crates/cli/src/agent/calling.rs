@@ -20,7 +20,7 @@ use crate::failure::Failure;
 pub(crate) struct CallOptions {
     /// JSONRPC, REST (or HTTP+JSON) or GRPC; repeat it, favourite first
     #[arg(long, env = "A2ACLI_TRANSPORT", value_name = "BINDING", value_delimiter = ',')]
-    transport: Vec<Binding>,
+    pub(crate) transport: Vec<Binding>,
 
     /// Where the card is under the agent's URL, if not at the well-known path
     #[arg(long, env = "A2ACLI_CARD_PATH", value_name = "PATH")]
@@ -77,7 +77,7 @@ impl CallOptions {
         }
         if self.a2a_version.is_none() && client.interface().is_some_and(|used| used.protocol_version.starts_with("0."))
         {
-            eprintln!(
+            tell!(
                 "warning: calling in the old protocol 0.3; --a2a-version 1.0 forbids that, and 0.3 ends this warning"
             );
         }
@@ -113,7 +113,7 @@ impl CallOptions {
         let mut factory = self.credentials.add_tls(self.endpoint.iter().fold(factory, ClientFactory::endpoint))?;
         factory = self.tenant.iter().cloned().map(ForTenant).fold(factory, ClientFactory::interceptor);
         if self.insecure {
-            eprintln!("WARNING: --insecure: anybody on the way can pose as the agent, and take your credentials");
+            tell!("WARNING: --insecure: anybody on the way can pose as the agent, and take your credentials");
             factory = factory.danger_accept_any_certificate();
         }
         if self.debug {

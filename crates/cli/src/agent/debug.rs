@@ -14,7 +14,7 @@ pub(super) struct Debugging;
 
 impl Debugging {
     pub(super) fn wire(step: Wire) {
-        step.to_string().lines().for_each(|line| eprintln!("wire: {}", escape::line(line)));
+        step.to_string().lines().for_each(|line| tell!("wire: {}", escape::line(line)));
     }
 
     pub(super) fn chose(client: &Client) {
@@ -55,5 +55,5 @@ fn show_error(call: &Call, error: &Error) {
 }
 
 fn show(label: &str, value: &impl Serialize) {
-    eprintln!("debug: {label} {}", escape::json(&without_secrets(&json!(value).to_string())));
+    tell!("debug: {label} {}", escape::json(&without_secrets(&json!(value).to_string())));
 }

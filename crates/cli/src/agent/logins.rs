@@ -46,7 +46,7 @@ impl Slot {
         let Kept { agent, login } = serde_json::from_slice(&json).map_err(damaged)?;
         Ok((agent == self.agent).then(|| {
             login.credential(http.clone(), move |renewed| {
-                self.keep(renewed).unwrap_or_else(|error| eprintln!("warning: cannot keep the new token: {error}"));
+                self.keep(renewed).unwrap_or_else(|error| tell!("warning: cannot keep the new token: {error}"));
             })
         }))
     }

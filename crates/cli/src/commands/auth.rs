@@ -72,7 +72,7 @@ impl SignIn {
             provider.scopes.clone_from(&self.scope);
         }
         let show = |page: &str, code: &str| {
-            eprintln!("Open {} and enter the code {}", escape::line(page), escape::line(code));
+            tell!("Open {} and enter the code {}", escape::line(page), escape::line(code));
         };
         let login = match own_secret {
             Some(secret) => Login::as_client(&provider, id, secret, factory.http()).await?,

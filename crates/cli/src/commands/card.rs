@@ -2,11 +2,12 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
-use triwire::{CardSigner, Error, ErrorKind, SigningKey};
+use triwire::{CardSigner, Error, ErrorKind, FoundCard, SigningKey};
+use triwire_conformance::{Finding, Verdict, check_card};
 
 use crate::agent::{AgentOptions, read_card_file};
 use crate::failure::Failure;
-use crate::output::{self, OutputOptions, Text};
+use crate::output::{self, OutputOptions, Text, escape};
 
 #[derive(Subcommand)]
 pub(crate) enum Card {
@@ -34,7 +35,7 @@ pub(crate) enum Card {
 
 #[derive(Args)]
 pub(crate) struct Get {
-    /// Fail if a required field is missing or empty
+    /// Fail if the card breaks a rule of the specification
     #[arg(long)]
     validate: bool,
 
@@ -76,6 +77,17 @@ fn write_private(path: &Path, text: &str) -> io::Result<()> {
     options.write(true).create_new(true).open(path)?.write_all(text.as_bytes())
 }
 
+fn validate(found: &FoundCard) -> Result<(), Error> {
+    let failed = check_card(found).into_iter().filter(|finding| finding.verdict == Verdict::Failed);
+    let (breaches, warnings): (Vec<_>, Vec<_>) = failed.partition(Finding::is_breach);
+    let told = |finding: &Finding| format!("{} (§{}): {}", finding.rule, finding.section, finding.detail);
+    warnings.iter().for_each(|finding| tell!("warning: {}", escape::line(&told(finding))));
+    if breaches.is_empty() {
+        return Ok(());
+    }
+    Err(Error::new(ErrorKind::InvalidCard, breaches.iter().map(told).collect::<Vec<_>>().join("; ")))
+}
+
 impl Get {
     async fn run(&self) -> Result<(), Failure> {
         let found = if self.extended {
@@ -89,9 +101,8 @@ impl Get {
         } else {
             self.agent.card().await?
         };
-        let missing = found.card.missing_fields();
-        if self.validate && !missing.is_empty() {
-            return Err(Error::new(ErrorKind::InvalidCard, format!("the card lacks {}", missing.join(", "))).into());
+        if self.validate {
+            validate(&found)?;
         }
         self.output.print(&found.card)?;
         // With --verify, a card that no trusted key signed does not get this far.
@@ -101,7 +112,7 @@ impl Get {
             (false, false) => "unverifiable without --verify",
         };
         if self.output.is_json() {
-            eprintln!("Signature: {signature}");
+            tell!("Signature: {signature}");
             return Ok(());
         }
         Ok(Text::new().field("Signature", signature)?)

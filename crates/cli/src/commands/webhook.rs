@@ -35,7 +35,7 @@ impl Webhook {
         let mut receiver = PushReceiver::bind(&self.listen).await?;
         let config = self.public_url.iter().fold(receiver.config(), |config, url| config.with_url(url));
         let Some(id) = &self.task else {
-            eprintln!("Listening. Register it with: --url {} --webhook-token {}", config.url, config.token);
+            tell!("Listening. Register it with: --url {} --webhook-token {}", config.url, config.token);
             return self.print(&mut receiver).await;
         };
         let client = pushing(self.agent.connect().await?)?;
@@ -46,7 +46,7 @@ impl Webhook {
             if task.state().is_terminal() {
                 return Ok(self.output.event(&StreamResponse::new().with_task(task), &mut Text::new())?);
             }
-            eprintln!("Listening for the events of the task.");
+            tell!("Listening for the events of the task.");
             self.print(&mut receiver).await
         };
         let result = crate::failure::until_interrupted(follow).await;

@@ -91,15 +91,15 @@ pub(crate) fn advise(task: &Task, agent: &AgentOptions) {
     let (state, id, agent) = (task.state(), escape::word(&task.id), agent.as_flag());
     match state {
         TaskState::Completed | TaskState::Canceled => {}
-        _ if state.is_terminal() => eprintln!("warning: the task is {state}"),
-        TaskState::AuthRequired => eprintln!(
+        _ if state.is_terminal() => tell!("warning: the task is {state}"),
+        TaskState::AuthRequired => tell!(
             "The task needs authorization. Do as it says, then follow it with: triwire task subscribe{agent} {id}\n\
              Or answer with: triwire send{agent} --task-id {id} \"…\""
         ),
         _ if state.is_paused() => {
-            eprintln!("The task is waiting. Answer with: triwire send{agent} --task-id {id} \"…\"")
+            tell!("The task is waiting. Answer with: triwire send{agent} --task-id {id} \"…\"")
         }
-        _ => eprintln!("The task is running. Follow it with: triwire task get{agent} --wait {id}"),
+        _ => tell!("The task is running. Follow it with: triwire task get{agent} --wait {id}"),
     }
 }
 
@@ -119,7 +119,11 @@ fn write_json(json: &str) -> io::Result<()> {
 pub(crate) fn is_json(matches: &ArgMatches) -> bool {
     match matches.subcommand() {
         Some((_, inner)) => is_json(inner),
-        None => matches!(matches.try_get_one("output"), Ok(Some(Format::Json))),
+        None => matches
+            .try_get_raw("output")
+            .ok()
+            .flatten()
+            .is_some_and(|mut given| given.any(|format| format.eq_ignore_ascii_case("json"))),
     }
 }
 

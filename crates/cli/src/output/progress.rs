@@ -18,11 +18,15 @@ impl Progress {
     }
 
     pub(crate) fn show(&self, task_id: &str, status: Option<&TaskStatus>) {
-        let Some(status) = status.filter(|status| !self.0.is_hidden() && !status.state().is_settled()) else { return };
-        if self.0.message().is_empty() {
+        let Some(status) = status.filter(|status| !status.state().is_settled()) else { return };
+        let said = status.message.as_ref().map(|message| message.text()).unwrap_or_default();
+        self.say(&format!("{} {task_id} {said}", status.state()));
+    }
+
+    pub(crate) fn say(&self, text: &str) {
+        if self.0.message().is_empty() && !self.0.is_hidden() {
             self.0.enable_steady_tick(Duration::from_millis(120));
         }
-        let said = status.message.as_ref().map(|message| message.text()).unwrap_or_default();
-        self.0.set_message(escape::line(&format!("{} {task_id} {said}", status.state())).into_owned());
+        self.0.set_message(escape::line(text).into_owned());
     }
 }

@@ -54,7 +54,7 @@ impl Text {
         self.block.take().map_or(Ok(()), |line_ended| self.out.write_all(if line_ended { b"\n" } else { b"\n\n" }))
     }
 
-    fn open_block(&mut self, label: &str, content: &str) -> io::Result<()> {
+    pub(crate) fn open_block(&mut self, label: &str, content: &str) -> io::Result<()> {
         self.close_block()?;
         writeln!(self.out, "{label}:")?;
         self.block = Some(true);

@@ -89,3 +89,15 @@ async fn a_stream_that_breaks_is_not_a_success() {
     drop(agent);
     sender.finish().await.exited(3);
 }
+
+#[tokio::test]
+async fn a_closed_standard_error_changes_neither_the_work_nor_the_status() {
+    let agent = demo().await;
+    for (arguments, status) in [(["send", "--debug", "hi"], 0), (["task", "get", "unknown"], 1)] {
+        let (_, closed) = std::io::pipe().unwrap();
+        let mut command = crate::support::triwire(&arguments);
+        command.args(["-a", &agent.url()]).stdout(std::process::Stdio::null()).stderr(closed);
+        assert_eq!(command.status().await.unwrap().code(), Some(status));
+    }
+    assert_eq!(agent.task_count().await, 1);
+}

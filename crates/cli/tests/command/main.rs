@@ -2,6 +2,7 @@
 
 mod card;
 mod chat;
+mod conformance;
 mod demo_server;
 mod download;
 mod durability;

@@ -45,7 +45,7 @@ fn edit(editor: &mut DefaultEditor, prompt: &str) -> io::Result<Option<String>> 
         match editor.readline(prompt) {
             Ok(line) => return Ok(Some(line)),
             Err(ReadlineError::Eof) => return Ok(None),
-            Err(ReadlineError::Interrupted) => eprintln!("Ctrl-D or /exit leaves."),
+            Err(ReadlineError::Interrupted) => tell!("Ctrl-D or /exit leaves."),
             Err(error) => return Err(io::Error::other(error)),
         }
     }

@@ -93,7 +93,7 @@ impl Talk {
     async fn take(&mut self, line: &str) -> Result<(), Failure> {
         match line.trim().split_once(' ').unwrap_or((line.trim(), "")) {
             ("", _) if self.files.is_empty() => {}
-            ("/help", "") => eprintln!("{HELP}"),
+            ("/help", "") => tell!("{HELP}"),
             ("/new", "") => (self.last, self.files) = Default::default(),
             ("/file", "" | "-") => return Err(Failure::Usage("/file needs a path or a URL".into())),
             ("/file", path) => {
@@ -106,7 +106,7 @@ impl Talk {
                     self.last = SendMessageResponse::new().with_task(self.client.cancel_task(&task.id).await?);
                     self.screen.show(&self.last.clone().into())?;
                 }
-                None => eprintln!("No task is waiting."),
+                None => tell!("No task is waiting."),
             },
             (first, _) => {
                 let text = (!first.is_empty()).then(|| Part::text(line));

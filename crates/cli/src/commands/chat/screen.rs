@@ -24,14 +24,14 @@ impl Screen {
         let Some((card, interface)) = client.card().zip(client.interface()) else { return };
         let bold = |text: &str| style(escape::line(text).into_owned()).bold().for_stderr();
         let about = format!("({}): {}", interface.protocol_binding, card.description);
-        eprintln!("{} {}", bold(&card.name), escape::line(&about));
+        tell!("{} {}", bold(&card.name), escape::line(&about));
         let Some(help) = help else { return };
         for skill in &card.skills {
             let example = skill.examples.first().map(|text| format!(" Try: {text}")).unwrap_or_default();
             let example = style(escape::line(&example)).dim().for_stderr();
-            eprintln!("  {}: {}{example}", bold(&skill.name), escape::line(&skill.description));
+            tell!("  {}: {}{example}", bold(&skill.name), escape::line(&skill.description));
         }
-        eprintln!("{}", style(help).dim().for_stderr());
+        tell!("{}", style(help).dim().for_stderr());
     }
 
     pub(super) fn show(&mut self, event: &StreamResponse) -> io::Result<()> {
@@ -99,7 +99,7 @@ impl Screen {
 
     pub(super) fn note(&mut self, text: &str) -> io::Result<()> {
         self.end_line()?;
-        eprintln!("{}", style(format!("[{}]", escape::line(text))).yellow().for_stderr());
+        tell!("{}", style(format!("[{}]", escape::line(text))).yellow().for_stderr());
         Ok(())
     }
 

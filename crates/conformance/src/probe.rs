@@ -1,0 +1,166 @@
+//! Calls on one interface, with a record of the last one as evidence.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use triwire_client::{Client, FoundCard, HttpClient, Wire, without_secrets};
+use triwire_core::{
+    AgentCard, AgentInterface, Binding, CallContext, Error, ErrorKind, Message, Request, Response, Result, Service,
+    Task,
+};
+
+use crate::report::{Miss, Outcome};
+use crate::{Check, Conformance, Finding};
+
+/// A stream may be endless, and only its beginning is kept.
+const MOST_STEPS: usize = 200;
+
+pub(crate) struct Probe {
+    pub(crate) binding: Binding,
+    pub(crate) card: AgentCard,
+    pub(crate) client: Client,
+    pub(crate) http: HttpClient,
+    pub(crate) patience: Duration,
+    /// The task that the first message began.
+    pub(crate) task: Option<Task>,
+    /// Tasks of ours that have not ended.
+    pub(crate) unfinished: Vec<String>,
+    pub(crate) findings: Vec<Finding>,
+    text: String,
+    traffic: Arc<Mutex<Vec<Wire>>>,
+    /// The last request and its answer as JSON, since protobuf cannot be read.
+    decoded: (String, String),
+}
+
+pub(crate) async fn within<T>(patience: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let late = |_| Error::new(ErrorKind::Timeout, format!("no answer within {patience:?}"));
+    tokio::time::timeout(patience, work).await.map_err(late)?
+}
+
+impl Probe {
+    pub(crate) fn new(run: &Conformance, found: &FoundCard, at: &AgentInterface, binding: Binding) -> Result<Self> {
+        let (traffic, mut only) = (Arc::new(Mutex::new(Vec::new())), found.clone());
+        only.card.supported_interfaces = vec![at.clone()];
+        let record = traffic.clone();
+        let factory = run.factory.clone().prefer([binding]).wiretap(move |step| {
+            let mut steps = record.lock();
+            // A new token makes for a second try, and only that one counts.
+            if matches!(step, Wire::Request { .. }) {
+                steps.clear();
+            }
+            steps.truncate(MOST_STEPS);
+            steps.push(step);
+        });
+        Ok(Self {
+            binding,
+            card: found.card.clone(),
+            client: factory.client(only)?,
+            http: factory.http().clone(),
+            patience: run.patience,
+            task: None,
+            unfinished: Vec::new(),
+            findings: Vec::new(),
+            text: run.message.clone(),
+            traffic,
+            decoded: Default::default(),
+        })
+    }
+
+    pub(crate) fn message(&self) -> Message {
+        Message::user(&self.text)
+    }
+
+    pub(crate) fn task(&self) -> Result<Task, Miss> {
+        self.task.clone().ok_or(Miss::Skipped("the agent answered without a task"))
+    }
+
+    pub(crate) fn paused_task(&self) -> Option<Task> {
+        self.task.clone().filter(|task| task.state().is_paused())
+    }
+
+    /// A context that names the extensions which the card requires.
+    pub(crate) fn context(&self) -> Result<CallContext> {
+        let mut context = CallContext::default();
+        let mut required = self.card.extensions().iter().filter(|extension| extension.required);
+        required.try_for_each(|extension| context.parameters.add_extension(&extension.uri))?;
+        Ok(context)
+    }
+
+    pub(crate) async fn call<T: TryFrom<Response, Error = Error>>(&mut self, request: Request) -> Result<T> {
+        self.call_in(self.context()?, request).await?.try_into()
+    }
+
+    pub(crate) async fn call_in(&mut self, context: CallContext, request: Request) -> Result<Response> {
+        self.decoded = (format!("{} {}", request.operation().name(), json!(request)), String::new());
+        let response = within(self.patience, self.client.call(context, request)).await?.response;
+        self.heard(&serde_json::to_string(&response).unwrap_or_default());
+        Ok(response)
+    }
+
+    /// The error that a call ends in, which for a stream may come in the place of its first event.
+    pub(crate) async fn refusal(&mut self, context: CallContext, request: Request) -> Option<Error> {
+        match self.call_in(context, request).await {
+            Ok(Response::Stream(mut events)) => {
+                within(self.patience, async { events.next().await.transpose() }).await.err()
+            }
+            answer => answer.err(),
+        }
+    }
+
+    pub(crate) fn heard(&mut self, json: &str) {
+        if self.decoded.1.len() < MOST_STEPS * 100 && !json.is_empty() {
+            self.decoded.1 += &format!("\n< as JSON: {}", without_secrets(json));
+        }
+    }
+
+    pub(crate) fn status(&self) -> Option<u16> {
+        let status = |step: &Wire| if let Wire::Reply { status, .. } = step { Some(*status) } else { None };
+        self.traffic.lock().iter().find_map(status)
+    }
+
+    /// A header or trailer of the last reply.
+    pub(crate) fn header(&self, name: &str) -> Option<String> {
+        self.traffic.lock().iter().find_map(|step| match step {
+            Wire::Reply { headers, .. } | Wire::Trailers { headers } => {
+                headers.iter().find(|header| header.0 == name).map(|header| header.1.clone())
+            }
+            _ => None,
+        })
+    }
+
+    /// The last reply's JSON, or that of its first event.
+    pub(crate) fn json(&self) -> Value {
+        let json = self.traffic.lock().iter().find_map(|step| match step {
+            Wire::Body { text } => serde_json::from_str(text.trim_start_matches("data:")).ok(),
+            _ => None,
+        });
+        json.unwrap_or_default()
+    }
+
+    pub(crate) fn record(&mut self, check: Check, outcome: Outcome) {
+        let steps: Vec<String> = self.traffic.lock().iter().map(Wire::to_string).collect();
+        let (mut sent, mut received) =
+            steps.split_first().map(|(first, rest)| (first.clone(), rest.join("\n"))).unwrap_or_default();
+        if self.binding == Binding::Grpc {
+            sent += &format!("\n> as JSON: {}", self.decoded.0);
+            received += &self.decoded.1;
+        }
+        self.findings.push(Finding::new(check, Some(self.binding), outcome).with_evidence(sent, received));
+    }
+
+    pub(crate) async fn check(&mut self, check: Check, run: impl AsyncFnOnce(&mut Self) -> Outcome) {
+        let outcome = run(self).await;
+        self.record(check, outcome);
+    }
+
+    /// Cancels what we began and left. An agent may refuse that.
+    pub(crate) async fn tidy(&self) {
+        for id in &self.unfinished {
+            let request = Request::CancelTask(id.into());
+            drop(within(self.patience, self.client.call(self.context().unwrap_or_default(), request)).await);
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! What a run found.
+
+use serde::Serialize;
+use triwire_core::{Binding, Error};
+
+use crate::{Check, Level};
+
+const LONGEST_EVIDENCE: usize = 2000;
+
+/// How a check came out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    /// The rule held.
+    Passed,
+    /// The rule was broken.
+    Failed,
+    /// This agent gave no chance to check it.
+    Skipped,
+}
+
+/// Why a check did not pass.
+pub(crate) enum Miss {
+    Failed(String),
+    Skipped(&'static str),
+}
+
+pub(crate) type Outcome = Result<(), Miss>;
+
+impl From<Error> for Miss {
+    fn from(error: Error) -> Self {
+        Self::Failed(format!("got {}: {error}", error.kind().name()))
+    }
+}
+
+pub(crate) fn require(holds: bool, otherwise: impl Into<String>) -> Outcome {
+    if holds { Ok(()) } else { Err(Miss::Failed(otherwise.into())) }
+}
+
+/// One check, of the card or on one binding. Its text may come from the agent.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// Which check.
+    pub check: Check,
+    /// The binding's name, or `card`.
+    pub subject: &'static str,
+    /// How much it matters.
+    pub level: Level,
+    /// The section of the specification.
+    pub section: &'static str,
+    /// The rule.
+    pub rule: &'static str,
+    /// How it came out.
+    pub verdict: Verdict,
+    /// What was wrong, or why it was skipped.
+    pub detail: String,
+    /// For a failure, what was sent, without secrets.
+    pub sent: String,
+    /// For a failure, what came back.
+    pub received: String,
+}
+
+impl Finding {
+    pub(crate) fn new(check: Check, binding: Option<Binding>, outcome: Outcome) -> Self {
+        let (level, section, rule) = check.about();
+        let (verdict, detail) = match outcome {
+            Ok(()) => (Verdict::Passed, String::new()),
+            Err(Miss::Failed(detail)) => (Verdict::Failed, shortened(detail)),
+            Err(Miss::Skipped(reason)) => (Verdict::Skipped, reason.into()),
+        };
+        let subject = binding.map_or("card", Binding::name);
+        Self { check, subject, level, section, rule, verdict, detail, sent: String::new(), received: String::new() }
+    }
+
+    pub(crate) fn with_evidence(self, sent: String, received: String) -> Self {
+        match self.verdict {
+            Verdict::Failed => Self { sent: shortened(sent), received: shortened(received), ..self },
+            _ => self,
+        }
+    }
+
+    /// Whether it is a broken MUST.
+    pub fn is_breach(&self) -> bool {
+        self.verdict == Verdict::Failed && self.level == Level::Must
+    }
+}
+
+fn shortened(text: String) -> String {
+    if text.len() <= LONGEST_EVIDENCE {
+        text
+    } else {
+        format!("{}…", &text[..text.floor_char_boundary(LONGEST_EVIDENCE)])
+    }
+}
+
+/// All the findings about one agent.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The name in its card.
+    pub agent: String,
+    /// In the order that they were made.
+    pub findings: Vec<Finding>,
+}
+
+impl Report {
+    /// Whether no MUST was broken.
+    pub fn conforms(&self) -> bool {
+        !self.findings.iter().any(Finding::is_breach)
+    }
+
+    /// The report as JUnit XML. A broken SHOULD is a test that passes with output.
+    pub fn junit(&self) -> String {
+        let failures = self.findings.iter().filter(|finding| finding.is_breach()).count();
+        let skipped = self.findings.iter().filter(|finding| finding.verdict == Verdict::Skipped).count();
+        let (name, tests, cases) = (xml(&self.agent), self.findings.len(), self.findings.iter().map(test_case));
+        format!(
+            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n\
+             <testsuite name=\"{name}\" tests=\"{tests}\" failures=\"{failures}\" skipped=\"{skipped}\">\n{}</testsuite>\n",
+            cases.collect::<String>()
+        )
+    }
+}
+
+fn test_case(finding: &Finding) -> String {
+    let (detail, evidence) = (xml(&finding.detail), xml(&format!("{}\n{}", finding.sent, finding.received)));
+    let inside = match finding.verdict {
+        Verdict::Passed => String::new(),
+        Verdict::Skipped => format!("<skipped message=\"{detail}\"/>"),
+        Verdict::Failed if finding.is_breach() => format!("<failure message=\"{detail}\">{evidence}</failure>"),
+        Verdict::Failed => format!("<system-out>{detail}\n{evidence}</system-out>"),
+    };
+    let name = xml(&format!("§{} {}", finding.section, finding.rule));
+    format!("  <testcase classname=\"{}\" name=\"{name}\">{inside}</testcase>\n", finding.subject)
+}
+
+/// XML has no way to write most control characters.
+fn xml(text: &str) -> String {
+    let is_illegal = |each: char| each.is_control() && each != '\n' || matches!(each, '\u{fffe}' | '\u{ffff}');
+    let legal = text.replace(is_illegal, "\u{fffd}");
+    legal.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}

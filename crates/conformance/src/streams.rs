@@ -1,0 +1,66 @@
+//! The checks of streaming.
+
+use futures_util::StreamExt;
+use tokio::time::Instant;
+use triwire_core::stream_response::Payload;
+use triwire_core::{ErrorKind, EventStream, Request, StreamResponse, TaskState};
+
+use crate::Check;
+use crate::errors::refused;
+use crate::probe::{Probe, within};
+use crate::report::{Miss, Outcome, require};
+
+pub(crate) async fn check(probe: &mut Probe) {
+    let request = Request::SendStreamingMessage(probe.message().into());
+    if probe.card.can_stream() {
+        probe.check(Check::StreamOrder, async |probe| order(probe, request).await).await;
+        if let Some(paused) = probe.paused_task() {
+            probe.check(Check::Subscribe, async |probe| snapshot(probe, &paused.id).await).await;
+        }
+    } else {
+        probe
+            .check(Check::Streaming, async |probe| refused(probe, request, ErrorKind::UnsupportedOperation).await)
+            .await;
+    }
+}
+
+async fn order(probe: &mut Probe, request: Request) -> Outcome {
+    let (mut events, end) = (probe.call::<EventStream>(request).await?, Instant::now() + probe.patience);
+    let mut next = async |probe: &mut Probe| -> Result<Option<StreamResponse>, Miss> {
+        let left = end.saturating_duration_since(Instant::now());
+        require(!left.is_zero(), "the stream does not end")?;
+        let event = within(left, async { events.next().await.transpose() }).await?.map(|event| event.response);
+        event.iter().for_each(|event| probe.heard(&serde_json::json!(event).to_string()));
+        Ok(event)
+    };
+    let task = match next(probe).await?.and_then(|first| first.payload) {
+        Some(Payload::Message(_)) => return require(next(probe).await?.is_none(), "more follows the message"),
+        Some(Payload::Task(task)) => task,
+        _ => return Err(Miss::Failed("it begins with neither a task nor a message".into())),
+    };
+    probe.unfinished.push(task.id.clone());
+    let mut state = task.state();
+    // A stream may stay open while its task is paused.
+    while !state.is_paused()
+        && let Some(event) = next(probe).await?
+    {
+        require(event.task_id() == Some(&task.id), "an event is not about the task")?;
+        // One last snapshot is allowed (§11.7).
+        require(
+            !state.is_terminal() || matches!(event.payload, Some(Payload::Task(_))),
+            format!("an update follows {state}"),
+        )?;
+        state = event.state().unwrap_or(state);
+    }
+    if TaskState::is_terminal(state) {
+        probe.unfinished.pop();
+    }
+    require(state.is_settled(), format!("it ends while the task is {state}"))
+}
+
+async fn snapshot(probe: &mut Probe, id: &str) -> Outcome {
+    let mut events: EventStream = probe.call(Request::SubscribeToTask(id.into())).await?;
+    let first = within(probe.patience, async { events.next().await.transpose() }).await?;
+    let first = first.and_then(|event| event.response.payload);
+    require(matches!(first, Some(Payload::Task(task)) if task.id == id), "it begins with something else")
+}
