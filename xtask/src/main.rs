@@ -1,5 +1,6 @@
 //! Development commands, run as `cargo xtask <command>`.
 
+mod bench;
 mod codegen;
 mod interop;
 mod lint;
@@ -38,6 +39,12 @@ enum Command {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         options: Vec<String>,
     },
+    /// Measure Triwire beside its peers, and print the table.
+    Bench {
+        /// Such as `send get --peers official`; see `-- --help`.
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        options: Vec<String>,
+    },
     /// Generate the Rust types from proto/.
     Codegen {
         /// Write nothing, and fail if the committed files are out of date.
@@ -55,6 +62,7 @@ fn main() -> anyhow::Result<()> {
         Command::Lint => lint::run(),
         Command::Crash { options } => test::crash(&options),
         Command::BenchReplicas { options } => test::bench_replicas(&options),
+        Command::Bench { options } => bench::run(&options),
         Command::Codegen { check } => codegen::run(check),
     }
 }

@@ -5,6 +5,7 @@ import * as errors from '@a2a-js/sdk/errors';
 import { AgentEvent, DefaultRequestHandler, InMemoryTaskStore } from '@a2a-js/sdk/server';
 import { agentCardHandler, jsonRpcHandler, restHandler, UserBuilder } from '@a2a-js/sdk/server/express';
 import { A2AService, grpcService } from '@a2a-js/sdk/server/grpc';
+import express from 'express';
 import { CARD, listen, TOKEN, work } from './plumbing.mjs';
 
 /** @typedef {{ taskId: string, contextId: string }} Ids */
@@ -84,6 +85,7 @@ const options = { requestHandler, userBuilder: UserBuilder.noAuthentication };
 
 grpcServer.addService(A2AService, grpcService(options));
 app.use('/.well-known/agent-card.json', agentCardHandler({ agentCardProvider: requestHandler }));
+app.use(express.json({ limit: '8mb', type: ['application/json', 'application/a2a+json'] }));
 app.post('/', jsonRpcHandler(options));
 app.use(restHandler(options));
 console.log(url);

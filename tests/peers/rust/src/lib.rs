@@ -12,13 +12,23 @@ pub fn token() -> Option<String> {
     std::env::var("TOKEN").ok()
 }
 
+/// The benchmark measures an SDK without the guards and hooks that only the matrix needs.
+pub fn is_benchmark() -> bool {
+    std::env::var_os("BENCH").is_some()
+}
+
 /// The port after a flag of the command line, or else 0.
 pub fn port(flag: &str) -> u16 {
     std::env::args().skip_while(|argument| argument != flag).nth(1).map_or(0, |port| port.parse().expect("a port"))
 }
 
 pub async fn listen(flag: &str) -> std::io::Result<TcpListener> {
-    TcpListener::bind(("127.0.0.1", port(flag))).await
+    // Accepted sockets inherit this.
+    let socket = tokio::net::TcpSocket::new_v4()?;
+    socket.set_nodelay(true)?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(([127, 0, 0, 1], port(flag)).into())?;
+    socket.listen(1024)
 }
 
 pub fn card<Card: DeserializeOwned>(name: &str, url: &str, grpc: &TcpListener) -> anyhow::Result<Card> {
@@ -26,7 +36,7 @@ pub fn card<Card: DeserializeOwned>(name: &str, url: &str, grpc: &TcpListener) -
         [("JSONRPC", format!("{url}/")), ("HTTP+JSON", url.into()), ("GRPC", grpc.local_addr()?.to_string())];
     let interfaces =
         addresses.map(|(binding, url)| json!({ "url": url, "protocolBinding": binding, "protocolVersion": "1.0" }));
-    let modes = ["text/plain", "application/json", "image/png"];
+    let modes = ["text/plain", "application/json", "image/png", "application/octet-stream"];
     let mut card = json!({
         "name": name,
         "description": "Echoes, streams, sleeps or asks, as the first words tell it.",

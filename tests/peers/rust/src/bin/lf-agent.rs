@@ -40,19 +40,22 @@ fn artifact(turn: &ExecutorContext, parts: Vec<Part>, append: bool, last: bool) 
 
 #[derive(Default)]
 struct Agent {
-    /// Dropping a sender stops the task that it belongs to.
+    /// Dropping a sender stops the task that it belongs to. Only tasks that pause have one.
     running: Arc<Mutex<HashMap<TaskId, oneshot::Sender<()>>>>,
 }
 
 impl AgentExecutor for Agent {
     fn execute(&self, turn: ExecutorContext) -> Events {
         let ((stop, stopped), running) = (oneshot::channel(), self.running.clone());
-        running.lock().unwrap().insert(turn.task_id.clone(), stop);
         let events = async_stream::stream! {
             let message = turn.message.clone().expect("a turn has a message");
             let say = |text: &str| Message::new(Role::Agent, vec![Part::text(text)]);
             let is_answer = turn.stored_task.as_ref().is_some_and(|task| task.status.state == TaskState::InputRequired);
             let command = Command::read(message.text().filter(|_| !is_answer).unwrap_or_default());
+            let pauses = matches!(command, Command::Stream(_, pause) | Command::Echo(pause) if !pause.is_zero());
+            if pauses {
+                running.lock().unwrap().insert(turn.task_id.clone(), stop);
+            }
             if !is_answer && !matches!(command, Command::Reply(_)) {
                 let ((id, context_id), history) = (turn.task_info(), Some(vec![message.clone()]));
                 let status = TaskStatus { state: TaskState::Submitted, message: None, timestamp: None };
@@ -67,6 +70,9 @@ impl AgentExecutor for Agent {
                         yield artifact(&turn, vec![Part::text(format!("{i:016}"))], i > 0, i + 1 == count);
                         if !pause.is_zero() {
                             tokio::time::sleep(pause).await;
+                        } else if i % 8 == 0 && peers::is_benchmark() {
+                            // The SDK drops a reader that is 32 events behind.
+                            tokio::task::yield_now().await;
                         }
                     }
                     yield status(&turn, TaskState::Completed, None);
@@ -80,7 +86,9 @@ impl AgentExecutor for Agent {
                     yield status(&turn, TaskState::Completed, None);
                 }
             }
-            running.lock().unwrap().remove(&turn.task_id);
+            if pauses {
+                running.lock().unwrap().remove(&turn.task_id);
+            }
         };
         events.take_until(stopped).map(Ok).boxed()
     }
@@ -138,12 +146,13 @@ async fn main() -> anyhow::Result<()> {
     let url = format!("http://{}", http.local_addr()?);
     let card: AgentCard = peers::card("Peer", &url, &grpc)?;
     let sender = HttpPushSender::new(Some(HttpPushSenderConfig { validate_urls: false, ..Default::default() }));
-    let handler = Arc::new(Handler(
-        DefaultRequestHandler::new(Agent::default(), InMemoryTaskStore::new())
-            .with_capabilities(card.capabilities.clone())
-            .with_extended_agent_card(peers::card("Extended", &url, &grpc)?)
-            .with_push_notifications(InMemoryPushConfigStore::new(), sender),
-    ));
+    let handler = DefaultRequestHandler::new(Agent::default(), InMemoryTaskStore::new())
+        .with_capabilities(card.capabilities.clone())
+        .with_extended_agent_card(peers::card("Extended", &url, &grpc)?);
+    let handler = Arc::new(Handler(match peers::is_benchmark() {
+        true => handler.with_push_config_store(InMemoryPushConfigStore::new()),
+        false => handler.with_push_notifications(InMemoryPushConfigStore::new(), sender),
+    }));
     let service =
         A2aServiceServer::with_interceptor(a2a_grpc::GrpcHandler::new(handler.clone()), |call: tonic::Request<()>| {
             is_known(call.metadata().as_ref())
@@ -151,14 +160,19 @@ async fn main() -> anyhow::Result<()> {
                 .ok_or_else(|| tonic::Status::unauthenticated("a token is needed"))
         });
     let incoming = tonic::transport::server::TcpIncoming::from(grpc).with_nodelay(Some(true));
-    tokio::spawn(tonic::transport::Server::builder().serve_with_incoming(service, incoming));
+    match peers::token() {
+        Some(_) => tokio::spawn(tonic::transport::Server::builder().serve_with_incoming(service, incoming)),
+        None => {
+            let service = A2aServiceServer::new(a2a_grpc::GrpcHandler::new(handler.clone()));
+            tokio::spawn(tonic::transport::Server::builder().serve_with_incoming(service, incoming))
+        }
+    };
     let guard = from_fn(async |request: axum::extract::Request, next: Next| {
         if is_known(request.headers()) { next.run(request).await } else { StatusCode::UNAUTHORIZED.into_response() }
     });
-    let app = a2a_server::jsonrpc::jsonrpc_router(handler.clone())
-        .merge(a2a_server::rest::rest_router(handler))
-        .layer(guard)
-        .merge(a2a_server::agent_card::agent_card_router(Arc::new(StaticAgentCard::new(card))));
+    let app = a2a_server::jsonrpc::jsonrpc_router(handler.clone()).merge(a2a_server::rest::rest_router(handler));
+    let app = if peers::token().is_some() { app.layer(guard) } else { app };
+    let app = app.merge(a2a_server::agent_card::agent_card_router(Arc::new(StaticAgentCard::new(card))));
     println!("{url}");
     Ok(axum::serve(http, app).await?)
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use a2a_protocol_server::{
     BearerTokenAuthInterceptor, CallContext, CombinedDispatcher, EventEmitter, GrpcConfig, GrpcDispatcher,
-    HttpPushSender, RequestHandlerBuilder, Server, ServerInterceptor, agent_executor,
+    HandlerLimits, HttpPushSender, RequestHandlerBuilder, Server, ServerInterceptor, TaskStoreConfig, agent_executor,
 };
 use a2a_protocol_types::error::{A2aError, A2aResult, ErrorCode};
 use a2a_protocol_types::{ContextId, Message, Part, StreamResponse, TaskState, TaskStatus, TaskStatusUpdateEvent};
@@ -64,6 +64,17 @@ impl ServerInterceptor for Raise {
     }
 }
 
+/// By default it takes 1,024 streams and 10,000 parts, keeps 10,000 tasks, and loses events past a queue of 256.
+fn roomy(builder: RequestHandlerBuilder) -> RequestHandlerBuilder {
+    let setting = |name: &str| std::env::var(name).ok()?.parse::<usize>().ok();
+    let limits = HandlerLimits::default().with_max_parts_per_artifact(1_000_000);
+    let mut builder = builder.with_max_concurrent_streams(100_000).with_handler_limits(limits);
+    if let Some(tasks) = setting("PEER_MAX_TASKS") {
+        builder = builder.with_task_store_config(TaskStoreConfig::default().with_max_capacity(Some(tasks)));
+    }
+    setting("PEER_QUEUE").into_iter().fold(builder, RequestHandlerBuilder::with_event_queue_capacity)
+}
+
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
     let (http, grpc) = (Server::bind(("127.0.0.1", peers::port("--port"))).await?, peers::listen("--grpc-port").await?);
@@ -71,8 +82,8 @@ async fn main() -> anyhow::Result<()> {
     let builder = RequestHandlerBuilder::new(Agent)
         .with_agent_card(peers::card("Peer", &url, &grpc)?)
         .with_extended_agent_card(peers::card("Extended", &url, &grpc)?)
-        .with_push_sender(HttpPushSender::new().allow_private_urls())
-        .with_interceptor(Raise);
+        .with_push_sender(HttpPushSender::new().allow_private_urls());
+    let builder = if peers::is_benchmark() { roomy(builder) } else { builder.with_interceptor(Raise) };
     let builder = match peers::token() {
         Some(token) => builder.with_interceptor(BearerTokenAuthInterceptor::new([token])),
         None => builder.allow_unauthenticated_extended_card(),
