@@ -24,7 +24,7 @@ mod well_known;
 
 pub use error::{Error, ErrorKind, Result};
 pub use generated::types::*;
-pub use json::{from_json, read_json};
+pub use json::{WriteJson, from_json, read_json};
 pub use limits::Limits;
 pub use model::{Binding, Parts, new_id};
 pub use service::{

@@ -2,9 +2,7 @@
 
 use std::fmt::Debug;
 
-use triwire_core::{Error, ErrorKind, Operation, Request, Response, Result, StreamResponse, from_json};
-
-use crate::write_json;
+use triwire_core::{Error, ErrorKind, Operation, Request, Response, Result, StreamResponse, WriteJson, from_json};
 
 /// Turns the messages of 1.0 into a binding's bytes, and back. With another codec, a binding speaks another version.
 pub trait Codec: Debug + Send + Sync {
@@ -28,7 +26,7 @@ pub struct ProtoJson;
 
 impl Codec for ProtoJson {
     fn write_request(&self, buffer: &mut Vec<u8>, request: &Request) -> Result<()> {
-        write_json(buffer, request);
+        request.write_json(buffer);
         Ok(())
     }
 
@@ -37,7 +35,7 @@ impl Codec for ProtoJson {
     }
 
     fn write_response(&self, buffer: &mut Vec<u8>, _: Operation, response: &Response) {
-        write_json(buffer, response);
+        response.write_json(buffer);
     }
 
     fn read_response(&self, operation: Operation, bytes: &[u8]) -> Result<Response> {
@@ -45,7 +43,7 @@ impl Codec for ProtoJson {
     }
 
     fn write_event(&self, buffer: &mut Vec<u8>, event: &StreamResponse) {
-        write_json(buffer, event);
+        event.write_json(buffer);
     }
 
     fn read_event(&self, bytes: &[u8]) -> Result<StreamResponse> {

@@ -4,22 +4,44 @@ use super::model::{Field, Message, Shape, Type};
 
 pub(super) fn generate(messages: &[Message]) -> String {
     let imports = "use serde::de::{IgnoredAny, MapAccess};
-        use serde::ser::SerializeStruct;
         use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
         use super::types::*;
-        use crate::json::{Base64, Bool, Enum, Int, Object, choose, read_object};\n\n";
-    messages.iter().fold(imports.into(), |source, message| source + &serialize(message) + &deserialize(message))
+        use crate::json::{Base64, Bool, Enum, Int, Object, Sink, choose, read_object, serialize_object};\n\n";
+    messages.iter().fold(imports.into(), |source, message| source + &implement(message))
 }
 
-fn serialize(Message { name, fields }: &Message) -> String {
-    let (count, writes) = (fields.len(), fields.iter().map(write_field).collect::<String>());
+fn implement(Message { name, fields }: &Message) -> String {
+    let (writes, reads): (String, String) = fields.iter().map(|field| (write_field(field), read_field(field))).unzip();
+    let count = fields.len();
     format!(
         "impl Serialize for {name} {{
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {{
-                let mut object = serializer.serialize_struct({name:?}, {count})?;
+                serialize_object(self, serializer)
+            }}
+        }}
+
+        impl<'de> Deserialize<'de> for {name} {{
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {{
+                read_object(deserializer)
+            }}
+        }}
+
+        impl Object for {name} {{
+            const NAME: &str = {name:?};
+            const FIELDS: usize = {count};
+
+            fn write_fields<S: Sink>(&self, object: &mut S) -> Result<(), S::Error> {{
                 {writes}
-                object.end()
+                Ok(())
+            }}
+
+            fn read_field<'de, A: MapAccess<'de>>(&mut self, key: &str, map: &mut A) -> Result<(), A::Error> {{
+                match key {{
+                    {reads}
+                    _ => {{ map.next_value::<IgnoredAny>()?; }}
+                }}
+                Ok(())
             }}
         }}\n\n"
     )
@@ -34,7 +56,7 @@ fn write_field(field: &Field) -> String {
             _ if place == "value" => place.into(),
             _ => format!("&{place}"),
         };
-        format!("object.serialize_field({json_name:?}, {value})?;")
+        format!("object.field({json_name:?}, {value})?;")
     };
     let (own, bound) = (write(&format!("self.{name}")), write("value"));
     match (&field.shape, &field.value) {
@@ -45,29 +67,6 @@ fn write_field(field: &Field) -> String {
         (Shape::Plain, Type::Int | Type::Enum(_)) => format!("if self.{name} != 0 {{ {own} }}"),
         _ => format!("if !self.{name}.is_empty() {{ {own} }}"),
     }
-}
-
-fn deserialize(Message { name, fields }: &Message) -> String {
-    let reads: String = fields.iter().map(read_field).collect();
-    format!(
-        "impl<'de> Deserialize<'de> for {name} {{
-            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {{
-                read_object(deserializer)
-            }}
-        }}
-
-        impl Object for {name} {{
-            const NAME: &str = {name:?};
-
-            fn read_field<'de, A: MapAccess<'de>>(&mut self, key: &str, map: &mut A) -> Result<(), A::Error> {{
-                match key {{
-                    {reads}
-                    _ => {{ map.next_value::<IgnoredAny>()?; }}
-                }}
-                Ok(())
-            }}
-        }}\n\n"
-    )
 }
 
 fn read_field(field: &Field) -> String {

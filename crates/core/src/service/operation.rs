@@ -16,7 +16,7 @@ use crate::{
     GetExtendedAgentCardRequest, GetTaskPushNotificationConfigRequest, GetTaskRequest,
     ListTaskPushNotificationConfigsRequest, ListTaskPushNotificationConfigsResponse, ListTasksRequest,
     ListTasksResponse, Result, SendMessageRequest, SendMessageResponse, StreamResponse, SubscribeToTaskRequest, Task,
-    TaskPushNotificationConfig, from_json, read_json,
+    TaskPushNotificationConfig, WriteJson, from_json, read_json,
 };
 
 /// One item of a stream.
@@ -87,6 +87,16 @@ macro_rules! responses {
                 match self {
                     $(Self::$variant(message) => message.encode_raw(buf),)*
                     Self::Stream(_) | Self::Empty(()) => {}
+                }
+            }
+        }
+
+        /// A stream has no JSON of its own.
+        impl WriteJson for Response {
+            fn write_json(&self, buffer: &mut Vec<u8>) {
+                match self {
+                    $(Self::$variant(message) => message.write_json(buffer),)*
+                    Self::Stream(_) | Self::Empty(()) => crate::Struct::default().write_json(buffer),
                 }
             }
         }
@@ -289,6 +299,14 @@ macro_rules! operations {
             pub fn write_protobuf(&self, buf: &mut impl BufMut) {
                 match self {
                     $(Self::$name(request) => request.encode_raw(buf),)*
+                }
+            }
+        }
+
+        impl WriteJson for Request {
+            fn write_json(&self, buffer: &mut Vec<u8>) {
+                match self {
+                    $(Self::$name(request) => request.write_json(buffer),)*
                 }
             }
         }

@@ -4,10 +4,10 @@ use std::time::{Duration, SystemTime};
 
 use jiff::SignedDuration;
 use jiff::civil::DateTime;
-use jiff::fmt::temporal::Pieces;
+use jiff::fmt::temporal::{DateTimePrinter, Pieces};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, WriteJson};
 
 const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 /// The years 1 to 9999, which are all that protobuf allows.
@@ -50,6 +50,15 @@ impl Timestamp {
         Self { seconds: offset.as_secs() - i64::from(nanos < 0), nanos: nanos.rem_euclid(1_000_000_000) }
     }
 
+    fn print(self, mut to: impl jiff::fmt::Write) -> Result<(), jiff::Error> {
+        let (seconds, nanos) = self.clamped();
+        let steps = [(0, 1_000_000_000), (3, 1_000_000), (6, 1000)];
+        let digits = steps.into_iter().find(|(_, step)| nanos % step == 0).map_or(9, |(digits, _)| digits);
+        let time = EPOCH + SignedDuration::new(seconds, nanos as i32);
+        DateTimePrinter::new().precision(Some(digits)).print_datetime(&time, &mut to)?;
+        to.write_str("Z")
+    }
+
     fn parse(text: &str) -> Option<Self> {
         let pieces = Pieces::parse(text).ok()?;
         let local = pieces.date().to_datetime(pieces.time().unwrap_or_default());
@@ -88,9 +97,13 @@ impl From<Timestamp> for SystemTime {
 
 impl fmt::Display for Timestamp {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (seconds, nanos) = self.clamped();
-        let digits = [0, 3, 6].into_iter().find(|digits| nanos % 10_u32.pow(9 - digits) == 0).unwrap_or(9) as usize;
-        write!(f, "{:.digits$}Z", EPOCH + SignedDuration::from_secs(seconds) + Duration::new(0, nanos))
+        self.print(jiff::fmt::StdFmtWrite(f)).map_err(|_| fmt::Error)
+    }
+}
+
+impl WriteJson for Timestamp {
+    fn write_json(&self, buffer: &mut Vec<u8>) {
+        crate::json::quoted(buffer, |buffer| self.print(buffer).expect("a buffer takes any text"));
     }
 }
 

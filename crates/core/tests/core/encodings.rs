@@ -7,7 +7,7 @@ use prost_reflect::{DescriptorPool, DynamicMessage, Kind, MessageDescriptor, Ser
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use triwire_core::{ErrorKind, Part, Task, from_json};
+use triwire_core::{ErrorKind, Part, Task, WriteJson, from_json};
 
 use crate::{arbitrary, check};
 
@@ -43,7 +43,7 @@ messages! {
     AuthorizationCodeOAuthFlow ClientCredentialsOAuthFlow ImplicitOAuthFlow PasswordOAuthFlow DeviceCodeOAuthFlow
 }
 
-fn agrees<T: prost::Message + Default + PartialEq + std::fmt::Debug + Serialize + DeserializeOwned>(
+fn agrees<T: prost::Message + Default + PartialEq + std::fmt::Debug + Serialize + DeserializeOwned + WriteJson>(
     descriptor: &MessageDescriptor,
 ) {
     check(48, arbitrary::message(descriptor), |input| {
@@ -54,7 +54,10 @@ fn agrees<T: prost::Message + Default + PartialEq + std::fmt::Debug + Serialize 
         assert_eq!(bytes.len(), ours.encoded_len());
         assert_eq!(json!(DynamicMessage::decode(descriptor.clone(), &*bytes).unwrap()), json!(theirs));
 
-        let written: Value = serde_json::from_str(&serde_json::to_string(&ours).unwrap()).unwrap();
+        let mut text = Vec::new();
+        ours.write_json(&mut text);
+        assert_eq!(String::from_utf8(text.clone()).unwrap(), serde_json::to_string(&ours).unwrap());
+        let written: Value = serde_json::from_slice(&text).unwrap();
         assert_eq!(doubles(written), with_required(json!(theirs), descriptor));
 
         let verbose =

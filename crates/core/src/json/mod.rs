@@ -1,5 +1,7 @@
 //! The parts of ProtoJSON that the generated code shares, and reading with errors that name the field.
 
+mod write;
+
 use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
@@ -10,6 +12,8 @@ use base64::engine::{DecodePaddingMode, GeneralPurposeConfig};
 use bytes::Bytes;
 use serde::de::{self, DeserializeOwned, MapAccess, Unexpected, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+pub use write::WriteJson;
+pub(crate) use write::{Sink, quoted, serialize_object};
 
 use crate::{Error, ErrorKind, Result, Role, TaskState, part};
 
@@ -41,9 +45,12 @@ pub fn read_json<'de, T: Deserialize<'de>, D: Deserializer<'de>>(source: D) -> R
     })
 }
 
-/// A message that is read one JSON field at a time.
+/// A message that is read and written one JSON field at a time.
 pub(crate) trait Object: Default {
     const NAME: &str;
+    const FIELDS: usize;
+
+    fn write_fields<S: Sink>(&self, object: &mut S) -> Result<(), S::Error>;
 
     fn read_field<'de, A: MapAccess<'de>>(&mut self, key: &str, map: &mut A) -> Result<(), A::Error>;
 }
