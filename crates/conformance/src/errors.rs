@@ -4,8 +4,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use http::Method;
 use triwire_core::{
-    AgentCard, Binding, CallContext, Error, ErrorKind, GetExtendedAgentCardRequest, ListTaskPushNotificationConfigsRequest,
-    Request, SendMessageRequest, ServiceParameters, TaskState, new_id,
+    AgentCard, Binding, CallContext, Error, ErrorKind, GetExtendedAgentCardRequest,
+    ListTaskPushNotificationConfigsRequest, Request, SendMessageRequest, ServiceParameters, TaskState, new_id,
 };
 use triwire_http::client::{HttpRequest, parse_url};
 

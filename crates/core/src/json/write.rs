@@ -89,7 +89,11 @@ impl WriteJson for str {
     fn write_json(&self, buffer: &mut Vec<u8>) {
         // With no early exit, this is compiled to vector instructions.
         let special = self.bytes().fold(false, |found, byte| found | (byte < b' ') | (byte == b'"') | (byte == b'\\'));
-        if special { by_serde(buffer, self) } else { quoted(buffer, |buffer| buffer.extend_from_slice(self.as_bytes())) }
+        if special {
+            by_serde(buffer, self)
+        } else {
+            quoted(buffer, |buffer| buffer.extend_from_slice(self.as_bytes()))
+        }
     }
 }
 

@@ -134,6 +134,13 @@ async fn long_ids_with_nul_come_back_unchanged() {
     let config = replica.create_push_config(webhook.config().with_task_id(&task.id).with_id(&id)).await.unwrap();
     let listed = replica.list_tasks(ListTasksRequest::new().with_context_id(&id)).await.unwrap().tasks;
     assert!(config.id == id && listed[0].context_id == id && listed[0].history[0].message_id == id);
-    assert!(replica.list_push_configs(&task.id).await.unwrap().configs == [config]);
+    assert!(
+        replica
+            .list_push_configs(triwire::ListTaskPushNotificationConfigsRequest::new(&task.id))
+            .await
+            .unwrap()
+            .configs
+            == [config]
+    );
     assert_eq!(replica.get_task(&id).await.unwrap_err().kind(), ErrorKind::TaskNotFound);
 }
