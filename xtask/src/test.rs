@@ -12,7 +12,7 @@ pub(crate) fn run(filter: Option<&str>) -> Result<()> {
     let (names, reasons): (Vec<_>, Vec<_>) = skipped().into_iter().unzip();
     ensure!(names.is_empty() || std::env::var_os("CI").is_none(), "CI may skip nothing: {}", reasons.join("; "));
     let mut test = Command::new(env!("CARGO"));
-    test.args(["test", "--workspace", "--all-features", "--locked"]).args(filter).arg("--");
+    test.args(["test", "--workspace", "--all-features", "--locked", "--no-fail-fast"]).args(filter).arg("--");
     let passed = shell::run(test.args(names.iter().map(|name| format!("--skip={name}"))));
     for (name, reason) in names.iter().zip(reasons) {
         eprintln!("Skipped the tests with `{name}` in their names: {reason}.");

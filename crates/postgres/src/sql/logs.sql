@@ -7,8 +7,8 @@ RETURN ARRAY[t.length, t.state, t.epoch, t.size, t.activity];
 -- Tells the replicas which logs have grown: each line is a position and the id of the task that went past it.
 CREATE FUNCTION announce(sender bigint, lines text[]) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    FOR first IN 1..cardinality(lines) BY 64 LOOP
-        PERFORM pg_notify(current_schema, array_to_string(sender::text || lines[first:first + 63], E'\n'));
+    FOR line IN 1..cardinality(lines) BY 64 LOOP
+        PERFORM pg_notify(current_schema, array_to_string(sender::text || lines[line:line + 63], E'\n'));
     END LOOP;
 END $$;
 
