@@ -49,6 +49,8 @@ services:
       - 127.0.0.1:8080:8080
     volumes:
       - ./nginx.conf:/etc/nginx/nginx.conf:ro
+    ulimits:
+      nofile: 16384
     restart: unless-stopped
     depends_on: [agent]
 
