@@ -1,6 +1,8 @@
 //! Ports, and any routes on one of their own.
 
 use std::net::SocketAddr;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use tokio_util::task::AbortOnDropHandle;
 
@@ -26,6 +28,9 @@ impl Site {
 /// A free port for a server that will restart. It is below the range from which the system picks ports, so nothing
 /// takes it by chance while that server is down.
 pub fn steady_port() -> u16 {
-    let mut ports = std::iter::repeat_with(|| fastrand::u16(20_000..32_000)).take(1000);
+    // Counted, so that no two tests of a process get the same.
+    static NEXT: LazyLock<AtomicU32> = LazyLock::new(|| AtomicU32::new(fastrand::u32(..12_000)));
+    let next = || 20_000 + (NEXT.fetch_add(1, Ordering::Relaxed) % 12_000) as u16;
+    let mut ports = std::iter::repeat_with(next).take(1000);
     ports.find(|&port| std::net::TcpListener::bind(("127.0.0.1", port)).is_ok()).expect("a free port")
 }

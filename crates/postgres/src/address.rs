@@ -57,6 +57,7 @@ impl Address {
         }
         // Naming whom to trust means nothing if the server may decline TLS.
         if trust != Trust::Anybody {
+            passed_on.retain(|pair| *pair != "sslmode=prefer");
             passed_on.insert(0, "sslmode=require");
         }
         let user = user.map(|user| format!("{user}@")).unwrap_or_default();

@@ -19,6 +19,7 @@ mod tls;
 mod writer;
 
 use std::fmt;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use address::Address;
@@ -177,6 +178,10 @@ impl Store for PostgresStore {
 
     async fn count(&self) -> StoreResult<Vec<(TaskState, u64)>> {
         read::counts(&self.db).await
+    }
+
+    fn is_writable(&self) -> bool {
+        !self.writer.outlet.is_failing.load(Ordering::Relaxed)
     }
 
     fn commit_times(&self) -> Option<&Histogram> {

@@ -54,7 +54,7 @@ async fn a_caller_of_the_old_protocol_is_offered_only_what_reaches_its_agent() {
 
 #[tokio::test]
 async fn each_card_is_signed() {
-    let key = SigningKey::from_pem(rcgen::KeyPair::generate().unwrap().serialize_pem()).unwrap();
+    let key = SigningKey::generate().unwrap();
     let first = Setup::default().demo_with(|server| with_shouter(server).sign_card(key)).await;
     let keys = triwire::Keys::at(&(first.url() + "/.well-known/jwks.json")).unwrap();
     let second = ClientFactory::new().verify_cards(keys).connect(&(first.url() + "/loud")).await.unwrap();

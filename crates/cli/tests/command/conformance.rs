@@ -50,7 +50,7 @@ const FAULTS: &[(Check, Fault)] = &[
     (Check::CancelFinished, (":cancel", "TASK_NOT_CANCELABLE", "UNSUPPORTED_OPERATION")),
     (Check::SendToFinished, ("\"SendMessage\"", "-32004", "-32602")),
     (Check::SubscribeToFinished, ("SubscribeToTask", "-32004", "-32602")),
-    (Check::WrongContext, ("\"SendMessage\"", "\"error\":", "\"result\":")),
+    (Check::WrongContext, ("\"SendMessage\"", "\"error\":", r#""result":{"task":{"id":"t"}},"was":"#)),
     (Check::Validation, ("\"SendMessage\"", "-32602", "-32603")),
     (Check::Version, ("\"GetTask\"", "-32009", "-32600")),
     (Check::ParseError, ("not json", "-32700", "-32600")),
@@ -123,7 +123,7 @@ async fn a_triwire_server_passes_whatever_it_answers_and_is_left_with_no_open_ta
 async fn the_command_reports_in_three_formats_and_exits_1_on_a_broken_must() {
     assert_eq!(
         field(&call(&demo().await, &["conformance"]).await.text(), "Result"),
-        "67 passed, 0 skipped, 0 warned, 0 failed"
+        "70 passed, 0 skipped, 0 warned, 0 failed"
     );
     run(&["conformance", "-a", &tampered((CARD, "etag", "")).await.url]).await.exited(0);
 

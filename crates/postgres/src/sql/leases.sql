@@ -25,7 +25,7 @@ END $$;
 
 CREATE FUNCTION begin_lease(me bigint, lease_ms bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    INSERT INTO replicas VALUES (me, now(), now() + lease_ms * interval '1 ms', pg_postmaster_start_time());
+    INSERT INTO replicas VALUES (me, now(), now() + lease_ms * interval '1 ms', now());
 END $$;
 
 CREATE FUNCTION end_lease(replica bigint) RETURNS void LANGUAGE plpgsql AS $$

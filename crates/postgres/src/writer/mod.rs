@@ -5,7 +5,7 @@ mod change;
 mod replica;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 use std::time::Duration;
 
 use change::Job;
@@ -46,6 +46,8 @@ pub(crate) struct Outlet {
     pub(crate) work_may_be_due: Notify,
     /// An append of our own may have been stored without its watchers being told.
     pub(crate) missed_news: Notify,
+    /// The writer's latest statement failed. It makes one at each beat.
+    pub(crate) is_failing: AtomicBool,
     /// The number of the latest handler, and the work that was claimed for it.
     work: Mutex<(u64, Vec<Work>)>,
     work_is_claimed: Notify,

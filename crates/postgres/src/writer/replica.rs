@@ -78,7 +78,9 @@ impl Replica {
             while let Some(command) = first.take().or_else(|| commands.try_recv().ok()) {
                 self.obey(command, &mut jobs).await;
             }
-            if let Err(failure) = self.step(&mut jobs).await {
+            let stepped = self.step(&mut jobs).await;
+            self.outlet.is_failing.store(stepped.is_err(), Ordering::Relaxed);
+            if let Err(failure) = stepped {
                 tracing::debug!(%failure, "a statement failed");
                 (self.renew_at, self.claim_at) = (Instant::now() + RETRY, Instant::now() + RETRY);
                 jobs.drain(..).for_each(|job| job.answer(Err(StoreError::failed(failure.to_string()))));

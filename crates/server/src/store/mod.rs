@@ -105,6 +105,11 @@ pub trait Store: Send + Sync + 'static {
     /// How many tasks of all scopes are in each state, for metrics. A state that has none may be left out.
     async fn count(&self) -> StoreResult<Vec<(TaskState, u64)>>;
 
+    /// False while it is known that writes fail, though reads may work.
+    fn is_writable(&self) -> bool {
+        true
+    }
+
     /// How long its commits have taken, if it makes any.
     fn commit_times(&self) -> Option<&Histogram> {
         None

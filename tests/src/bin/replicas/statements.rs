@@ -36,6 +36,7 @@ impl Statements {
             }
             Ok(())
         };
+        self.quiet().await?;
         let Cost { seconds, upkeep, work, work_millis } = self.cost(try_join_all((0..callers).map(caller))).await?;
         println!(
             "| Echoes, {callers} at a time | {:.0} a second; each {:.2} transactions and {:.2} ms in statements \
@@ -85,12 +86,7 @@ impl Statements {
             anyhow::Ok((clients[number / 100].subscribe(&task.id).await?, task.id))
         };
         let streams: Vec<_> = stream::iter(0..subscribers).map(subscribe).buffer_unordered(64).try_collect().await?;
-        // The news of the last tasks may still be on its way to the replica that now watches them.
-        for _ in 0..10 {
-            if self.cost_of_waiting(Duration::from_millis(500)).await?.work == 0 {
-                break;
-            }
-        }
+        self.quiet().await?;
         idle(subscribers).await?;
 
         let still_listens = async |(stream, id): (triwire::TaskStream, String)| {
@@ -100,6 +96,16 @@ impl Statements {
             Ok(())
         };
         stream::iter(streams).map(Ok).try_for_each_concurrent(64, still_listens).await
+    }
+
+    /// The news of earlier work may still be on its way to the replicas.
+    async fn quiet(&self) -> Result<()> {
+        for _ in 0..10 {
+            if self.cost_of_waiting(Duration::from_millis(500)).await?.work == 0 {
+                break;
+            }
+        }
+        Ok(())
     }
 
     async fn cost_of_waiting(&self, time: Duration) -> Result<Cost> {

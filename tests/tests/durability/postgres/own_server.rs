@@ -52,6 +52,20 @@ async fn when_the_database_restarts_calls_fail_retryably_and_then_all_carries_on
     assert_eq!(b.send("hello").await.unwrap().text(), "done");
 }
 
+#[tokio::test]
+async fn a_replica_is_not_ready_while_its_database_is_read_only() {
+    let database = Postgres::with(QUICK);
+    let (replica, client) = (Replica::start(demo(), &database.url(), &["--lease=1s"]).await, database.connect().await);
+    let readyz = replica.running().url() + "/readyz";
+    client.batch_execute("SET default_transaction_read_only = off").await.unwrap();
+    for (read_only, status) in [("on", 503), ("off", 200)] {
+        client.batch_execute(&format!("ALTER SYSTEM SET default_transaction_read_only = {read_only}")).await.unwrap();
+        client.batch_execute("SELECT pg_reload_conf()").await.unwrap();
+        eventually("it says so", async || (reqwest::get(&readyz).await.unwrap().status() == status).then_some(()))
+            .await;
+    }
+}
+
 /// Passes bytes on, but once `loses` is set, hangs up in place of the answer to the next append.
 async fn relay(mut replica: UnixStream, mut database: UnixStream, loses: Arc<AtomicBool>) -> std::io::Result<()> {
     let (mut asked, mut answered, mut is_lost) = (vec![0; 65_536], vec![0; 65_536], false);
@@ -117,6 +131,7 @@ async fn tls_a_password_and_one_empty_schema_are_enough() {
     for (url, words) in [
         (trusting("other.pem"), "UnknownIssuer"),
         (trusting("ours.pem").replace("@127.0.0.1", "@localhost") + "&hostaddr=127.0.0.1", "not valid for name"),
+        (format!("{}&sslrootcert=system&sslmode=prefer", database.url()), "TLS"),
         (url("sslmode=disable"), "pg_hba.conf"),
         (url("").replace("p%40ss", "wrong"), "password"),
         (url("schema=another"), "permission denied"),

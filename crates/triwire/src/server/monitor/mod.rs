@@ -98,6 +98,9 @@ impl Monitor {
         if self.is_draining() {
             return Err("draining");
         }
+        if !self.handler.store().is_writable() {
+            return Err("the store takes no writes");
+        }
         // No task has this id, so a store that works says so.
         let key = TaskKey::new(Scope::new("", ""), "readiness");
         let asking = async {
