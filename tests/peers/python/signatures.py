@@ -11,7 +11,9 @@ from jwt import PyJWK
 job = json.load(sys.stdin.buffer)
 card = ParseDict(job["card"], AgentCard(), ignore_unknown_fields=True)
 if "privateKey" in job:
-    sign = create_agent_card_signer(job["privateKey"], {"alg": job["alg"], "kid": job["kid"], "typ": "JOSE", "jku": None})
+    sign = create_agent_card_signer(
+        job["privateKey"], {"alg": job["alg"], "kid": job["kid"], "typ": "JOSE", "jku": None}
+    )
     sys.stdout.write(MessageToJson(sign(card)))
 else:
     create_signature_verifier(lambda _kid, _jku: PyJWK(job["jwk"]), [job["jwk"]["alg"]])(card)

@@ -193,12 +193,12 @@ impl Replica {
 
     async fn append(&mut self, queue: &mut VecDeque<Box<Job>>) -> Result<(), Failure> {
         let mut bytes = 0;
-        let fits = |job: &&Box<Job>| {
+        let fits = |size: &usize| {
             let earlier = bytes;
-            bytes += job.append.size;
+            bytes += size;
             earlier < MOST_BYTES
         };
-        let count = queue.iter().take(MOST_JOBS).take_while(fits).count();
+        let count = queue.iter().take(MOST_JOBS).map(|job| job.append.size).take_while(fits).count();
         // Replicas that lock tasks in one order cannot deadlock.
         let jobs = &mut queue.make_contiguous()[..count];
         jobs.sort_by(|a, b| a.append.key.id.cmp(&b.append.key.id));
