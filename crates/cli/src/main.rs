@@ -18,7 +18,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
-use commands::{auth, card, chat, config, conformance, mcp, send, serve, task, webhook};
+use commands::{auth, card, chat, config, conformance, inspect, mcp, send, serve, task, webhook};
 use failure::Failure;
 use settings::Settings;
 use tracing_subscriber::EnvFilter;
@@ -45,6 +45,8 @@ enum Command {
     Send(send::Send),
     /// Talk with an agent, one line at a time
     Chat(chat::Chat),
+    /// Try an agent in the browser, and see its card, tasks and wire traffic
+    Inspect(inspect::Inspect),
     /// Read or sign an agent's card
     #[command(subcommand)]
     Card(card::Card),
@@ -118,6 +120,7 @@ fn run(command: Command, matches: &ArgMatches, settings: &Settings) -> Result<()
         match command {
             Command::Send(send) => send.run(own_matches).await,
             Command::Chat(chat) => chat.run().await,
+            Command::Inspect(inspect) => inspect.run().await,
             Command::Card(card) => card.run().await,
             Command::Task(task) => task.run().await,
             Command::Serve(serve) => serve.run(own_matches).await,

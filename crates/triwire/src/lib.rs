@@ -23,8 +23,8 @@
 //! ```
 //!
 //! The features `server` and `client` are both on by default. `sqlite` adds the store that survives a
-//! restart, `postgres` the one that replicas share, `otlp` the export of traces, `google` Google's Application
-//! Default Credentials, and `store-contract` the tests for a store of your own.
+//! restart, `postgres` the one that replicas share, `otlp` the export of traces, `inspector` a page for trying an
+//! agent, `google` Google's Application Default Credentials, and `store-contract` the tests for a store of your own.
 
 /// The README's programs compile.
 #[cfg(doctest)]
@@ -39,6 +39,8 @@ mod server;
 #[cfg(feature = "server")]
 pub use receiver::{PushEndpoint, PushReceiver};
 pub use serde_json::json;
+#[cfg(feature = "inspector")]
+pub use server::RunningInspector;
 #[cfg(feature = "server")]
 pub use server::{
     GrpcService, LogFormat, MonitoringOptions, Mounted, Running, SecurityOptions, Server, ServerOptions, StoreOption,
@@ -48,6 +50,8 @@ pub use triwire_auth::*;
 #[cfg(feature = "client")]
 pub use triwire_client::*;
 pub use triwire_core::*;
+#[cfg(feature = "inspector")]
+pub use triwire_inspector::Inspector;
 #[cfg(feature = "postgres")]
 pub use triwire_postgres::PostgresStore;
 #[cfg(feature = "server")]

@@ -165,7 +165,7 @@ pub(crate) fn read_card_file(path: &Path) -> Result<FoundCard, Error> {
     Ok(found)
 }
 
-pub(super) fn card_file(reference: &str) -> Option<PathBuf> {
+pub(crate) fn card_file(reference: &str) -> Option<PathBuf> {
     if reference.contains("://") {
         return url::Url::parse(reference).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok();
     }

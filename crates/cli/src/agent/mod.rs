@@ -9,7 +9,7 @@ mod waiting;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-pub(crate) use calling::{CallOptions, find_card, read_card_file};
+pub(crate) use calling::{CallOptions, card_file, find_card, read_card_file};
 use clap::Args;
 pub(crate) use logins::Slot;
 use triwire::{Client, Error, ErrorKind, FoundCard};

@@ -5,6 +5,7 @@ pub(crate) mod card;
 pub(crate) mod chat;
 pub(crate) mod config;
 pub(crate) mod conformance;
+pub(crate) mod inspect;
 pub(crate) mod mcp;
 pub(crate) mod send;
 pub(crate) mod serve;

@@ -32,6 +32,10 @@ pub(super) struct Kept {
 }
 
 impl Cache {
+    pub(crate) fn clear(&self) {
+        self.0.lock().clear();
+    }
+
     pub(super) fn get(&self, url: &Url, parameters: &ServiceParameters) -> Option<Kept> {
         self.0.lock().get(url).filter(|kept| kept.parameters == *parameters).cloned()
     }

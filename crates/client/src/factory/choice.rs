@@ -60,8 +60,9 @@ impl ClientFactory {
         let address = self.endpoint.clone().map_or_else(|| card::usable(&interface.url, card_url), Ok);
         let interface = interface.clone().with_url(address.map_err(blame_card)?);
         let at = Endpoint { url: &interface.url, card_url, http: &self.http };
-        let headers = self.settings.parameters.headers();
-        if self.credentials.is_empty() && !CREDENTIAL_HEADERS.iter().any(|name| headers.contains_key(*name)) {
+        let mut headers = self.settings.parameters.headers().iter();
+        let has_secret = headers.any(|(name, value)| value.is_sensitive() || CREDENTIAL_HEADERS.contains(&name.as_str()));
+        if self.credentials.is_empty() && !has_secret {
             return transport.open(at).map_err(blame_card).map(|service| (interface, service));
         }
         let url = at.full_url().map_err(blame_card)?;

@@ -86,6 +86,12 @@ impl ClientFactory {
         self
     }
 
+    /// Sends these service parameters as well. A value that is marked sensitive goes only where credentials may.
+    pub fn more_parameters(mut self, parameters: ServiceParameters) -> Self {
+        self.settings.parameters.headers_mut().extend(http::HeaderMap::from(parameters));
+        self
+    }
+
     /// Tries this long to get a broken stream back; see [`Client::with_patience`].
     pub fn patience(mut self, patience: Duration) -> Self {
         self.settings.patience = patience;
@@ -162,6 +168,16 @@ impl ClientFactory {
     pub fn endpoint(mut self, url: impl Into<String>) -> Self {
         self.endpoint = Some(url.into());
         self
+    }
+
+    /// Sends through this client, in place of the one that the settings for TLS and limits have made so far.
+    pub fn with_http(self, http: HttpClient) -> Self {
+        Self { http, ..self }
+    }
+
+    /// Drops the cards that it and its clones have kept, so that each is fetched again.
+    pub fn forget_cards(&self) {
+        self.cards.clear();
     }
 
     /// The pool of connections that its clients share.

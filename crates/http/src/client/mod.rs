@@ -1,5 +1,6 @@
 //! The calling side: one HTTP client for every binding, gRPC too, so that all share their TLS and proxy settings.
 
+mod in_process;
 mod reply;
 mod sse;
 mod wiretap;
@@ -7,7 +8,9 @@ mod wiretap;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Method, header};
+use in_process::InProcess;
 pub use reply::HttpReply;
 pub use reqwest::Url;
 use reqwest::redirect::{Attempt, Policy};
@@ -29,6 +32,7 @@ pub struct HttpClient {
     limits: Limits,
     tls: Arc<Tls>,
     wiretap: Option<Wiretap>,
+    in_process: Option<InProcess>,
     /// Made on first use, by `[uses TLS][needs HTTP/2]`: plain HTTP then loads no certificates and needs none.
     pools: Arc<[[OnceLock<Result<reqwest::Client>>; 2]; 2]>,
 }
@@ -87,6 +91,15 @@ impl HttpClient {
     /// A client with the default limits.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// A client that opens no connection: this function answers each request, whatever its address.
+    pub fn in_process<F, B>(answer: impl Fn(http::Request<Bytes>) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<http::Response<B>>> + Send + 'static,
+        B: http_body::Body<Data = Bytes, Error: Into<Box<dyn std::error::Error + Send + Sync>>> + Send + Unpin + 'static,
+    {
+        Self { in_process: Some(InProcess::new(answer)), ..Self::default() }
     }
 
     /// Changes the limits on replies and streams.
@@ -148,16 +161,19 @@ impl HttpClient {
         let HttpRequest { inner: request, binding } = request;
         let needs_http2 = binding == Some(Binding::Grpc);
         let place = |url: &Url| binding.map_or_else(|| shown(url), |binding| format!("{} ({binding})", shown(url)));
+        let reply = |url, response| {
+            let response = self.wiretap.iter().fold(response, |response, tap| tap.reply(response, binding));
+            HttpReply::new(response, url, self.limits)
+        };
+        self.wiretap.iter().for_each(|tap| tap.request(&request, binding));
+        if let Some(server) = &self.in_process {
+            return Ok(reply(place(request.url()), server.answer(request).await?));
+        }
         let tls = request.url().scheme() == "https";
         let pool = &self.pools[usize::from(tls)][usize::from(needs_http2)];
         let pool = pool.get_or_init(|| new_pool(tls.then_some(&self.tls), needs_http2));
-        self.wiretap.iter().for_each(|tap| tap.request(&request, binding));
         match pool.as_ref().map_err(Error::clone)?.execute(request).await {
-            Ok(response) => {
-                let url = place(response.url());
-                let response = self.wiretap.iter().fold(response, |response, tap| tap.reply(response, binding));
-                Ok(HttpReply::new(response, url, self.limits))
-            }
+            Ok(response) => Ok(reply(place(response.url()), response)),
             Err(error) => {
                 let what = format!("no answer from {}", error.url().map(place).unwrap_or_default());
                 let unsent = error.is_connect();

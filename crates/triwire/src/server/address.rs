@@ -41,6 +41,8 @@ pub(super) struct Addresses {
     pub(super) tls: bool,
     /// Whether `/metrics` has a port of its own.
     pub(super) metrics_apart: bool,
+    /// Where the inspector is, if it is served.
+    pub(super) inspector: Option<String>,
     public: Option<Base>,
     public_grpc: Option<String>,
     grpc_port: Option<u16>,
@@ -99,7 +101,8 @@ impl Addresses {
         let (grpc_port, trusted_proxies) = (options.grpc_port, options.trusted_proxy.clone());
         let v03 = options.no_v03 != Some(true);
         let (public, metrics_apart) = (public.transpose()?, options.monitoring.metrics_port.is_some());
-        Ok(Self { paths, bindings, v03, tls, metrics_apart, public, public_grpc, grpc_port, trusted_proxies })
+        let inspector = (options.inspector == Some(true)).then(|| format!("{}/inspector", paths.card));
+        Ok(Self { paths, bindings, v03, tls, metrics_apart, inspector, public, public_grpc, grpc_port, trusted_proxies })
     }
 
     /// The address that every card gives, if no request can change it.

@@ -59,6 +59,11 @@ impl Front {
         if let Some(Err(error)) = self.guards.hosts.as_ref().map(|hosts| hosts.check(&request)) {
             return ready(self.turn_away(self.binding(&request), request, &error));
         }
+        // Before CORS, since an origin that may call the agent may not use its inspector.
+        #[cfg(feature = "inspector")]
+        if let Some(route) = super::inspector::route(&self, &request) {
+            return Box::pin(super::inspector::visit(self, route, request, ends.clone()));
+        }
         let Some(cors) = self.guards.cors.clone() else { return self.route(request, ends) };
         let ends = ends.clone();
         let route = move |request: http::Request<B>| self.clone().route(request, &ends).map(Ok::<_, Infallible>);
@@ -76,7 +81,7 @@ impl Front {
     }
 
     /// Only what is published and health are answered without credentials; every binding is behind the gate.
-    fn route(self: Arc<Self>, request: http::Request<impl RequestBody>, ends: &Ends) -> Answer {
+    pub(super) fn route(self: Arc<Self>, request: http::Request<impl RequestBody>, ends: &Ends) -> Answer {
         match self.binding(&request) {
             Some(binding) if self.guards.gate.is_some() => {
                 Box::pin(self.authenticate(Some(binding), request, ends.clone()))

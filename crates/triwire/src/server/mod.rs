@@ -5,6 +5,8 @@ mod browser;
 mod callers;
 mod card;
 mod front;
+#[cfg(feature = "inspector")]
+mod inspector;
 pub(crate) mod listener;
 mod monitor;
 mod mount;
@@ -20,6 +22,8 @@ use std::time::Duration;
 
 use address::{Addresses, Paths};
 use front::Front;
+#[cfg(feature = "inspector")]
+pub use inspector::RunningInspector;
 pub use mount::{GrpcService, Mounted};
 pub use options::{LogFormat, MonitoringOptions, SecurityOptions, ServerOptions, StoreOption};
 use running::Ports;
@@ -45,6 +49,7 @@ pub struct Server {
     options: ServerOptions,
     paths: Paths,
     security: Security,
+    inspector: bool,
 }
 
 macro_rules! handler_settings {
@@ -65,6 +70,7 @@ impl Server {
             options: ServerOptions::default(),
             paths: Paths::default(),
             security: Security::default(),
+            inspector: false,
         }
     }
 
@@ -117,6 +123,12 @@ impl Server {
     pub fn allow_origin(mut self, origin: impl Into<String>) -> Self {
         self.security.cors_origins.push(origin.into());
         self
+    }
+
+    /// Serves a page at `/inspector` on which to try this agent. Its visitors need the same credentials as any caller.
+    #[cfg(feature = "inspector")]
+    pub fn inspector(self) -> Self {
+        Self { inspector: true, ..self }
     }
 
     /// See [`HandlerBuilder::tenant`].
@@ -193,6 +205,9 @@ impl Server {
 
     fn resolve(&mut self) -> Result<()> {
         self.options = std::mem::take(&mut self.options).resolved()?;
+        if *self.options.inspector.get_or_insert(self.inspector) && !cfg!(feature = "inspector") {
+            return Err(Error::setup("--inspector: this program was built without triwire's feature `inspector`"));
+        }
         self.options.security.add_to(&mut self.security, &self.options.trusted_proxy)
     }
 

@@ -48,7 +48,7 @@ impl Mounted {
         Self { front: Arc::new(front), stopping }
     }
 
-    /// Routes to merge into your router: the JSON bindings under the prefix, the card and gRPC at the root.
+    /// Routes to merge into your router: the JSON bindings and any inspector under the prefix, the card and gRPC at the root.
     /// It has no fallback, and claims no other path.
     ///
     /// Forwarded headers count only if your server gives `ConnectInfo<SocketAddr>`.
@@ -76,6 +76,8 @@ impl Mounted {
         routes.extend(in_v03(Binding::Grpc).then(|| format!("/{}/{{method}}", triwire_v03::SERVICE_NAME)));
         let service = self.grpc_service();
         let router = routes.iter().fold(Router::new(), |router, route| router.route_service(route, service.clone()));
+        #[cfg(feature = "inspector")]
+        let router = super::inspector::paths(addresses).fold(router, |to, path| to.route_service(&path, service.clone()));
         // Only POST and its preflight, which leaves the application its pages.
         let post = on_service(MethodFilter::POST.or(MethodFilter::OPTIONS), service);
         let posts = posts.into_iter().flat_map(|path| [format!("{path}/"), path]).filter(|path| !path.is_empty());

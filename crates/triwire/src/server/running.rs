@@ -139,6 +139,9 @@ impl fmt::Display for Running {
             let url = self.base().url(&format!("/{tenant}{}", CARD_PATHS[0]));
             write!(f, "\n  {:<10} {url} ({})", "Tenant", self.handler().card_of(tenant).name)?;
         }
+        if let Some(path) = &self.front.addresses.inspector {
+            write!(f, "\n  {:<10} {}", "Inspector", self.base().url(path))?;
+        }
         self.metrics.iter().try_for_each(|_| write!(f, "\n  {:<10} {}", "Metrics", self.metrics_url()))
     }
 }

@@ -76,7 +76,7 @@ impl Serve {
 
 pub(crate) async fn demo(options: ServerOptions) -> Result<(), Failure> {
     let telemetry = Telemetry::install(&options)?;
-    announce(Server::new(Demo::card(), Demo).options(options), telemetry).await
+    announce(Server::new(Demo::card(), Demo).inspector().options(options), telemetry).await
 }
 
 async fn announce(server: Server, telemetry: Telemetry) -> Result<(), Failure> {

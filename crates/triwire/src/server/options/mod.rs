@@ -66,6 +66,11 @@ options! {
         #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
         pub no_v03: Option<bool>,
 
+        /// Serve a page at /inspector on which to try the agent (default: only demo-server does)
+        #[arg(long, env = "TRIWIRE_INSPECTOR", value_parser = BoolishValueParser::new())]
+        #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
+        pub inspector: Option<bool>,
+
         /// Also serve gRPC on a port of its own, and advertise that
         #[arg(long, env = "TRIWIRE_GRPC_PORT", value_name = "PORT")]
         pub grpc_port: Option<u16>,

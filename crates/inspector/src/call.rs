@@ -1,0 +1,49 @@
+//! One operation, on the interface that the page chose from the card.
+
+use futures_util::{StreamExt, TryStreamExt};
+use http::HeaderMap;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use triwire_core::{CallContext, Error, ErrorKind, Operation, Response, Service};
+
+use crate::Inspector;
+use crate::credentials::Typed;
+use crate::lines::{Line, Lines, Tap};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Ask {
+    /// A place in the card's list, so that the page never names an address.
+    #[serde(default)]
+    interface: usize,
+    method: String,
+    params: Box<RawValue>,
+    #[serde(default)]
+    credentials: Typed,
+}
+
+pub(crate) fn perform(inspector: Inspector, visit: HeaderMap, ask: Ask, tap: Tap) -> Lines {
+    let lines = async_stream::try_stream! {
+        let unknown = || Error::new(ErrorKind::MethodNotFound, format!("{:?} is not an operation", ask.method));
+        let operation = Operation::from_name(&ask.method).ok_or_else(unknown)?;
+        let request = operation.request_from_json(ask.params.get().as_bytes())?;
+
+        let factory = ask.credentials.add_headers(inspector.factory.clone(), &visit)?;
+        let mut found = inspector.find_card(&factory).await?;
+        let gone = || Error::new(ErrorKind::InvalidCard, "the card has no such interface; fetch it again");
+        let chosen = found.card.supported_interfaces.get(ask.interface).cloned().ok_or_else(gone)?;
+        let factory = ask.credentials.add_keys(factory.prefer([&chosen.protocol_binding]), &mut found.card)?;
+        // With only one, a fault is shown and not passed over.
+        found.card.supported_interfaces = vec![chosen];
+
+        match tap.on(factory).client(found)?.call(CallContext::default(), request).await?.response {
+            Response::Stream(mut events) => {
+                while let Some(event) = events.try_next().await? {
+                    yield Line::Event(event.response);
+                }
+            }
+            response => yield Line::Result(response),
+        }
+    };
+    lines.boxed()
+}

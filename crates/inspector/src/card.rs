@@ -1,0 +1,74 @@
+//! The card, with what is wrong with it and who signed it.
+
+use futures_util::{StreamExt, stream};
+use http::HeaderMap;
+use serde::{Deserialize, Serialize};
+use triwire_client::{FoundCard, HttpClient, Keys, TrustStore};
+use triwire_conformance::{Finding, check_card};
+use triwire_core::AgentCard;
+
+use crate::Inspector;
+use crate::credentials::Typed;
+use crate::lines::{Line, Lines, Tap};
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Ask {
+    /// Public keys to check the signature with. Never their address, which would let the page aim a request.
+    keys: Option<String>,
+    credentials: Typed,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Description {
+    card: AgentCard,
+    received: Option<String>,
+    findings: Vec<Finding>,
+    signature: Signature,
+    /// The place of the interface that a client would choose.
+    preferred: Option<usize>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "state", content = "detail", rename_all = "camelCase")]
+enum Signature {
+    Absent,
+    Unchecked,
+    /// With the key's id.
+    Verified(String),
+    Invalid(String),
+}
+
+pub(crate) fn describe(inspector: Inspector, visit: HeaderMap, ask: Ask, tap: Tap) -> Lines {
+    let description = async move {
+        let pasted = ask.keys.map(Keys::parse).transpose()?.map(TrustStore::from);
+        let factory = ask.credentials.add_headers(inspector.factory.clone(), &visit)?;
+        factory.forget_cards();
+        let found = inspector.find_card(&tap.on(factory.clone())).await?;
+        let chosen = factory.client(found.clone()).ok().and_then(|client| client.interface().cloned());
+        let preferred = chosen.and_then(|chosen| {
+            let offered = found.card.supported_interfaces.iter();
+            let mut kinds = offered.map(|each| (&each.protocol_binding, &each.protocol_version));
+            kinds.position(|kind| kind == (&chosen.protocol_binding, &chosen.protocol_version))
+        });
+        Ok(Line::Card(Description {
+            received: found.json.as_deref().map(|json| String::from_utf8_lossy(json).into()),
+            findings: check_card(&found),
+            signature: signature(&found, pasted.or(inspector.trust), factory.http()).await,
+            preferred,
+            card: found.card,
+        }))
+    };
+    stream::once(description).boxed()
+}
+
+async fn signature(found: &FoundCard, trust: Option<TrustStore>, http: &HttpClient) -> Signature {
+    match trust {
+        _ if found.card.signatures.is_empty() => Signature::Absent,
+        None => Signature::Unchecked,
+        Some(trust) => match trust.verify(&found.card, found.json.as_deref(), http).await {
+            Ok(key) => Signature::Verified(key),
+            Err(error) => Signature::Invalid(error.to_string()),
+        },
+    }
+}

@@ -1,0 +1,76 @@
+//! The credentials that a visitor types, on their way to the agent.
+//!
+//! No header's value comes from a request's body. The page sends each as a real header, so it has passed whatever
+//! stands before us, such as an ingress that lets no caller write the header in which it names them.
+
+use std::collections::BTreeMap;
+
+use http::{HeaderMap, HeaderName, HeaderValue, header};
+use serde::Deserialize;
+use triwire_client::{ClientFactory, Credential};
+use triwire_core::security_scheme::Scheme;
+use triwire_core::{AgentCard, Error, Result, SecurityRequirement, StringList};
+
+use crate::guard;
+
+/// Headers that are about the visit itself, and say nothing of the visitor.
+const OF_THE_VISIT: &str = "accept accept-encoding connection content-encoding content-length content-type expect \
+    keep-alive origin referer te transfer-encoding upgrade";
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Typed {
+    /// The names of the request's headers that are meant for the agent.
+    headers: Vec<String>,
+    /// API keys for a query or a cookie, which a page cannot write, by the name of their scheme.
+    keys: BTreeMap<String, String>,
+}
+
+impl Typed {
+    pub(crate) fn add_headers(&self, factory: ClientFactory, visit: &HeaderMap) -> Result<ClientFactory> {
+        let mut headers = HeaderMap::new();
+        for name in &self.headers {
+            // The browser's own cookies are those of the inspector's host, and a card must not ask for them.
+            let allowed = |name: &HeaderName| !is_of_the_visit(name) && name != header::COOKIE && name != header::HOST;
+            let found = HeaderName::try_from(name).ok().filter(allowed).zip(visit.get(name).cloned());
+            let (name, mut value) = found.ok_or_else(|| Error::setup(format!("a page cannot send the header {name:?}")))?;
+            value.set_sensitive(!name.as_str().starts_with("a2a-"));
+            headers.insert(name, value);
+        }
+        Ok(factory.more_parameters(headers.into()))
+    }
+
+    /// Makes the card require just these keys, so that the client places each where its scheme says.
+    pub(crate) fn add_keys(&self, mut factory: ClientFactory, card: &mut AgentCard) -> Result<ClientFactory> {
+        let mut requirement = SecurityRequirement::new();
+        for (name, key) in &self.keys {
+            let scheme = card.security_schemes.get(name).and_then(|scheme| scheme.scheme.as_ref());
+            let is_outside_headers = |location: &str| matches!(&*location.to_lowercase(), "query" | "cookie");
+            if !matches!(scheme, Some(Scheme::ApiKeySecurityScheme(wanted)) if is_outside_headers(&wanted.location)) {
+                return Err(Error::setup(format!("the card has no key {name:?} for a query or a cookie")));
+            }
+            requirement.schemes.insert(name.clone(), StringList::new());
+            factory = factory.credential(Credential::api_key(&**key).for_scheme(name));
+        }
+        if !self.keys.is_empty() {
+            card.security_requirements = vec![requirement];
+        }
+        Ok(factory)
+    }
+}
+
+/// Adds what the visitor's browser and proxies said to a call that stays in this process.
+pub(crate) fn add_visitors(call: &mut HeaderMap, visit: &HeaderMap) {
+    let typed_cookie = call.remove(header::COOKIE);
+    for name in visit.keys().filter(|name| !is_of_the_visit(name)) {
+        call.remove(name);
+        call.extend(visit.get_all(name).iter().map(|value| (name.clone(), value.clone())));
+    }
+    let cookies = typed_cookie.iter().chain(visit.get_all(header::COOKIE)).map(HeaderValue::as_bytes);
+    let cookies = HeaderValue::from_bytes(&cookies.collect::<Vec<_>>().join(&b"; "[..])).ok();
+    cookies.filter(|all| !all.is_empty()).map(|all| call.insert(header::COOKIE, all));
+}
+
+fn is_of_the_visit(name: &HeaderName) -> bool {
+    name == guard::KEY || OF_THE_VISIT.split(' ').any(|each| name == each)
+}

@@ -1,0 +1,141 @@
+//! A page on which to try an agent, and the back end that calls the agent for it, over any binding.
+//!
+//! This crate listens nowhere, and leaves the check of `Host` to its server. The crate `triwire` serves it: for its own
+//! agent with `Server::inspector`, and for any other with `RunningInspector`.
+
+mod call;
+mod card;
+mod credentials;
+mod guard;
+mod lines;
+mod page;
+
+use bytes::Bytes;
+use http::HeaderMap;
+pub use page::Route;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+use triwire_client::{ClientFactory, FoundCard, HttpClient, TrustStore};
+use triwire_core::{BoxFuture, Error, ErrorKind, Limits, Result};
+use triwire_http::JSON;
+use triwire_http::server::{self, Body, RequestBody};
+
+/// The inspector of one agent. Nothing that the page sends can point it at another.
+#[derive(Clone)]
+#[must_use]
+pub struct Inspector {
+    factory: ClientFactory,
+    agent: Agent,
+    trust: Option<TrustStore>,
+    limits: Limits,
+    key: Option<String>,
+}
+
+#[derive(Clone)]
+enum Agent {
+    At(String),
+    WithCard(Box<FoundCard>),
+    InProcess(String),
+}
+
+impl Inspector {
+    /// Inspects the agent at this address. Whoever has the [key](Self::key) calls with this factory's credentials.
+    pub fn new(factory: ClientFactory, address: impl Into<String>) -> Self {
+        Self::with_key(factory, Agent::At(address.into()))
+    }
+
+    /// The same for the agent that this card describes.
+    pub fn of_card(factory: ClientFactory, card: impl Into<FoundCard>) -> Self {
+        Self::with_key(factory, Agent::WithCard(Box::new(card.into())))
+    }
+
+    fn with_key(factory: ClientFactory, agent: Agent) -> Self {
+        let key = Some(uuid::Uuid::new_v4().simple().to_string());
+        Self { factory, agent, trust: None, limits: Limits::default(), key }
+    }
+
+    /// Inspects the agent that is served here, for one request of the page, whose headers are `visit`. It opens no
+    /// connection and has no credentials: `answer` gets each call with those headers, as if the visitor had made it.
+    pub fn in_process(
+        card_url: String,
+        visit: &HeaderMap,
+        answer: impl Fn(http::Request<Bytes>) -> BoxFuture<'static, Result<http::Response<Body>>> + Send + Sync + 'static,
+    ) -> Self {
+        let visit = visit.clone();
+        let http = HttpClient::in_process(move |mut request| {
+            credentials::add_visitors(request.headers_mut(), &visit);
+            answer(request)
+        });
+        let factory = ClientFactory::new().with_http(http);
+        Self { factory, agent: Agent::InProcess(card_url), trust: None, limits: Limits::default(), key: None }
+    }
+
+    /// Says whether one of these keys signed the card.
+    pub fn trust(self, trust: impl Into<TrustStore>) -> Self {
+        Self { trust: Some(trust.into()), ..self }
+    }
+
+    /// Holds the page's requests to these limits.
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// The secret that the page needs after the `#` of its address, unless the agent is in this process.
+    pub fn key(&self) -> Option<&str> {
+        self.key.as_deref()
+    }
+
+    /// Answers a request for one of its routes.
+    pub async fn handle(self, route: Route, request: http::Request<impl RequestBody>) -> http::Response<Body> {
+        let mut response = match route.0 {
+            page::Kind::File(file) => file.respond(),
+            page::Kind::Folder => page::redirect(),
+            page::Kind::Card => self.serve(request, card::describe).await,
+            page::Kind::Call => self.serve(request, call::perform).await,
+        };
+        response.headers_mut().extend(guard::policy());
+        response
+    }
+
+    async fn serve<Ask: DeserializeOwned>(
+        self,
+        request: http::Request<impl RequestBody>,
+        work: fn(Self, HeaderMap, Ask, lines::Tap) -> lines::Lines,
+    ) -> http::Response<Body> {
+        let (head, body) = request.into_parts();
+        if let Err(error) = guard::admit(&head, self.key()) {
+            server::discard(body);
+            return refuse(&error);
+        }
+        let body = server::read_json_body(&head.headers, body, &self.limits).await.map_err(|(_, error)| error);
+        let unreadable = |cause| Error::caused_by(ErrorKind::InvalidRequest, "not a request of the inspector", &cause);
+        match body.and_then(|body| serde_json::from_slice(&body).map_err(unreadable)) {
+            Ok(ask) => lines::respond(|tap| work(self, head.headers, ask, tap)),
+            Err(error) => refuse(&error),
+        }
+    }
+
+    async fn find_card(&self, factory: &ClientFactory) -> Result<FoundCard> {
+        match &self.agent {
+            Agent::At(address) => factory.card(address).await,
+            Agent::WithCard(found) => Ok((**found).clone()),
+            Agent::InProcess(address) => {
+                let mut found = factory.card(address).await?;
+                // Without an origin to hold them to, credentials reach gRPC on its own port too. None leaves the process.
+                found.url = None;
+                Ok(found)
+            }
+        }
+    }
+}
+
+fn refuse(error: &Error) -> http::Response<Body> {
+    let body = json!(lines::Line::from(error)).to_string();
+    server::respond_error(error, server::status_of(error), JSON, body.into())
+}
+
+impl std::fmt::Debug for Inspector {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("Inspector").finish_non_exhaustive()
+    }
+}
