@@ -16,6 +16,7 @@ use triwire_grpc::GrpcServer;
 use triwire_http::CARD_PATHS;
 use triwire_http::server::{Body, RequestBody};
 use triwire_inspector::{Inspector, Route};
+use url::form_urlencoded::{self, byte_serialize};
 
 use super::address::{Addresses, Ends};
 use super::front::Front;
@@ -40,8 +41,9 @@ pub(super) async fn visit(
 
 fn inspector(front: Arc<Front>, visit: Parts, ends: Ends) -> Inspector {
     let base = front.addresses.base(&visit.headers, visit.uri.authority(), &ends).url("");
-    let mut query = url::form_urlencoded::parse(visit.uri.query().unwrap_or_default().as_bytes());
-    let tenant = query.find(|(name, _)| name == "tenant").map(|(_, tenant)| format!("/{tenant}")).unwrap_or_default();
+    let mut query = form_urlencoded::parse(visit.uri.query().unwrap_or_default().as_bytes());
+    let tenant = query.find(|(name, _)| name == "tenant").map(|(_, tenant)| tenant);
+    let tenant = tenant.map(|name| format!("/{}", String::from_iter(byte_serialize(name.as_bytes())))).unwrap_or_default();
     let card_url = format!("{base}{}{tenant}{}", front.addresses.paths.card, CARD_PATHS[0]);
     let own_keys = front.guards.signer.as_ref().and_then(|signer| Keys::parse(signer.jwks().to_string()).ok());
     let limits = front.handler.limits();

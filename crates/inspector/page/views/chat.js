@@ -1,0 +1,162 @@
+// The conversation. It keeps its task while that is paused, and its context until a new one is asked for.
+
+import { session } from '../agent/session.js';
+import { stateOf, TaskLog } from '../agent/task-log.js';
+import { parts } from '../content/parts.js';
+import { badge, problem, wasAborted } from '../content/widgets.js';
+import { drawings, fill, find, h } from '../dom.js';
+import { exampleButton } from './card.js';
+import { startComposer } from './composer.js';
+
+const MOST_EXAMPLES = 8;
+
+const talk = find('div', 'talk');
+const streaming = find('input', 'stream');
+const entries = drawings(drawEntry);
+
+let contextId = '';
+/** The task of the latest message. @type {TaskLog | undefined} */
+let task;
+/** Whether the latest message still waits for its task to end or pause. */
+let isBusy = false;
+let turn = new AbortController();
+/** Where the latest answer goes, and its state. */
+let answer = { body: h('div'), state: h('div') };
+
+/** Gives the function that sends a text. */
+export function startChat() {
+  /** @param {string} text */
+  const say = (text) => {
+    // An example is a new request, and never the answer to a question.
+    leaveTask();
+    send([{ text }]);
+    find('textarea', 'text').focus();
+  };
+  startComposer(send);
+  keepAtEnd(find('div', 'talk-scroller'));
+  find('button', 'cancel').onclick = () => {
+    const { body } = answer;
+    task?.cancel().catch((error) => body.append(problem(error)));
+    find('textarea', 'text').focus();
+  };
+  find('button', 'new-talk').onclick = () => {
+    leaveTask();
+    contextId = '';
+    fill(talk);
+    showControls();
+    find('textarea', 'text').focus();
+  };
+  session.onCard(() => {
+    const { name, description, skills = [], capabilities } = session.card;
+    const examples = skills.flatMap((skill) => skill.examples ?? []).slice(0, MOST_EXAMPLES);
+    const buttons = h('div', 'chips', examples.map((example) => exampleButton(example, say)));
+    fill(find('div', 'welcome'), h('h2', '', name), h('p', 'quiet', description), buttons);
+    streaming.disabled = !capabilities?.streaming;
+  });
+  showControls();
+  return say;
+}
+
+function leaveTask() {
+  if (isBusy) fill(answer.state, h('span', 'quiet', 'No longer followed here; see Tasks.'));
+  turn.abort();
+  task?.watchers.delete(onEntry);
+  if (task) task.isFed = false;
+  task = undefined;
+  isBusy = false;
+}
+
+/** @param {Part[]} content */
+async function send(content) {
+  const asker = task?.isPaused ? task : undefined;
+  leaveTask();
+  const { signal } = (turn = new AbortController());
+  const message = { messageId: newId(), role: 'ROLE_USER', parts: content, contextId, taskId: asker?.id };
+  answer = { body: h('div', 'parts'), state: h('div', 'state', badge('sending', 'busy')) };
+  talk.append(h('article', 'mine', parts(content, true)), h('article', 'theirs', answer.body, answer.state));
+  talk.lastElementChild?.scrollIntoView();
+  isBusy = true;
+  if (asker) follow(asker).apply({ message });
+  showControls();
+  try {
+    if (streaming.checked && !streaming.disabled) {
+      for await (const event of session.stream('SendStreamingMessage', { message }, signal)) receive(event);
+    } else {
+      // At once, so that there is a task to cancel.
+      receive(await session.call('SendMessage', { message, configuration: { returnImmediately: true } }, signal));
+    }
+    await task?.poll(signal);
+  } catch (error) {
+    if (wasAborted(error)) return;
+    answer.body.append(problem(error));
+  }
+  if (signal.aborted) return;
+  if (task) task.isFed = false;
+  isBusy = false;
+  showState();
+}
+
+/** @param {TaskLog} log */
+function follow(log) {
+  task = log;
+  log.isFed = true;
+  log.watchers.add(onEntry);
+  return log;
+}
+
+/** @param {TaskEvent} event */
+function receive(event) {
+  const update = event.statusUpdate ?? event.artifactUpdate;
+  contextId = (event.task ?? event.message ?? update)?.contextId ?? contextId;
+  const id = event.task?.id ?? update?.taskId;
+  if (id && !task) follow(TaskLog.of(id));
+  if (task) task.apply(event);
+  else if (event.message) answer.body.append(parts(event.message.parts));
+  showControls();
+}
+
+/** @param {Entry} entry */
+function onEntry(entry) {
+  if (entries.update(entry)) return;
+  const isOwn = entry.kind === 'message' && entry.message.role === 'ROLE_USER';
+  const isSilent = entry.kind === 'status' && !entry.status.message;
+  if (!isOwn && !isSilent) answer.body.append(entries.add(entry, h('div', entry.kind)));
+  if (entry.kind !== 'status') return;
+  if (task?.hasEnded || task?.isPaused) isBusy = false;
+  showState();
+}
+
+/** @param {Entry} entry */
+function drawEntry(entry) {
+  if (entry.kind === 'message') return [parts(entry.message.parts)];
+  if (entry.kind === 'status') return [parts(entry.status.message?.parts)];
+  return [entry.artifact.name && h('div', 'caption', entry.artifact.name), parts(entry.artifact.parts)];
+}
+
+function showState() {
+  fill(answer.state, task && [badge(stateOf(task.status)), h('span', 'quiet id clipped', task.id)]);
+  showControls();
+}
+
+function showControls() {
+  const isAsked = Boolean(task?.isPaused) && !isBusy;
+  const needsAuthorization = stateOf(task?.status) === 'auth required';
+  const question = needsAuthorization ? 'The task waits for authorization.' : 'The agent waits for your answer.';
+  fill(find('p', 'asked'), isAsked && `${question} Your next message goes to the same task.`);
+  fill(find('span', 'context'), contextId ? ['Context ', h('span', 'id', contextId)] : 'No context yet');
+  find('button', 'send').disabled = isBusy;
+  find('button', 'cancel').hidden = !task || task.hasEnded;
+  find('div', 'welcome').hidden = talk.hasChildNodes();
+}
+
+/** Follows growing content, unless the reader has scrolled up. @param {HTMLElement} scroller */
+function keepAtEnd(scroller) {
+  let end = 0;
+  new ResizeObserver(() => {
+    if (scroller.scrollTop >= end - 40) scroller.scrollTop = scroller.scrollHeight;
+    end = scroller.scrollHeight - scroller.clientHeight;
+  }).observe(talk);
+}
+
+/** `randomUUID` is missing on a page that came by plain HTTP from another machine. */
+const newId = () => Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, '0')).join('');

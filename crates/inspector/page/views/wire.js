@@ -1,0 +1,73 @@
+// What each call sent and got.
+
+import { asCurl, asGrpcurl } from '../agent/command.js';
+import { indented, pretty } from '../agent/json.js';
+import { watchers } from '../agent/traffic.js';
+import { badge, clock, code, copyButton } from '../content/widgets.js';
+import { drawings, fill, find, h } from '../dom.js';
+
+/** @typedef {import('../agent/traffic.js').Call} Call */
+
+const MOST_CALLS = 200;
+
+export function startWire() {
+  const calls = find('div', 'calls');
+  const summaries = drawings(drawSummary);
+  /** @type {WeakMap<Call, () => void>} */
+  const extenders = new WeakMap();
+  find('button', 'clear-wire').onclick = () => fill(calls);
+  watchers.add((call) => {
+    if (summaries.update(call)) return extenders.get(call)?.();
+    const [steps, note] = [h('div', 'exchange'), h('p', 'quiet')];
+    const details = h('details', 'call', summaries.add(call, h('summary')), steps, note);
+    // Steps are drawn only while they show, and each once, so that a selection survives the next event.
+    const extend = () => {
+      if (!details.open) return;
+      steps.append(...call.steps.slice(steps.childElementCount).map((step) => drawStep(step, call)));
+      fill(note, call.leftOut > 0 && `${call.leftOut} more steps were not kept.`);
+    };
+    details.ontoggle = extend;
+    extenders.set(call, extend);
+    calls.prepend(details);
+    calls.children[MOST_CALLS]?.remove();
+  });
+}
+
+/** @param {Call} call */
+function drawSummary({ name, over, outcome, milliseconds, began }) {
+  const tone = { '': 'busy', OK: 'good', Closed: '' }[outcome] ?? 'bad';
+  const title = h('span', 'clipped gap', h('strong', '', name), h('small', '', over && ` ${over.protocolBinding}`));
+  return [title, badge(outcome || 'open', tone), h('small', 'took', milliseconds !== undefined && `${milliseconds} ms`), clock(began)];
+}
+
+/** @param {HeaderList} headers */
+const headerLines = (headers) =>
+  h('div', 'headers', headers.map(([name, value]) => h('div', '', h('span', 'quiet', `${name}: `), value)));
+
+/** @param {Call['steps'][number]} step @param {Call} call */
+function drawStep(step, call) {
+  switch (step.kind) {
+    case 'request': {
+      const title = h('div', 'row', h('span', 'caption gap', 'Request'), command(step, call));
+      const body = call.isGrpc ? [h('p', 'quiet', step.body), code(pretty(call.params))] : step.body && code(indented(step.body));
+      return h('div', '', title, h('p', 'opening', `${step.method} ${step.url}`), headerLines(step.headers), body);
+    }
+    case 'reply':
+      return h('div', '', h('div', 'caption', 'Reply'), h('p', 'opening', String(step.status)), headerLines(step.headers));
+    case 'trailers':
+      return h('div', '', h('div', 'caption', 'Trailers'), headerLines(step.headers));
+    case 'decoded':
+      return code(pretty(step.value));
+    case 'body':
+      if (step.text.startsWith('data:')) return code(`data: ${indented(step.text.slice('data:'.length).trim())}`);
+      return call.isGrpc || /^(id|event|retry|):/.test(step.text) ? h('p', 'quiet', step.text) : code(indented(step.text));
+  }
+}
+
+/** @param {WireRequest} request @param {Call} call */
+function command(request, { isGrpc, over, params }) {
+  if (!isGrpc) return copyButton('Copy as curl', () => asCurl(request));
+  // We know the message only as JSON of 1.0.
+  const isCurrent = over?.protocolVersion?.startsWith('1.');
+  return isCurrent && copyButton('Copy as grpcurl', () => asGrpcurl(request, { ...params, tenant: over?.tenant }));
+}
