@@ -1,4 +1,4 @@
-//! The linters and type checkers of the peers' Python and JavaScript.
+//! The linters and type checkers of the peers' Python and JavaScript, and of the inspector's page.
 
 use std::process::Command;
 
@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use crate::{peers, shell};
 
+const BROWSER_TOOLS: &str = "target/peers/browser";
 const PYTHON_TOOLS: &str = "target/peers/python/bin";
 const PYTHON_PEERS: [&str; 5] = ["python", "python-0.3", "mcp", "frameworks/adk", "frameworks/strands"];
 
@@ -23,5 +24,16 @@ pub(crate) fn run() -> Result<()> {
     }
     ["eslint", "tsc"]
         .into_iter()
-        .try_for_each(|tool| shell::run(Command::new("npx").arg(tool).current_dir("target/peers/js")))
+        .try_for_each(|tool| shell::run(Command::new("npx").arg(tool).current_dir("target/peers/js")))?;
+    page()
+}
+
+/// The page with its tests, and what other JavaScript has no linter of its own.
+fn page() -> Result<()> {
+    let tool = |name: &str| Command::new(format!("{BROWSER_TOOLS}/node_modules/.bin/{name}"));
+    let sources = ["crates/inspector", "tests/peers/browser"];
+    let rules = format!("--config={BROWSER_TOOLS}/eslint.config.mjs");
+    shell::run(tool("eslint").args([&rules, "--ignore-pattern=tests/peers/js", "crates", "tests/peers"]))?;
+    shell::run(tool("tsc").args(["--project", "crates/inspector"]))?;
+    shell::run(tool("prettier").args(["--check", "--print-width=120", "--single-quote"]).args(sources))
 }

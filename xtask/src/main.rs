@@ -25,7 +25,7 @@ enum Command {
         /// Only these peers.
         peers: Vec<interop::Group>,
     },
-    /// Lint and type-check the Python and JavaScript under tests/peers.
+    /// Lint and type-check the Python and JavaScript under tests/peers, and the inspector's page.
     Lint,
     /// Kill loaded servers again and again, and check that nothing they acknowledged is lost.
     Crash {

@@ -29,6 +29,7 @@ fn skipped() -> Vec<(&'static str, &'static str)> {
     let needs = [
         (has_server || has_url, "postgres", "PostgreSQL is not installed, and TRIWIRE_TEST_POSTGRES has no URL"),
         (has_server, "own_server", "they start PostgreSQL, and `pg_config --bindir` has no initdb"),
+        (has(r#""${CHROMIUM:-chromium}""#), "chromium", "Chromium is not installed, and CHROMIUM names no program"),
         (has("nginx"), "nginx", "nginx is not installed"),
         (has("pgbouncer"), "pgbouncer", "PgBouncer is not installed"),
     ];

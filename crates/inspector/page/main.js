@@ -30,10 +30,12 @@ session.onCard(() => {
   const name = session.card.name || 'Inspector';
   fill(find('h1', 'agent-name'), name);
   document.title = `${name} · Triwire`;
-  const options = (session.card.supportedInterfaces ?? []).map(({ protocolBinding = '', protocolVersion = '', url }) => {
-    const binding = Object.hasOwn(BINDINGS, protocolBinding) ? BINDINGS[protocolBinding] : protocolBinding;
-    return h('option', { title: url ?? '' }, `${binding} ${protocolVersion}`);
-  });
+  const options = (session.card.supportedInterfaces ?? []).map(
+    ({ protocolBinding = '', protocolVersion = '', url }) => {
+      const binding = Object.hasOwn(BINDINGS, protocolBinding) ? BINDINGS[protocolBinding] : protocolBinding;
+      return h('option', { title: url ?? '' }, `${binding} ${protocolVersion}`);
+    },
+  );
   fill(transport, options);
   transport.selectedIndex = session.chosen;
   transport.hidden = options.length === 0;

@@ -33,7 +33,8 @@ impl Typed {
             // The browser's own cookies are those of the inspector's host, and a card must not ask for them.
             let allowed = |name: &HeaderName| !is_of_the_visit(name) && name != header::COOKIE && name != header::HOST;
             let found = HeaderName::try_from(name).ok().filter(allowed).zip(visit.get(name).cloned());
-            let (name, mut value) = found.ok_or_else(|| Error::setup(format!("a page cannot send the header {name:?}")))?;
+            let (name, mut value) =
+                found.ok_or_else(|| Error::setup(format!("a page cannot send the header {name:?}")))?;
             value.set_sensitive(!name.as_str().starts_with("a2a-"));
             headers.insert(name, value);
         }

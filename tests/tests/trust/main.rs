@@ -4,6 +4,7 @@ mod browsers;
 mod callers;
 mod credentials;
 mod extensions;
+mod inspector;
 mod interceptors;
 mod issuer;
 mod jwt;

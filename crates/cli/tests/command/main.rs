@@ -7,6 +7,7 @@ mod demo_server;
 mod download;
 mod durability;
 mod failures;
+mod inspect;
 mod login;
 mod monitoring;
 mod pty;

@@ -61,7 +61,8 @@ impl ClientFactory {
         let interface = interface.clone().with_url(address.map_err(blame_card)?);
         let at = Endpoint { url: &interface.url, card_url, http: &self.http };
         let mut headers = self.settings.parameters.headers().iter();
-        let has_secret = headers.any(|(name, value)| value.is_sensitive() || CREDENTIAL_HEADERS.contains(&name.as_str()));
+        let has_secret =
+            headers.any(|(name, value)| value.is_sensitive() || CREDENTIAL_HEADERS.contains(&name.as_str()));
         if self.credentials.is_empty() && !has_secret {
             return transport.open(at).map_err(blame_card).map(|service| (interface, service));
         }

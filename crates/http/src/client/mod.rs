@@ -97,7 +97,10 @@ impl HttpClient {
     pub fn in_process<F, B>(answer: impl Fn(http::Request<Bytes>) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Result<http::Response<B>>> + Send + 'static,
-        B: http_body::Body<Data = Bytes, Error: Into<Box<dyn std::error::Error + Send + Sync>>> + Send + Unpin + 'static,
+        B: http_body::Body<Data = Bytes, Error: Into<Box<dyn std::error::Error + Send + Sync>>>
+            + Send
+            + Unpin
+            + 'static,
     {
         Self { in_process: Some(InProcess::new(answer)), ..Self::default() }
     }

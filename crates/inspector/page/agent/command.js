@@ -8,18 +8,26 @@ const IMPLIED = ['content-length', 'te', 'grpc-timeout'];
 const quoted = (text) => `'${text.replaceAll("'", `'\\''`)}'`;
 
 /** @param {string} name */
-const variable = (name) => `"$${name.toUpperCase().replace(/[^A-Z0-9]/g, '_').replace(/^(?=\d)/, '_')}"`;
+const variable = (name) =>
+  `"$${name
+    .toUpperCase()
+    .replace(/[^A-Z0-9]/g, '_')
+    .replace(/^(?=\d)/, '_')}"`;
 
 /** @param {HeaderList} headers */
 function headerFlags(headers) {
   const written = headers.filter(([name]) => !IMPLIED.includes(name));
-  return written.map(([name, value]) => `-H ${value === SECRET ? quoted(`${name}: `) + variable(name) : quoted(`${name}: ${value}`)}`);
+  return written.map(
+    ([name, value]) => `-H ${value === SECRET ? quoted(`${name}: `) + variable(name) : quoted(`${name}: ${value}`)}`,
+  );
 }
 
 /** @param {string} url */
 function address(url) {
   const pieces = url.split(/([^?&=]+)=\(secret\)/);
-  return pieces.map((piece, place) => (place % 2 ? quoted(`${piece}=`) + variable(piece) : piece && quoted(piece))).join('');
+  return pieces
+    .map((piece, place) => (place % 2 ? quoted(`${piece}=`) + variable(piece) : piece && quoted(piece)))
+    .join('');
 }
 
 /** @param {WireRequest} request */
@@ -38,5 +46,7 @@ export function asGrpcurl({ url, headers }, params) {
   const isPlain = protocol === 'http:';
   const target = `${quoted(`${hostname}:${port || (isPlain ? 80 : 443)}`)} ${quoted(pathname.slice(1))}`;
   const flags = headerFlags(headers.filter(([name]) => name !== 'content-type'));
-  return [isPlain ? 'grpcurl -plaintext' : 'grpcurl', ...flags, `-d ${quoted(JSON.stringify(params))}`, target].join(' \\\n  ');
+  return [isPlain ? 'grpcurl -plaintext' : 'grpcurl', ...flags, `-d ${quoted(JSON.stringify(params))}`, target].join(
+    ' \\\n  ',
+  );
 }

@@ -9,7 +9,10 @@ export const STATES = ['submitted', 'working', ...PAUSED, ...ENDED];
 
 /** Such as `input required`. @param {TaskStatus} [status] */
 export const stateOf = (status) =>
-  String(status?.state ?? 'unknown').replace('TASK_STATE_', '').replaceAll('_', ' ').toLowerCase();
+  String(status?.state ?? 'unknown')
+    .replace('TASK_STATE_', '')
+    .replaceAll('_', ' ')
+    .toLowerCase();
 
 /** @type {Map<string, TaskLog>} */
 const logs = new Map();
@@ -80,7 +83,8 @@ export class TaskLog {
       const known = this.#artifacts.get(artifact.artifactId);
       const whole = { ...artifact, parts: joined([], artifact.parts) };
       if (!known) this.#add({ kind: 'artifact', artifact: whole, chunks: 0 });
-      else if (JSON.stringify(known.artifact) !== JSON.stringify(whole)) this.#tell(Object.assign(known, { artifact: whole }));
+      else if (JSON.stringify(known.artifact) !== JSON.stringify(whole))
+        this.#tell(Object.assign(known, { artifact: whole }));
     }
     if (status) this.#setStatus(status);
   }

@@ -23,7 +23,7 @@ export const markdown = (text) => h('div', 'markdown', blocks(text.split(/\r?\n/
 function blocks(lines, depth) {
   if (depth > DEEPEST) return [h('p', '', lines.join('\n'))];
   const elements = [];
-  for (let at = 0; at < lines.length; ) {
+  for (let at = 0; at < lines.length;) {
     if (!lines[at].trim()) {
       at += 1;
       continue;
@@ -81,7 +81,7 @@ function list(lines, first, depth) {
   if (!opening) return;
   const element = opening[1] ? h('ol', { start: Number(opening[1]) }) : h('ul');
   let at = first;
-  for (let item; (item = ITEM.exec(lines[at] ?? '')) && !item[1] === !opening[1]; ) {
+  for (let item; (item = ITEM.exec(lines[at] ?? '')) && !item[1] === !opening[1];) {
     const indent = ' '.repeat(item[0].search(/\S/) + 2);
     const end = skip(lines, at + 1, (line) => !line.trim() || line.startsWith(indent));
     const margin = new RegExp(`^ {0,${item[0].length}}`);
@@ -93,7 +93,11 @@ function list(lines, first, depth) {
 }
 
 /** @param {string} line */
-const cells = (line) => line.trim().replace(/^\||\|$/g, '').split(/(?<!\\)\|/);
+const cells = (line) =>
+  line
+    .trim()
+    .replace(/^\||\|$/g, '')
+    .split(/(?<!\\)\|/);
 
 /** @param {string[]} lines @param {number} at */
 const isTable = (lines, at) =>
@@ -104,7 +108,12 @@ function table(lines, first) {
   if (!isTable(lines, first)) return;
   const end = skip(lines, first + 2, (line) => line.includes('|'));
   /** @param {'th' | 'td'} tag @param {string} line */
-  const row = (tag, line) => h('tr', '', cells(line).map((cell) => h(tag, '', inline(cell.trim()))));
+  const row = (tag, line) =>
+    h(
+      'tr',
+      '',
+      cells(line).map((cell) => h(tag, '', inline(cell.trim()))),
+    );
   const body = lines.slice(first + 2, end).map((line) => row('td', line));
   return [h('table', '', h('thead', '', row('th', lines[first])), h('tbody', '', body)), end];
 }
@@ -112,7 +121,8 @@ function table(lines, first) {
 /** @param {string[]} lines @param {number} first @returns {[Element, number]} */
 function paragraph(lines, first) {
   /** @param {string} line @param {number} at */
-  const opensBlock = (line, at) => [FENCE, HEADING, RULE, QUOTE, ITEM].some((kind) => kind.test(line)) || isTable(lines, at);
+  const opensBlock = (line, at) =>
+    [FENCE, HEADING, RULE, QUOTE, ITEM].some((kind) => kind.test(line)) || isTable(lines, at);
   const end = skip(lines, first + 1, (line, at) => line.trim() && !opensBlock(line, at));
   return [h('p', '', inline(lines.slice(first, end).join('\n'))), end];
 }

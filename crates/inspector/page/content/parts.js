@@ -10,13 +10,24 @@ const IMAGE = /^image\/(png|jpeg|gif|webp|avif|bmp|svg\+xml)$/;
 const PROSE = ['', 'text/plain', 'text/markdown'];
 
 /** @param {Part[]} [list] @param {boolean} [isTyped] whether to show text just as the visitor typed it */
-export const parts = (list = [], isTyped = false) => h('div', 'parts', list.map((each) => part(each, isTyped)));
+export const parts = (list = [], isTyped = false) =>
+  h(
+    'div',
+    'parts',
+    list.map((each) => part(each, isTyped)),
+  );
 
 /** @param {Part} part @param {boolean} isTyped */
 function part({ text, raw, url, data, filename, mediaType = '' }, isTyped) {
   const type = mediaType.split(';')[0].trim().toLowerCase();
   if (text !== undefined) {
-    if (text.length > LONGEST_TEXT) return h('div', 'parts', code(text), file(filename ?? 'text.txt', type, () => text));
+    if (text.length > LONGEST_TEXT)
+      return h(
+        'div',
+        'parts',
+        code(text),
+        file(filename ?? 'text.txt', type, () => text),
+      );
     if (!PROSE.includes(type)) return code(text);
     return isTyped ? h('p', 'typed', text) : markdown(text);
   }
@@ -27,7 +38,11 @@ function part({ text, raw, url, data, filename, mediaType = '' }, isTyped) {
     return h('div', 'parts', picture, file(filename ?? 'file', about, bytes));
   }
   if (url !== undefined) {
-    return h('div', 'file', h('span', '', link(url, filename ?? url), h('small', '', type ? `${type} · ` : '', 'a link, not fetched')));
+    return h(
+      'div',
+      'file',
+      h('span', '', link(url, filename ?? url), h('small', '', type ? `${type} · ` : '', 'a link, not fetched')),
+    );
   }
   return code(pretty(data ?? null));
 }

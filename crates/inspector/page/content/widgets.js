@@ -48,7 +48,11 @@ export function code(text) {
 /** Pairs without a value are left out. @param {[string, Child | Child[]][]} pairs */
 export function facts(pairs) {
   const known = pairs.filter(([, value]) => [value].flat().some(Boolean));
-  return h('dl', 'facts', known.flatMap(([name, value]) => [h('dt', '', name), h('dd', '', value)]));
+  return h(
+    'dl',
+    'facts',
+    known.flatMap(([name, value]) => [h('dt', '', name), h('dd', '', value)]),
+  );
 }
 
 /** @param {Date} [at] */

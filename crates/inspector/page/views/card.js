@@ -44,12 +44,23 @@ function draw(say, extended) {
   );
   const json = extended || !received ? pretty(card) : indented(received);
   const main = [
-    group('Skills', h('div', 'skills', (card.skills ?? []).map((each) => skill(each, say)))),
+    group(
+      'Skills',
+      h(
+        'div',
+        'skills',
+        (card.skills ?? []).map((each) => skill(each, say)),
+      ),
+    ),
     group('Interfaces', interfaces(card)),
     h('details', '', h('summary', '', 'The card as JSON'), code(json)),
   ];
   const of = extended ? ' of the public card' : '';
-  const side = [group(`Checks${of}`, checks(findings)), group(`Signature${of}`, signed(signature)), group('About', about(card))];
+  const side = [
+    group(`Checks${of}`, checks(findings)),
+    group(`Signature${of}`, signed(signature)),
+    group('About', about(card)),
+  ];
   const columns = h('div', 'columns', h('div', '', main), h('aside', '', side));
   fill(view, h('div', 'sheet', title, h('p', 'lead', card.description), trouble, columns));
 }
@@ -59,8 +70,17 @@ const group = (title, content) => h('section', 'group', h('h3', '', title), cont
 
 /** @param {Skill} skill @param {Say} say */
 function skill({ id, name, description, tags = [], examples = [] }, say) {
-  const title = h('div', 'row', h('h4', '', name || id), tags.map((tag) => h('small', '', `#${tag}`)));
-  const buttons = h('div', 'chips', examples.map((example) => exampleButton(example, say)));
+  const title = h(
+    'div',
+    'row',
+    h('h4', '', name || id),
+    tags.map((tag) => h('small', '', `#${tag}`)),
+  );
+  const buttons = h(
+    'div',
+    'chips',
+    examples.map((example) => exampleButton(example, say)),
+  );
   return h('article', 'panel', title, h('p', 'quiet', description), buttons);
 }
 
@@ -70,7 +90,11 @@ function interfaces({ supportedInterfaces = [] }) {
     const place = h('td', 'id', url, tenant && ` (tenant ${tenant})`);
     return h('tr', '', h('td', '', protocolBinding), h('td', '', protocolVersion), place);
   });
-  const head = h('tr', '', ['Binding', 'Version', 'Address'].map((name) => h('th', '', name)));
+  const head = h(
+    'tr',
+    '',
+    ['Binding', 'Version', 'Address'].map((name) => h('th', '', name)),
+  );
   return h('table', '', h('thead', '', head), h('tbody', '', rows));
 }
 
@@ -82,7 +106,9 @@ function checks(findings) {
   const failed = findings.filter(({ verdict }) => verdict === 'failed');
   const rest = findings.filter(({ verdict }) => verdict !== 'failed');
   const passed = rest.filter(({ verdict }) => verdict === 'passed').length;
-  const faults = failed.map((each) => line(each, each.level === 'MUST' ? badge('error', 'bad') : badge('warning', 'warn')));
+  const faults = failed.map((each) =>
+    line(each, each.level === 'MUST' ? badge('error', 'bad') : badge('warning', 'warn')),
+  );
   const others = rest.map((each) => line(each, badge(each.verdict, each.verdict === 'passed' ? 'good' : '')));
   return [
     failed.length ? h('ul', 'findings', faults) : h('p', '', badge('valid', 'good'), ' No faults found.'),
@@ -100,13 +126,25 @@ function signed({ state, detail }) {
   }[state];
   const verdict = h('p', '', badge(state, tone), ` ${text}`);
   if (state === 'absent') return [verdict];
-  const keys = h('textarea', { className: 'code', rows: 3, ariaLabel: 'Public keys', placeholder: 'A JWKS, or a PEM public key' });
+  const keys = h('textarea', {
+    className: 'code',
+    rows: 3,
+    ariaLabel: 'Public keys',
+    placeholder: 'A JWKS, or a PEM public key',
+  });
   const check = h('button', { className: 'small', onclick: () => session.fetchCard(keys.value) }, 'Check');
   return [verdict, h('details', '', h('summary', '', 'Check with your own keys'), keys, check)];
 }
 
 /** @param {Card} card */
-function about({ provider, documentationUrl, capabilities = {}, securitySchemes = {}, securityRequirements = [], ...card }) {
+function about({
+  provider,
+  documentationUrl,
+  capabilities = {},
+  securitySchemes = {},
+  securityRequirements = [],
+  ...card
+}) {
   /** @param {boolean} [truth] */
   const yes = (truth) => (truth ? 'Yes' : 'No');
   const ways = securityRequirements.map(({ schemes = {} }) => {
@@ -125,6 +163,9 @@ function about({ provider, documentationUrl, capabilities = {}, securitySchemes 
     ['Webhooks', yes(capabilities.pushNotifications)],
     ['Extensions', extensions],
     ['Requires', ways.join(', or ') || 'No credentials'],
-    ['Schemes', Object.entries(securitySchemes).map(([name, scheme]) => h('p', '', `${name}: ${describeScheme(scheme)}`))],
+    [
+      'Schemes',
+      Object.entries(securitySchemes).map(([name, scheme]) => h('p', '', `${name}: ${describeScheme(scheme)}`)),
+    ],
   ]);
 }

@@ -49,7 +49,11 @@ export function startChat() {
   session.onCard(() => {
     const { name, description, skills = [], capabilities } = session.card;
     const examples = skills.flatMap((skill) => skill.examples ?? []).slice(0, MOST_EXAMPLES);
-    const buttons = h('div', 'chips', examples.map((example) => exampleButton(example, say)));
+    const buttons = h(
+      'div',
+      'chips',
+      examples.map((example) => exampleButton(example, say)),
+    );
     fill(find('div', 'welcome'), h('h2', '', name), h('p', 'quiet', description), buttons);
     streaming.disabled = !capabilities?.streaming;
   });
@@ -159,4 +163,5 @@ function keepAtEnd(scroller) {
 }
 
 /** `randomUUID` is missing on a page that came by plain HTTP from another machine. */
-const newId = () => Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, '0')).join('');
+const newId = () =>
+  Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, '0')).join('');

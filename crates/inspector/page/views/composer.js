@@ -22,7 +22,11 @@ export function startComposer(send) {
         attach(files.filter((other) => other !== file));
         text.focus();
       };
-      const button = h('button', { type: 'button', className: 'plain', ariaLabel: `Remove ${file.name}`, onclick: remove }, '×');
+      const button = h(
+        'button',
+        { type: 'button', className: 'plain', ariaLabel: `Remove ${file.name}`, onclick: remove },
+        '×',
+      );
       return h('li', '', h('span', 'clipped', file.name), h('small', '', size(file.size)), button);
     });
     fill(find('ul', 'attachments'), chips);

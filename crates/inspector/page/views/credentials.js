@@ -35,10 +35,15 @@ export function startCredentials() {
     // What was typed outlives a card that no longer names its scheme.
     const typed = fields.filter(({ input }) => input.value);
     const schemes = Object.entries(session.card.securitySchemes ?? USUAL);
-    const fresh = schemes.filter(([name, scheme]) => !scheme.mtlsSecurityScheme && !typed.some((old) => old.name === name));
+    const fresh = schemes.filter(
+      ([name, scheme]) => !scheme.mtlsSecurityScheme && !typed.some((old) => old.name === name),
+    );
     fields = [...typed, ...fresh.map(([name, scheme]) => ({ name, scheme, input: secretInput(scheme) }))];
     fields.sort((one, other) => one.name.localeCompare(other.name));
-    fill(find('div', 'schemes'), fields.map(({ scheme, input }) => h('label', 'field', describeScheme(scheme), input)));
+    fill(
+      find('div', 'schemes'),
+      fields.map(({ scheme, input }) => h('label', 'field', describeScheme(scheme), input)),
+    );
 
     extensions = (session.card.capabilities?.extensions ?? []).map(({ uri = '', required = false }) => {
       const checked = extensions.find((old) => old.value === uri)?.checked ?? required;
@@ -91,7 +96,8 @@ function gather(fields, lines) {
     if (!secret) continue;
     if (key && /^(query|cookie)$/i.test(key.location ?? '')) keys[name] = secret;
     else if (key) headers.push([key.name ?? '', secret]);
-    else if (isBasic(scheme)) headers.push(['authorization', `Basic ${btoa(String.fromCharCode(...new TextEncoder().encode(secret)))}`]);
+    else if (isBasic(scheme))
+      headers.push(['authorization', `Basic ${btoa(String.fromCharCode(...new TextEncoder().encode(secret)))}`]);
     else headers.push(['authorization', `${capital(scheme.httpAuthSecurityScheme?.scheme)} ${secret}`]);
   }
   for (const line of lines.split('\n').filter((each) => each.trim())) {

@@ -17,7 +17,9 @@ const rows = new Map();
 
 /** Gives the function that tells the view whether it is shown. */
 export function startTasks() {
-  const options = STATES.map((state) => h('option', { value: `TASK_STATE_${state.replace(' ', '_').toUpperCase()}` }, state));
+  const options = STATES.map((state) =>
+    h('option', { value: `TASK_STATE_${state.replace(' ', '_').toUpperCase()}` }, state),
+  );
   find('select', 'filter-state').append(...options);
   const filters = find('form', 'filters');
   filters.onchange = () => load(filter());
@@ -60,7 +62,11 @@ async function load(wanted, pageToken) {
     rows.clear();
   };
   try {
-    const { tasks = [], nextPageToken } = await session.call('ListTasks', { ...wanted, pageSize: PAGE_SIZE, pageToken }, signal);
+    const { tasks = [], nextPageToken } = await session.call(
+      'ListTasks',
+      { ...wanted, pageSize: PAGE_SIZE, pageToken },
+      signal,
+    );
     clear();
     list.append(...tasks.map(row));
     const more = nextPageToken && h('button', { onclick: () => load(wanted, nextPageToken) }, 'Show more');
@@ -74,7 +80,10 @@ async function load(wanted, pageToken) {
 
 /** @param {Task} task */
 function row({ id = '', status, history = [] }) {
-  const request = history.flatMap((message) => message.parts ?? []).find((part) => part.text)?.text?.slice(0, 200);
+  const request = history
+    .flatMap((message) => message.parts ?? [])
+    .find((part) => part.text)
+    ?.text?.slice(0, 200);
   const button = h('button', { value: id, ariaCurrent: String(id === selected), onclick: () => select(id) });
   /** @param {TaskStatus} [now] */
   const draw = (now) => {

@@ -22,9 +22,24 @@ export async function showTimeline(id, onStatus) {
 
   function drawHead() {
     const cancel = () => log.cancel().catch((error) => fill(trouble, problem(error)));
-    const button = log.status && !log.hasEnded && h('button', { className: 'small danger', onclick: cancel }, 'Cancel task');
-    const title = h('div', 'row', h('h2', '', 'Task'), log.status && badge(stateOf(log.status)), h('span', 'gap'), button);
-    fill(head, title, facts([['Id', h('span', 'id', id)], ['Context', h('span', 'id', log.contextId)]]));
+    const button =
+      log.status && !log.hasEnded && h('button', { className: 'small danger', onclick: cancel }, 'Cancel task');
+    const title = h(
+      'div',
+      'row',
+      h('h2', '', 'Task'),
+      log.status && badge(stateOf(log.status)),
+      h('span', 'gap'),
+      button,
+    );
+    fill(
+      head,
+      title,
+      facts([
+        ['Id', h('span', 'id', id)],
+        ['Context', h('span', 'id', log.contextId)],
+      ]),
+    );
   }
 
   /** @param {Entry} entry */
@@ -66,7 +81,10 @@ async function follow(log, signal) {
 /** @param {Entry} entry */
 function drawEntry(entry) {
   /** @param {import('../dom.js').Child[]} title @param {Part[]} [content] @param {boolean} [isTyped] */
-  const step = (title, content, isTyped) => [h('div', 'row', title, h('span', 'gap'), clock(entry.at)), content && parts(content, isTyped)];
+  const step = (title, content, isTyped) => [
+    h('div', 'row', title, h('span', 'gap'), clock(entry.at)),
+    content && parts(content, isTyped),
+  ];
   if (entry.kind === 'status') return step([badge(stateOf(entry.status))], entry.status.message?.parts);
   if (entry.kind === 'message') {
     const isOwn = entry.message.role === 'ROLE_USER';

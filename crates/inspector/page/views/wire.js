@@ -37,30 +37,49 @@ export function startWire() {
 function drawSummary({ name, over, outcome, milliseconds, began }) {
   const tone = { '': 'busy', OK: 'good', Closed: '' }[outcome] ?? 'bad';
   const title = h('span', 'clipped gap', h('strong', '', name), h('small', '', over && ` ${over.protocolBinding}`));
-  return [title, badge(outcome || 'open', tone), h('small', 'took', milliseconds !== undefined && `${milliseconds} ms`), clock(began)];
+  return [
+    title,
+    badge(outcome || 'open', tone),
+    h('small', 'took', milliseconds !== undefined && `${milliseconds} ms`),
+    clock(began),
+  ];
 }
 
 /** @param {HeaderList} headers */
 const headerLines = (headers) =>
-  h('div', 'headers', headers.map(([name, value]) => h('div', '', h('span', 'quiet', `${name}: `), value)));
+  h(
+    'div',
+    'headers',
+    headers.map(([name, value]) => h('div', '', h('span', 'quiet', `${name}: `), value)),
+  );
 
 /** @param {Call['steps'][number]} step @param {Call} call */
 function drawStep(step, call) {
   switch (step.kind) {
     case 'request': {
       const title = h('div', 'row', h('span', 'caption gap', 'Request'), command(step, call));
-      const body = call.isGrpc ? [h('p', 'quiet', step.body), code(pretty(call.params))] : step.body && code(indented(step.body));
+      const body = call.isGrpc
+        ? [h('p', 'quiet', step.body), code(pretty(call.params))]
+        : step.body && code(indented(step.body));
       return h('div', '', title, h('p', 'opening', `${step.method} ${step.url}`), headerLines(step.headers), body);
     }
     case 'reply':
-      return h('div', '', h('div', 'caption', 'Reply'), h('p', 'opening', String(step.status)), headerLines(step.headers));
+      return h(
+        'div',
+        '',
+        h('div', 'caption', 'Reply'),
+        h('p', 'opening', String(step.status)),
+        headerLines(step.headers),
+      );
     case 'trailers':
       return h('div', '', h('div', 'caption', 'Trailers'), headerLines(step.headers));
     case 'decoded':
       return code(pretty(step.value));
     case 'body':
       if (step.text.startsWith('data:')) return code(`data: ${indented(step.text.slice('data:'.length).trim())}`);
-      return call.isGrpc || /^(id|event|retry|):/.test(step.text) ? h('p', 'quiet', step.text) : code(indented(step.text));
+      return call.isGrpc || /^(id|event|retry|):/.test(step.text)
+        ? h('p', 'quiet', step.text)
+        : code(indented(step.text));
   }
 }
 

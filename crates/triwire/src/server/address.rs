@@ -102,7 +102,18 @@ impl Addresses {
         let v03 = options.no_v03 != Some(true);
         let (public, metrics_apart) = (public.transpose()?, options.monitoring.metrics_port.is_some());
         let inspector = (options.inspector == Some(true)).then(|| format!("{}/inspector", paths.card));
-        Ok(Self { paths, bindings, v03, tls, metrics_apart, inspector, public, public_grpc, grpc_port, trusted_proxies })
+        Ok(Self {
+            paths,
+            bindings,
+            v03,
+            tls,
+            metrics_apart,
+            inspector,
+            public,
+            public_grpc,
+            grpc_port,
+            trusted_proxies,
+        })
     }
 
     /// The address that every card gives, if no request can change it.

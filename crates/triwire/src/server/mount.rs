@@ -77,7 +77,8 @@ impl Mounted {
         let service = self.grpc_service();
         let router = routes.iter().fold(Router::new(), |router, route| router.route_service(route, service.clone()));
         #[cfg(feature = "inspector")]
-        let router = super::inspector::paths(addresses).fold(router, |to, path| to.route_service(&path, service.clone()));
+        let router = super::inspector::paths(addresses)
+            .fold(router, |to, (path, method)| to.route(&path, on_service(method, service.clone())));
         // Only POST and its preflight, which leaves the application its pages.
         let post = on_service(MethodFilter::POST.or(MethodFilter::OPTIONS), service);
         let posts = posts.into_iter().flat_map(|path| [format!("{path}/"), path]).filter(|path| !path.is_empty());

@@ -5,10 +5,11 @@ mod alone;
 use std::sync::Arc;
 
 pub use alone::RunningInspector;
+use axum::routing::MethodFilter;
 use bytes::Bytes;
 use http::request::Parts;
 use http::uri::PathAndQuery;
-use http::{HeaderValue, Uri, header};
+use http::{HeaderValue, Method, Uri, header};
 use http_body_util::Full;
 use triwire_auth::Keys;
 use triwire_core::{Error, Result};
@@ -25,8 +26,13 @@ pub(super) fn route<B>(front: &Front, request: &http::Request<B>) -> Option<Rout
     Route::at(request.method(), request.uri().path().strip_prefix(front.addresses.inspector.as_ref()?)?)
 }
 
-pub(super) fn paths(addresses: &Addresses) -> impl Iterator<Item = String> {
-    addresses.inspector.iter().flat_map(|page| Route::paths().map(move |path| format!("{page}{path}")))
+/// Each path with its one method, which leaves a tenant called `inspector` its endpoint.
+pub(super) fn paths(addresses: &Addresses) -> impl Iterator<Item = (String, MethodFilter)> {
+    let method = |path| Route::at(&Method::GET, path).map_or(MethodFilter::POST, |_| MethodFilter::GET);
+    addresses
+        .inspector
+        .iter()
+        .flat_map(move |page| Route::paths().map(move |path| (format!("{page}{path}"), method(path))))
 }
 
 pub(super) async fn visit(
@@ -43,7 +49,8 @@ fn inspector(front: Arc<Front>, visit: Parts, ends: Ends) -> Inspector {
     let base = front.addresses.base(&visit.headers, visit.uri.authority(), &ends).url("");
     let mut query = form_urlencoded::parse(visit.uri.query().unwrap_or_default().as_bytes());
     let tenant = query.find(|(name, _)| name == "tenant").map(|(_, tenant)| tenant);
-    let tenant = tenant.map(|name| format!("/{}", String::from_iter(byte_serialize(name.as_bytes())))).unwrap_or_default();
+    let tenant =
+        tenant.map(|name| format!("/{}", String::from_iter(byte_serialize(name.as_bytes())))).unwrap_or_default();
     let card_url = format!("{base}{}{tenant}{}", front.addresses.paths.card, CARD_PATHS[0]);
     let own_keys = front.guards.signer.as_ref().and_then(|signer| Keys::parse(signer.jwks().to_string()).ok());
     let limits = front.handler.limits();

@@ -1,0 +1,159 @@
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import test from 'node:test';
+import { blankPage, button, demo, open, reaches, say, scripted, show, triwire, wireOf } from './harness.mjs';
+
+test("a skill's example is one click to send", async (t) => {
+  const page = await open(t, await demo(t));
+  await show(page, 'Card');
+  await button(page.locator('#card'), 'whoami').click();
+  assert.equal(await page.locator('.theirs .markdown').innerText(), 'anonymous');
+  assert.ok(await page.locator('.theirs').isVisible());
+});
+
+test("a card's faults are listed with their sections", async (t) => {
+  const page = await open(t, await scripted(t, { name: 'Sloppy', securityRequirements: [{ schemes: { key: {} } }] }));
+  await show(page, 'Card');
+  const faults = await page.locator('.findings').first().innerText();
+  assert.match(faults, /error\s+The card has each required field §5\.7\s+it lacks description, version/);
+  assert.match(faults, /warning\s+The card declares each security scheme.*\s+"key" is not declared/);
+});
+
+test('a signature is verified by pasted keys, or by those of --verify', async (t) => {
+  const folder = mkdtempSync(`${tmpdir()}/keys`);
+  t.after(() => rmSync(folder, { recursive: true }));
+  const keygen = (name) =>
+    execFileSync(process.env.TRIWIRE, ['card', 'keygen', `${folder}/${name}`], { encoding: 'utf8' });
+  const [ours, theirs] = ['ours', 'theirs'].map(keygen);
+  const { origin } = new URL(await demo(t, `--sign-key=${folder}/ours`));
+  const page = await open(t, await triwire(t, 'inspect', origin));
+  await show(page, 'Card');
+  await reaches(page, 'unchecked');
+  for (const [keys, state] of [
+    [theirs, 'invalid'],
+    [ours, 'verified'],
+  ]) {
+    await page.getByText('Check with your own keys').click();
+    await page.getByLabel('Public keys').fill(keys);
+    await button(page, 'Check').click();
+    await reaches(page, state);
+  }
+  writeFileSync(`${folder}/jwks.json`, ours);
+  const trusting = await open(t, await triwire(t, 'inspect', origin, `--verify=${folder}/jwks.json`));
+  await show(trusting, 'Card');
+  assert.match(await trusting.locator('aside').innerText(), /verified Signed by the key/);
+});
+
+test('the extended card is shown when asked for', async (t) => {
+  const card = { name: 'Shy', capabilities: { extendedAgentCard: true } };
+  const page = await open(t, await scripted(t, card, () => ({ ...card, skills: [{ name: 'Hidden talent' }] })));
+  await show(page, 'Card');
+  await button(page, 'Show the extended card').click();
+  assert.equal(await page.locator('.skills h4').innerText(), 'Hidden talent');
+});
+
+test('an address without its key says so, and works once it has it', async (t) => {
+  const url = await triwire(t, 'inspect', new URL(await demo(t)).origin);
+  const page = await blankPage(t);
+  await page.goto(url.split('#')[0]);
+  assert.match(await page.getByRole('alert').innerText(), /key is missing or wrong/);
+  await page.goto(url);
+  await page.getByRole('alert').waitFor({ state: 'detached' });
+  assert.equal(await page.locator('h1').innerText(), 'Triwire demo');
+});
+
+const sendDirectly = (url, text, configuration) =>
+  fetch(new URL('/message:send', url), {
+    method: 'POST',
+    headers: { 'content-type': 'application/json' },
+    body: JSON.stringify({ message: { messageId: text, role: 'ROLE_USER', parts: [{ text }] }, configuration }),
+  }).then((response) => response.json());
+
+test('tasks are listed a page at a time, and filtered by state, context and age', async (t) => {
+  const url = await demo(t);
+  const { task } = await sendDirectly(url, 'ask');
+  await sendDirectly(url, 'fail');
+  for (let number = 0; number < 30; number += 1) await sendDirectly(url, `echo ${number}`);
+  const page = await open(t, url);
+  const lists = (count) =>
+    page.waitForFunction((wanted) => document.querySelectorAll('#task-list li').length === wanted, count);
+  await show(page, 'Tasks');
+  await lists(30);
+  await button(page, 'Show more').click();
+  await lists(32);
+  await page.getByLabel('State', { exact: true }).selectOption('failed');
+  await lists(1);
+  assert.match(await page.locator('#task-list').innerText(), /^fail\s+failed/);
+  await page.getByLabel('Context id').fill(task.contextId);
+  await page.keyboard.press('Enter');
+  await lists(0);
+  await page.getByLabel('State', { exact: true }).selectOption('Any state');
+  await lists(1);
+  assert.match(await page.locator('#task-list').innerText(), /^ask\s+input required/);
+  await page.clock.setFixedTime(Date.now() + 600_000);
+  await page.getByLabel('Last change').selectOption('Last 5 minutes');
+  await lists(0);
+});
+
+test("the timeline follows somebody else's running task, with each chunk once", async (t) => {
+  const url = await demo(t);
+  await sendDirectly(url, 'stream 10000 50', { returnImmediately: true });
+  const page = await open(t, url);
+  await show(page, 'Tasks');
+  await page.locator('#task-list button').click();
+  const timeline = page.locator('#timeline');
+  await timeline.getByText(/\d\d chunks/).waitFor();
+  await button(timeline, 'Cancel task').click();
+  await reaches(page.locator('#task-list'), 'canceled');
+  assert.deepEqual(await timeline.locator('.steps .badge').allInnerTexts(), ['working', 'canceled']);
+  const chunks = (await timeline.locator('li', { hasText: 'Artifact' }).locator('.markdown').innerText()).match(
+    /\d{16}/g,
+  );
+  assert.deepEqual(chunks.map(Number), [...chunks.keys()]);
+});
+
+test('the timeline of a talk has its messages, states and artifact in order', async (t) => {
+  const page = await open(t, await demo(t));
+  await say(page, 'ask', 'input required');
+  await say(page, 'blue', 'completed');
+  await show(page, 'Tasks');
+  await page.locator('#task-list button').click();
+  const steps = await page.locator('.steps .row > :first-child').allInnerTexts();
+  assert.match(steps.join(), /^Caller,.*working,input required,Caller,.*working,Artifact,completed$/);
+});
+
+for (const transport of ['JSON-RPC 1.0', 'REST 1.0']) {
+  test(`a call over ${transport} that is copied as curl runs in a shell, with its secret from a variable`, async (t) => {
+    const page = await open(t, await demo(t, '--accept-bearer=ann=ann-token'));
+    await page.getByLabel('Transport').selectOption(transport);
+    await button(page, 'Credentials').click();
+    await page.getByLabel('Bearer token').fill('ann-token');
+    await button(page, 'Use').click();
+    await say(page, "it's $(echo run) `echo run`", 'completed');
+    await button(await wireOf(page, 'SendStreamingMessage'), 'Copy as curl').click();
+    await button(page, 'Copied').waitFor();
+    const command = await page.evaluate(() => navigator.clipboard.readText());
+    assert.doesNotMatch(command, /ann-token/);
+    const env = { PATH: process.env.PATH, AUTHORIZATION: 'Bearer ann-token' };
+    const output = execFileSync('sh', ['-c', command], { env, encoding: 'utf8', stdio: 'pipe' });
+    assert.ok(output.includes("it's $(echo run) `echo run`") && output.includes('TASK_STATE_COMPLETED'), output);
+  });
+}
+
+test('a call over gRPC shows its messages as JSON, and is copied for grpcurl', async (t) => {
+  const page = await open(t, await demo(t));
+  await page.getByLabel('Transport').selectOption('gRPC 1.0');
+  await say(page, 'hello', 'completed');
+  const call = await wireOf(page, 'SendStreamingMessage');
+  await call.getByText('grpc-status: 0').waitFor();
+  assert.match(await call.innerText(), /"state": "TASK_STATE_COMPLETED"/);
+  await button(call, 'Copy as grpcurl').click();
+  await button(page, 'Copied').waitFor();
+  const command = await page.evaluate(() => navigator.clipboard.readText());
+  assert.match(
+    command,
+    /^grpcurl -plaintext .*"hello".*'127\.0\.0\.1:\d+' 'lf\.a2a\.v1\.A2AService\/SendStreamingMessage'$/s,
+  );
+});
