@@ -53,7 +53,8 @@ impl Route {
     pub fn at(method: &Method, path: &str) -> Option<Self> {
         let (_, kind) = ROUTES.iter().find(|(own, _)| *own == path)?;
         let is_allowed = match kind {
-            Kind::Card | Kind::Call => method == Method::POST,
+            // A preflight is ours to refuse, since the server around us might grant it.
+            Kind::Card | Kind::Call => method == Method::POST || method == Method::OPTIONS,
             Kind::File(_) | Kind::Folder => method == Method::GET,
         };
         is_allowed.then_some(Self(*kind))
