@@ -115,6 +115,17 @@ test('an agent that does not stream is asked until its task ends', async (t) => 
   assert.deepEqual(methods, ['SendMessage', 'GetTask', 'GetTask']);
 });
 
+test('a draft that the next turn replaces shows in both turns', async (t) => {
+  const url = await scripted(t, { name: 'Editor' }, ({ params: { message } }) => {
+    const status = { state: message.taskId ? 'TASK_STATE_COMPLETED' : 'TASK_STATE_INPUT_REQUIRED' };
+    return { task: { id: '1', status, artifacts: [{ artifactId: 'draft', parts: message.parts }] } };
+  });
+  const page = await open(t, url);
+  await say(page, 'first', 'input required');
+  await say(page, 'second', 'completed');
+  assert.deepEqual(await page.locator('.theirs .markdown').allInnerTexts(), ['first', 'second']);
+});
+
 test('typed credentials name the caller, and show nowhere', async (t) => {
   const page = await open(t, await demo(t, '--accept-bearer=ann=ann-token', '--accept-api-key=bob=bob-key'));
   await (await say(page, 'whoami')).getByText('UnauthenticatedError').waitFor();

@@ -53,6 +53,7 @@ test('an agent that answers with script tags runs nothing and has nothing fetche
     { text: evil, mediaType: 'text/html' },
     { raw: btoa(svg), mediaType: 'image/svg+xml', filename: evil },
     { raw: btoa(evil), mediaType: 'text/html', filename: 'page.html' },
+    { url: `data:image/svg+xml;base64,${btoa(svg)}`, filename: 'inline.svg' },
     { url: `${spy}/part`, mediaType: 'image/png' },
     { url: 'javascript:window.ran=true', filename: 'report' },
     { data: { [evil]: evil } },
@@ -79,6 +80,7 @@ test('an agent that answers with script tags runs nothing and has nothing fetche
 
   const answer = await say(page, 'hello', 'completed');
   assert.ok((await answer.locator('.markdown').first().innerText()).startsWith(SCRIPT));
+  await answer.getByAltText('inline.svg').first().waitFor();
   await answer.getByText('click', { exact: true }).first().click();
   await answer.getByText('report', { exact: true }).first().click();
   await Promise.all([page.waitForEvent('download'), button(answer, 'Save page.html').first().click()]);

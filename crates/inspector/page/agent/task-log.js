@@ -39,7 +39,12 @@ export class TaskLog {
 
   /** The one log of this task. @param {string} id */
   static of(id) {
-    const log = logs.get(id) ?? new TaskLog(id);
+    return logs.get(id) ?? TaskLog.begin(id);
+  }
+
+  /** The log of a new task, whose id a careless agent may have used before. @param {string} id */
+  static begin(id) {
+    const log = new TaskLog(id);
     logs.set(id, log);
     return log;
   }
@@ -83,7 +88,7 @@ export class TaskLog {
       const known = this.#artifacts.get(artifact.artifactId);
       const whole = { ...artifact, parts: joined([], artifact.parts) };
       if (!known) this.#add({ kind: 'artifact', artifact: whole, chunks: 0 });
-      else if (JSON.stringify(known.artifact) !== JSON.stringify(whole))
+      else if (JSON.stringify(known.artifact.parts) !== JSON.stringify(whole.parts))
         this.#tell(Object.assign(known, { artifact: whole }));
     }
     if (status) this.#setStatus(status);

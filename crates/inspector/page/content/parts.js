@@ -17,7 +17,7 @@ export const parts = (list = [], isTyped = false) =>
     list.map((each) => part(each, isTyped)),
   );
 
-/** @param {Part} part @param {boolean} isTyped */
+/** @param {Part} part @param {boolean} isTyped @returns {Element} */
 function part({ text, raw, url, data, filename, mediaType = '' }, isTyped) {
   const type = mediaType.split(';')[0].trim().toLowerCase();
   if (text !== undefined) {
@@ -38,6 +38,8 @@ function part({ text, raw, url, data, filename, mediaType = '' }, isTyped) {
     return h('div', 'parts', picture, file(filename ?? 'file', about, bytes));
   }
   if (url !== undefined) {
+    const inline = /^data:([^;,]*);base64,([\w+/=]*)$/.exec(url);
+    if (inline) return part({ raw: inline[2], mediaType: inline[1], filename }, isTyped);
     return h(
       'div',
       'file',

@@ -152,7 +152,7 @@ function about({
     return needs.join(' and ') || 'nothing';
   });
   const extensions = (capabilities.extensions ?? []).map(({ uri, required, description }) =>
-    h('p', '', h('span', 'id', uri), required && ' (required)', description && h('small', '', ` ${description}`)),
+    h('p', '', h('span', 'id', uri), required && ' (required)', description && h('small', '', description)),
   );
   return facts([
     ['Provider', provider && link(provider.url ?? '', provider.organization || provider.url)],
@@ -165,7 +165,7 @@ function about({
     ['Requires', ways.join(', or ') || 'No credentials'],
     [
       'Schemes',
-      Object.entries(securitySchemes).map(([name, scheme]) => h('p', '', `${name}: ${describeScheme(scheme)}`)),
+      Object.entries(securitySchemes).map(([name, scheme]) => h('p', '', name, h('small', '', describeScheme(scheme)))),
     ],
   ]);
 }

@@ -12,7 +12,6 @@ const MOST_EXAMPLES = 8;
 
 const talk = find('div', 'talk');
 const streaming = find('input', 'stream');
-const entries = drawings(drawEntry);
 
 let contextId = '';
 /** The task of the latest message. @type {TaskLog | undefined} */
@@ -21,7 +20,7 @@ let task;
 let isBusy = false;
 let turn = new AbortController();
 /** Where the latest answer goes, and its state. */
-let answer = { body: h('div'), state: h('div') };
+let answer = newAnswer();
 
 /** Gives the function that sends a text. */
 export function startChat() {
@@ -61,6 +60,10 @@ export function startChat() {
   return say;
 }
 
+function newAnswer() {
+  return { body: h('div', 'parts'), state: h('div', 'state', badge('sending', 'busy')), entries: drawings(drawEntry) };
+}
+
 function leaveTask() {
   if (isBusy) fill(answer.state, h('span', 'quiet', 'No longer followed here; see Tasks.'));
   turn.abort();
@@ -76,7 +79,7 @@ async function send(content) {
   leaveTask();
   const { signal } = (turn = new AbortController());
   const message = { messageId: newId(), role: 'ROLE_USER', parts: content, contextId, taskId: asker?.id };
-  answer = { body: h('div', 'parts'), state: h('div', 'state', badge('sending', 'busy')) };
+  answer = newAnswer();
   talk.append(h('article', 'mine', parts(content, true)), h('article', 'theirs', answer.body, answer.state));
   talk.lastElementChild?.scrollIntoView();
   isBusy = true;
@@ -113,7 +116,7 @@ function receive(event) {
   const update = event.statusUpdate ?? event.artifactUpdate;
   contextId = (event.task ?? event.message ?? update)?.contextId ?? contextId;
   const id = event.task?.id ?? update?.taskId;
-  if (id && !task) follow(TaskLog.of(id));
+  if (id && !task) follow(TaskLog.begin(id));
   if (task) task.apply(event);
   else if (event.message) answer.body.append(parts(event.message.parts));
   showControls();
@@ -121,10 +124,10 @@ function receive(event) {
 
 /** @param {Entry} entry */
 function onEntry(entry) {
-  if (entries.update(entry)) return;
+  if (answer.entries.update(entry)) return;
   const isOwn = entry.kind === 'message' && entry.message.role === 'ROLE_USER';
   const isSilent = entry.kind === 'status' && !entry.status.message;
-  if (!isOwn && !isSilent) answer.body.append(entries.add(entry, h('div', entry.kind)));
+  if (!isOwn && !isSilent) answer.body.append(answer.entries.add(entry, h('div', entry.kind)));
   if (entry.kind !== 'status') return;
   if (task?.hasEnded || task?.isPaused) isBusy = false;
   showState();
@@ -156,10 +159,12 @@ function showControls() {
 /** Follows growing content, unless the reader has scrolled up. @param {HTMLElement} scroller */
 function keepAtEnd(scroller) {
   let end = 0;
-  new ResizeObserver(() => {
+  const observer = new ResizeObserver(() => {
     if (scroller.scrollTop >= end - 40) scroller.scrollTop = scroller.scrollHeight;
     end = scroller.scrollHeight - scroller.clientHeight;
-  }).observe(talk);
+  });
+  observer.observe(talk);
+  observer.observe(scroller);
 }
 
 /** `randomUUID` is missing on a page that came by plain HTTP from another machine. */

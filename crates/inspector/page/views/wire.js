@@ -45,6 +45,15 @@ function drawSummary({ name, over, outcome, milliseconds, began }) {
   ];
 }
 
+/** The bytes of a file would bury the rest. A copied command has them all. @param {string} text */
+const body = (text) =>
+  code(
+    text.replace(
+      /("(?:raw|bytes)": ")([^"]{100,})/g,
+      (_, name, all) => `${name}${all.slice(0, 32)}… (${all.length} characters)`,
+    ),
+  );
+
 /** @param {HeaderList} headers */
 const headerLines = (headers) =>
   h(
@@ -58,10 +67,10 @@ function drawStep(step, call) {
   switch (step.kind) {
     case 'request': {
       const title = h('div', 'row', h('span', 'caption gap', 'Request'), command(step, call));
-      const body = call.isGrpc
-        ? [h('p', 'quiet', step.body), code(pretty(call.params))]
-        : step.body && code(indented(step.body));
-      return h('div', '', title, h('p', 'opening', `${step.method} ${step.url}`), headerLines(step.headers), body);
+      const content = call.isGrpc
+        ? [h('p', 'quiet', step.body), body(pretty(call.params))]
+        : step.body && body(indented(step.body));
+      return h('div', '', title, h('p', 'opening', `${step.method} ${step.url}`), headerLines(step.headers), content);
     }
     case 'reply':
       return h(
@@ -74,12 +83,12 @@ function drawStep(step, call) {
     case 'trailers':
       return h('div', '', h('div', 'caption', 'Trailers'), headerLines(step.headers));
     case 'decoded':
-      return code(pretty(step.value));
+      return body(pretty(step.value));
     case 'body':
-      if (step.text.startsWith('data:')) return code(`data: ${indented(step.text.slice('data:'.length).trim())}`);
+      if (step.text.startsWith('data:')) return body(`data: ${indented(step.text.slice('data:'.length).trim())}`);
       return call.isGrpc || /^(id|event|retry|):/.test(step.text)
         ? h('p', 'quiet', step.text)
-        : code(indented(step.text));
+        : body(indented(step.text));
   }
 }
 
