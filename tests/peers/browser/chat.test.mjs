@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { randomBytes } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import test from 'node:test';
 import { button, demo, open, reaches, say, scripted, show, triwire, wireOf } from './harness.mjs';
@@ -47,7 +48,7 @@ for (const [inspector, start] of Object.entries(INSPECTORS)) {
 
 test('a file goes out and comes back byte for byte, and an image shows', async (t) => {
   const page = await open(t, await demo(t));
-  const bytes = Buffer.from(Array.from({ length: 300_000 }, (_, place) => place % 256));
+  const bytes = randomBytes(10_000_000);
   const choosing = page.waitForEvent('filechooser');
   await button(page, 'File').click();
   await (
@@ -67,6 +68,7 @@ test('a file goes out and comes back byte for byte, and an image shows', async (
   const [download] = await Promise.all([page.waitForEvent('download'), button(answer, 'Save all.bin').click()]);
   assert.equal(download.suggestedFilename(), 'all.bin');
   assert.ok(bytes.equals(await readFile(await download.path())));
+  assert.match(await (await wireOf(page, 'SendStreamingMessage')).innerText(), /… \(13333336 characters\)/);
 });
 
 test('data is sent only when it is JSON, and keeps its large integers', async (t) => {

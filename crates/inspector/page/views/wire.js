@@ -49,7 +49,7 @@ function drawSummary({ name, over, outcome, milliseconds, began }) {
 const body = (text) =>
   code(
     text.replace(
-      /("(?:raw|bytes)": ")([^"]{100,})/g,
+      /("(?:raw|bytes)": ")([^"]{100}[^"]*)/g,
       (_, name, all) => `${name}${all.slice(0, 32)}… (${all.length} characters)`,
     ),
   );
