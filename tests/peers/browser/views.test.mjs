@@ -114,6 +114,15 @@ test("the timeline follows somebody else's running task, with each chunk once", 
   assert.deepEqual(chunks.map(Number), [...chunks.keys()]);
 });
 
+test('where the protocol cannot list tasks, those of the talk are listed', async (t) => {
+  const page = await open(t, await demo(t));
+  await page.getByLabel('Transport').selectOption('JSON-RPC 0.3');
+  await say(page, 'hello', 'completed');
+  await show(page, 'Tasks');
+  assert.match(await page.getByRole('alert').innerText(), /UnsupportedOperationError/);
+  assert.match(await page.locator('#task-list').innerText(), /^hello\s+completed/);
+});
+
 test('the timeline of a talk has its messages, states and artifact in order', async (t) => {
   const page = await open(t, await demo(t));
   await say(page, 'ask', 'input required');

@@ -49,6 +49,13 @@ export class TaskLog {
     return log;
   }
 
+  /** The tasks that the page has seen, newest first. @returns {Task[]} */
+  static seen() {
+    return [...logs.values()].reverse().map(({ id, status, entries }) => {
+      return { id, status, history: entries.flatMap((entry) => (entry.kind === 'message' ? [entry.message] : [])) };
+    });
+  }
+
   get hasEnded() {
     return ENDED.includes(stateOf(this.status));
   }

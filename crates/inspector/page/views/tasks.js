@@ -1,7 +1,7 @@
 // The list of tasks, with its filters.
 
 import { session } from '../agent/session.js';
-import { stateOf, STATES } from '../agent/task-log.js';
+import { stateOf, STATES, TaskLog } from '../agent/task-log.js';
 import { badge, clock, problem, wasAborted } from '../content/widgets.js';
 import { fill, find, h } from '../dom.js';
 import { closeTimeline, showTimeline } from './timeline.js';
@@ -74,7 +74,10 @@ async function load(wanted, pageToken) {
   } catch (error) {
     if (wasAborted(error)) return;
     clear();
-    fill(end, problem(error));
+    // An agent of 0.3 cannot list its tasks, and their timelines are still worth seeing.
+    const seen = pageToken ? [] : TaskLog.seen();
+    list.append(...seen.map(row));
+    fill(end, seen.length > 0 && h('p', 'quiet', 'These are all the tasks that this page has seen.'), problem(error));
   }
 }
 
