@@ -24,6 +24,7 @@ use settings::Settings;
 use tracing_subscriber::EnvFilter;
 use triwire::ServerOptions;
 
+#[cfg(feature = "mimalloc")]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

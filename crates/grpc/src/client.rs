@@ -14,8 +14,6 @@ use triwire_http::client::{HttpClient, HttpReply, HttpRequest, Url, parse_url};
 use crate::wire::{self, Frames, MEDIA_TYPE};
 use crate::{Dialect, SERVICE_NAME};
 
-/// A flag for compression, and the length.
-const FRAME_HEADER: usize = 5;
 /// The timeout header holds at most eight digits.
 const LONGEST_TIMEOUT_MS: u128 = 99_999_999;
 
@@ -87,19 +85,16 @@ impl GrpcClient {
     fn outgoing(&self, context: CallContext, request: &Request) -> Result<HttpRequest> {
         let operation = request.operation();
         let mut url = self.origin.clone();
-        let mut body = Vec::with_capacity(FRAME_HEADER + request.protobuf_len());
-        body.resize(FRAME_HEADER, 0);
-        if let Some(Dialect { codec, service, method, .. }) = self.dialect {
+        let body = if let Some(Dialect { codec, service, method, .. }) = self.dialect {
             let method = method(operation).ok_or_else(|| triwire_http::no_such_method(operation))?;
             url.set_path(&format!("/{service}/{method}"));
-            codec.write_request(&mut body, request)?;
+            let mut message = Vec::new();
+            codec.write_request(&mut message, request)?;
+            wire::frame(message.len(), |frame| frame.extend(message))?
         } else {
-            url.set_path(&format!("/{SERVICE_NAME}/{}", operation.name()));
-            request.write_protobuf(&mut body);
-        }
-        let length = u32::try_from(body.len() - FRAME_HEADER);
-        let length = length.map_err(|_| Error::too_large("the request", u32::MAX as usize))?;
-        body[1..FRAME_HEADER].copy_from_slice(&length.to_be_bytes());
+            url.set_path(&["/", SERVICE_NAME, "/", operation.name()].concat());
+            wire::frame(request.protobuf_len(), |frame| request.write_protobuf(frame))?
+        };
 
         let mut parameters = context.parameters;
         // A gRPC deadline would cover the whole of a stream, and ours covers only its opening.

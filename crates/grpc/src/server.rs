@@ -1,3 +1,4 @@
+use std::convert::Infallible;
 use std::marker::PhantomData;
 use std::pin::pin;
 use std::sync::{Arc, LazyLock};
@@ -5,7 +6,9 @@ use std::time::{Duration, Instant};
 
 use bytes::BufMut;
 use futures_util::{Stream, StreamExt, TryFutureExt, TryStreamExt, stream};
-use http::HeaderMap;
+use http::{HeaderMap, HeaderValue};
+use http_body::Frame;
+use http_body_util::StreamBody;
 use prost::Message;
 use tonic::codec::{BufferSettings, EncodeBody, EncodeBuf, Encoder, SingleMessageCompressionOverride};
 use tonic::server::NamedService;
@@ -82,7 +85,9 @@ impl GrpcServer {
         match (Self::SERVICES.iter().position(|known| *known == service), Operation::from_name(method)) {
             (Some(0), Some(operation)) => match self.answer(None, &*self.service, operation, request).await {
                 Ok(Reply { response: Response::Stream(events), parameters, .. }) => respond(None, parameters, events),
-                Ok(Reply { response, parameters, .. }) => respond(None, parameters, stream::iter([Ok(response)])),
+                Ok(Reply { response, parameters, .. }) => {
+                    respond_once(parameters, response.protobuf_len(), |buffer| response.write_protobuf(buffer))
+                }
                 Err(error) => Self::refuse(&error),
             },
             (Some(reflection @ 1..), _) => Box::pin(reflect(reflection == 1, request)).await,
@@ -106,8 +111,7 @@ impl GrpcServer {
                 respond(dialect, parameters, written)
             }
             Ok(Reply { response, parameters, .. }) => {
-                let written = written(|buffer| codec.write_response(buffer, operation, &response));
-                respond(dialect, parameters, stream::iter([Ok(written)]))
+                respond_once(parameters, 0, |buffer| codec.write_response(buffer, operation, &response))
             }
             Err(error) => failure(dialect, &error),
         }
@@ -207,6 +211,18 @@ fn written(write: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
     buffer
 }
 
+/// One message, of about this size, and success.
+fn respond_once(parameters: ServiceParameters, size: usize, write: impl FnOnce(&mut Vec<u8>)) -> http::Response<Body> {
+    match wire::frame(size, write) {
+        Ok(frame) => {
+            let success = HeaderMap::from_iter([(Status::GRPC_STATUS, HeaderValue::from_static("0"))]);
+            let frames = [Frame::data(frame.into()), Frame::trailers(success)].map(Ok::<_, Infallible>);
+            server::respond(parameters, MEDIA_TYPE, Body::new(StreamBody::new(stream::iter(frames))))
+        }
+        Err(error) => failure(None, &error),
+    }
+}
+
 fn respond<T: Outgoing>(
     dialect: Option<&'static Dialect>,
     parameters: ServiceParameters,
@@ -220,13 +236,6 @@ fn respond<T: Outgoing>(
 
 trait Outgoing: Send + 'static {
     fn write(&self, buffer: &mut EncodeBuf<'_>);
-}
-
-impl Outgoing for Response {
-    fn write(&self, buffer: &mut EncodeBuf<'_>) {
-        buffer.reserve(self.protobuf_len());
-        self.write_protobuf(buffer);
-    }
 }
 
 impl Outgoing for Event {
@@ -261,7 +270,7 @@ async fn reflect(v1: bool, request: http::Request<impl RequestBody>) -> http::Re
     type Reflector = tower::util::BoxCloneSyncService<
         http::Request<tonic::body::Body>,
         http::Response<tonic::body::Body>,
-        std::convert::Infallible,
+        Infallible,
     >;
     static VERSIONS: LazyLock<(Reflector, Reflector)> = LazyLock::new(|| {
         // The other sets let a tool print an error's details, and ask for the health that a server in front may answer.

@@ -22,7 +22,8 @@ use crate::{Error, ErrorKind, Result, Role, TaskState, part};
 /// Broken JSON is [`ErrorKind::Parse`]; JSON of the wrong shape is [`ErrorKind::InvalidParams`] and names the field.
 pub fn from_json<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
     let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
-    serde_json::from_slice(json).map_err(|error| {
+    // Checking all of the text at once is quicker than checking each string.
+    str::from_utf8(json).map_or_else(|_| serde_json::from_slice(json), serde_json::from_str).map_err(|error| {
         if error.is_data() {
             // Tracking the path is slow, so only a document that has failed pays for it.
             return read_json::<T, _>(&mut serde_json::Deserializer::from_slice(json))

@@ -163,8 +163,11 @@ fn extend(artifact: &mut Artifact, chunk: &Artifact) {
 }
 
 fn join(last: &mut Part, next: &Part) -> bool {
-    let alike =
-        (&last.metadata, &last.filename, &last.media_type) == (&next.metadata, &next.filename, &next.media_type);
+    // glibc's memcmp is slowest of all on empty strings, which point at no memory.
+    let same = |a: &str, b: &str| a.len() == b.len() && a.bytes().eq(b.bytes());
+    let alike = last.metadata == next.metadata
+        && same(&last.filename, &next.filename)
+        && same(&last.media_type, &next.media_type);
     match (&mut last.content, next.as_text()) {
         (Some(Content::Text(text)), Some(more)) if alike => {
             text.push_str(more);

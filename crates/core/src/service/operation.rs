@@ -7,7 +7,8 @@ use std::task::{Context, Poll};
 use bytes::{Buf, BufMut};
 use futures_core::Stream;
 use prost::{DecodeError, Message as _};
-use serde::{Deserializer, Serialize, Serializer};
+use serde::de::DeserializeSeed;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{CallContext, Service};
 use crate::log::Position;
@@ -262,6 +263,17 @@ macro_rules! operations {
             pub fn response_from_protobuf(self, buf: impl Buf) -> Result<Response> {
                 match self {
                     $(Self::$name => <$response as Decode>::from_protobuf(buf).map(Response::from),)*
+                }
+            }
+        }
+
+        /// Reads the operation's request in the midst of a larger document. An error names no field.
+        impl<'de> DeserializeSeed<'de> for Operation {
+            type Value = Request;
+
+            fn deserialize<D: Deserializer<'de>>(self, source: D) -> Result<Request, D::Error> {
+                match self {
+                    $(Self::$name => Deserialize::deserialize(source).map(Request::$name),)*
                 }
             }
         }

@@ -16,6 +16,7 @@ pub use reqwest::Url;
 use reqwest::redirect::{Attempt, Policy};
 use reqwest::{Certificate, Identity};
 use triwire_core::{Binding, Error, ErrorKind, Limits, PROTOCOL_VERSION, Result, ServiceParameters};
+use url::Position;
 use wiretap::Wiretap;
 pub use wiretap::{Wire, without_secrets};
 
@@ -201,7 +202,7 @@ pub fn is_loopback(url: &Url) -> bool {
 
 /// An address as errors show it: without the query and the user, which can hold credentials.
 fn shown(url: &Url) -> String {
-    url.origin().ascii_serialization() + url.path()
+    [&url[..Position::BeforeUsername], &url[Position::BeforeHost..Position::AfterPath]].concat()
 }
 
 fn root_cause<'a>(error: &'a (dyn std::error::Error + 'static)) -> &'a dyn std::error::Error {

@@ -9,7 +9,7 @@ use triwire_core::{Error, ErrorKind, Operation, Request, Result, StreamResponse,
 use triwire_http::server::Framing;
 use triwire_http::{Codec, ErrorDetails, write_json};
 
-use super::Table;
+use super::{Table, usual};
 
 /// Every event of a stream repeats the id.
 const LONGEST_ID: usize = 1024;
@@ -43,6 +43,10 @@ fn invalid(message: &str) -> Error {
 
 impl<'t> Call<'t> {
     pub(super) fn read(body: &[u8], tables: &'t [Table]) -> Self {
+        // The first table is that of 1.0.
+        if let Some((id, request)) = usual::read(body).filter(|(id, _)| fault_of_id(id.get()).is_none()) {
+            return Self { id: Id(Some(id.to_owned())), request: Ok((&tables[0], request)) };
+        }
         match Envelope::read(body) {
             Ok(envelope) => Self { id: Id(envelope.id.map(ToOwned::to_owned)), request: envelope.request(tables) },
             Err(error) => Self { id: Id::default(), request: Err(error) },
@@ -57,13 +61,7 @@ impl<'a> Envelope<'a> {
             from_json::<Value>(body)?;
             return Err(invalid("a request is one JSON object, with each member once; batches are not supported"));
         };
-        match envelope.id.map(RawValue::get) {
-            Some(id) if id.starts_with(['{', '[', 't', 'f']) => Err(invalid("id: must be a string or a number")),
-            Some(id) if id.len() > LONGEST_ID => {
-                Err(invalid(&format!("id: longer than the limit of {LONGEST_ID} bytes")))
-            }
-            _ => Ok(envelope),
-        }
+        envelope.id.and_then(|id| fault_of_id(id.get())).map_or(Ok(envelope), Err)
     }
 
     fn request<'t>(&self, tables: &'t [Table]) -> Result<(&'t Table, Request)> {
@@ -79,6 +77,13 @@ impl<'a> Envelope<'a> {
         })?;
         Ok((table, table.dialect.codec.read_request(operation, self.params.map_or("{}", RawValue::get).as_bytes())?))
     }
+}
+
+fn fault_of_id(id: &str) -> Option<Error> {
+    if id.starts_with(['{', '[', 't', 'f']) {
+        return Some(invalid("id: must be a string or a number"));
+    }
+    (id.len() > LONGEST_ID).then(|| invalid(&format!("id: longer than the limit of {LONGEST_ID} bytes")))
 }
 
 fn text(member: Option<&RawValue>) -> Option<Cow<'_, str>> {

@@ -1,4 +1,5 @@
 mod envelope;
+mod usual;
 
 use std::sync::Arc;
 

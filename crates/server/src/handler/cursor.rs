@@ -55,14 +55,14 @@ impl Shared {
     }
 
     /// The task, once it has ended or paused.
-    pub(super) async fn settled(&self, mut cursor: Cursor) -> Result<Task> {
+    pub(super) async fn settled(&self, cursor: Cursor) -> Result<Task> {
         if cursor.task.state().is_settled() {
             return Ok(Arc::unwrap_or_clone(cursor.task));
         }
         let mut seen = cursor.known.end;
         loop {
             let is_settled = |head: &Head| head.position > seen && head.state.is_settled();
-            let head = self.wait(&mut cursor.watch, &cursor.key, is_settled).await?;
+            let head = self.wait(&cursor.watch, &cursor.key, is_settled).await?;
             if let Some(task) = cursor.caught_up(head) {
                 return Ok(task);
             }
@@ -114,7 +114,7 @@ impl Shared {
     fn follow(self: &Arc<Self>, reader: Reader, snapshot: Option<Box<Task>>) -> EventStream {
         let shared = self.clone();
         EventStream::new(async_stream::try_stream! {
-            let Reader { key, context_id, mut watch, mut position, mut known, ends, _permit } = reader;
+            let Reader { key, context_id, watch, mut position, mut known, ends, _permit } = reader;
             let mut ended = snapshot.as_ref().is_some_and(|task| ends(task.state()));
             if let Some(task) = snapshot {
                 yield Event::new(StreamResponse::new().with_task(*task), Some(position));
@@ -123,7 +123,7 @@ impl Shared {
                 if position >= known.end {
                     // An idle stream should not keep entries alive.
                     drop(known);
-                    shared.wait(&mut watch, &key, |head| head.position > position).await?;
+                    shared.wait(&watch, &key, |head| head.position > position).await?;
                     known = watch.tail();
                 }
                 let (at_hand, stored) = match known.after(position) {
@@ -144,7 +144,7 @@ impl Shared {
         })
     }
 
-    async fn wait(&self, watch: &mut Watch, key: &TaskKey, wanted: impl Fn(&Head) -> bool) -> Result<Head> {
+    async fn wait(&self, watch: &Watch, key: &TaskKey, wanted: impl Fn(&Head) -> bool) -> Result<Head> {
         let reason = tokio::select! {
             biased;
             head = watch.until_unless_stalled(wanted) => match head {

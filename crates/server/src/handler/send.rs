@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use futures_util::stream;
+use futures_util::{FutureExt, stream};
+use http::HeaderValue;
 use tokio::sync::oneshot;
 use triwire_core::log::Entry;
 use triwire_core::{
     CallContext, Error, ErrorKind, Event, EventStream, Message, Result, SendMessageRequest, SendMessageResponse,
-    StreamResponse, Task, TaskState, TaskStatus, Timestamp, new_id,
+    ServiceParameters, StreamResponse, Task, TaskState, TaskStatus, Timestamp, new_id,
 };
 
 use super::cursor::Cursor;
@@ -31,7 +32,7 @@ struct Accepted {
     scope: Scope,
     message: Message,
     key: Option<MessageKey>,
-    webhook: Option<Webhook>,
+    webhook: Option<Box<Webhook>>,
     origin: Option<Entry>,
     extensions: Extensions,
 }
@@ -58,7 +59,7 @@ impl Shared {
     ) -> Result<SendMessageResponse> {
         let at_once = request.configuration.as_ref().is_some_and(|configuration| configuration.return_immediately);
         let history_length = history_length(&request)?;
-        let mut task = match self.begin(scope, self.check(context, request)?).await? {
+        let mut task = match self.begin(scope, self.check(context, request)?, !at_once).await? {
             Begun::Reply(message) => return Ok(SendMessageResponse::new().with_message(*message)),
             Begun::Task(cursor) if at_once => Arc::unwrap_or_clone(cursor.task),
             Begun::Task(cursor) => self.settled(cursor).await?,
@@ -75,7 +76,7 @@ impl Shared {
     ) -> Result<EventStream> {
         let permit = self.stream_permit(&scope)?;
         let history_length = history_length(&request)?;
-        Ok(match self.begin(scope, self.check(context, request)?).await? {
+        Ok(match self.begin(scope, self.check(context, request)?, false).await? {
             Begun::Reply(message) => {
                 EventStream::new(stream::iter([Ok(Event::new(StreamResponse::new().with_message(*message), None))]))
             }
@@ -85,7 +86,9 @@ impl Shared {
 
     fn check(&self, context: CallContext, request: SendMessageRequest) -> Result<Box<Incoming>> {
         let SendMessageRequest { tenant, message, mut configuration, metadata, .. } = request;
-        let message = message.ok_or_else(|| Error::required("message"))?;
+        let mut message = message.ok_or_else(|| Error::required("message"))?;
+        // A parser leaves room for four, and the store would keep it.
+        message.parts.shrink_to_fit();
         validate::message(&message, &self.limits)?;
         validate::metadata("metadata", metadata.as_ref(), &self.limits)?;
         self.profile(&tenant).input_modes.check(&message)?;
@@ -97,7 +100,8 @@ impl Shared {
         Ok(Box::new(Incoming { message, circumstances }))
     }
 
-    async fn begin(self: &Arc<Self>, scope: Scope, incoming: Box<Incoming>) -> Result<Begun> {
+    /// `blocks` says that the caller will wait for the turn's end in any case.
+    async fn begin(self: &Arc<Self>, scope: Scope, mut incoming: Box<Incoming>, blocks: bool) -> Result<Begun> {
         // Taken before the check, so that a shutdown that has begun by then waits for this run.
         let tracked = self.runs.token();
         if self.runs.is_closed() {
@@ -110,15 +114,22 @@ impl Shared {
             return Ok(Begun::Reply(reply));
         }
 
-        // Its own tokio task stores the message, so a caller that leaves meanwhile cannot strand a task with no run.
+        if !blocks {
+            detach(&mut incoming.circumstances.context.parameters);
+        }
+
         let (tell, told) = oneshot::channel();
         let shared = self.clone();
-        tokio::spawn(async move {
+        let mut turn = Box::pin(async move {
             let _held = (tracked, permit);
             if let Some(run) = Box::pin(shared.accept(scope, incoming, tell)).await {
                 run.await;
             }
         });
+        // Once it has to wait, it gets a tokio task of its own, so a caller that leaves cannot strand it.
+        if !blocks || turn.as_mut().now_or_never().is_none() {
+            tokio::spawn(turn);
+        }
         let cursor = told.await.map_err(|_| Error::new(ErrorKind::Internal, "the message could not be stored"))?;
         cursor.map(Begun::Task)
     }
@@ -147,7 +158,7 @@ impl Shared {
         let Incoming { message, mut circumstances } = *incoming;
         let webhook = circumstances.configuration.as_mut().and_then(|each| each.task_push_notification_config.take());
         let key = self.detect_repeats.then(|| MessageKey::of(&message));
-        let webhook = webhook.map(|config| Webhook::new(config, Format::of(&circumstances.context).0));
+        let webhook = webhook.map(|config| Box::new(Webhook::new(config, Format::of(&circumstances.context).0)));
         let origin = if self.profile(&scope.tenant).resumable { circumstances.origin() } else { None };
         let accepted = Accepted { scope, key, message, webhook, origin, extensions: circumstances.extensions.clone() };
         let stored = if accepted.message.task_id.is_empty() {
@@ -226,10 +237,21 @@ impl Shared {
         }
         let id = append.key.id.clone();
         append.message = accepted.key;
-        append.webhook = accepted.webhook.clone().map(|Webhook { config, format }| {
-            (Webhook::new(config.with_task_id(&*id), format), self.limits.webhooks_per_task)
+        append.webhook = accepted.webhook.clone().map(|mut webhook| {
+            webhook.config.task_id = id.to_string();
+            (webhook, self.limits.webhooks_per_task)
         });
         self.store.append(append).await.map_err(|error| error.for_caller(&id))
+    }
+}
+
+/// Headers are slices of their connection's read buffer, and a long run would keep all 8 KiB of that.
+fn detach(parameters: &mut ServiceParameters) {
+    for value in parameters.headers_mut().values_mut() {
+        if let Ok(mut copy) = HeaderValue::from_bytes(value.as_bytes()) {
+            copy.set_sensitive(value.is_sensitive());
+            *value = copy;
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use crate::store::{Append, Appended, Head, StoreError, StoreResult, Watch, Write
 
 /// Writes until the turn is over. If the task is taken from the run first, cancels the run. Gives whether the task
 /// was canceled.
-pub(super) async fn write(run: &Run, mut head: Head, mut watch: Watch) -> bool {
+pub(super) async fn write(run: &Run, mut head: Head, watch: Watch) -> bool {
     let last = loop {
         let entries = tokio::select! {
             biased;

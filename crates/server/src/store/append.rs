@@ -93,7 +93,7 @@ pub struct Append {
     /// The key of the message among the entries, to be claimed for this task.
     pub message: Option<MessageKey>,
     /// A webhook whose first entry is the first of these, and the most webhooks that the task may have.
-    pub webhook: Option<(Webhook, usize)>,
+    pub webhook: Option<(Box<Webhook>, usize)>,
 }
 
 /// What became of an [`Append`].

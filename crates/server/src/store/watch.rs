@@ -1,10 +1,10 @@
 //! Waking the readers of a log. The log is the truth; this only says that it has grown.
 
-use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
-use tokio::sync::watch;
+use tokio::sync::Notify;
 use triwire_core::TaskState;
 use triwire_core::log::{Entry, Position};
 
@@ -16,15 +16,14 @@ pub struct Watchers(Arc<Mutex<HashMap<Arc<str>, Weak<Channel>>>>);
 
 /// Hears of appends to one task. It holds only the latest, so a watcher that never looks costs nothing.
 #[derive(Clone, Debug)]
-pub struct Watch {
-    channel: Arc<Channel>,
-    receiver: watch::Receiver<News>,
-}
+pub struct Watch(Arc<Channel>);
 
+/// tokio's own `watch` has eight lists of waiters, which costs more than all else here for a task with two.
 #[derive(Debug)]
 struct Channel {
     id: Arc<str>,
-    sender: watch::Sender<News>,
+    news: Mutex<News>,
+    changed: Notify,
     watchers: Watchers,
 }
 
@@ -56,13 +55,12 @@ impl Watchers {
     pub fn watch(&self, id: &Arc<str>) -> Watch {
         let mut channels = self.0.lock();
         let slot = channels.entry(id.clone()).or_default();
-        let channel = slot.upgrade().unwrap_or_else(|| {
-            let channel =
-                Arc::new(Channel { id: id.clone(), sender: watch::Sender::default(), watchers: self.clone() });
+        Watch(slot.upgrade().unwrap_or_else(|| {
+            let (news, changed) = Default::default();
+            let channel = Arc::new(Channel { id: id.clone(), news, changed, watchers: self.clone() });
             *slot = Arc::downgrade(&channel);
             channel
-        });
-        Watch { receiver: channel.sender.subscribe(), channel }
+        }))
     }
 
     /// Tells a task's watchers of its head, and of as many of the entries just before it as are at hand. A head that is
@@ -70,13 +68,12 @@ impl Watchers {
     pub fn publish(&self, id: &str, head: Head, entries: Arc<[Entry]>) {
         let channel = self.0.lock().get(id).and_then(Weak::upgrade);
         let Some(channel) = channel else { return };
-        channel.sender.send_if_modified(|news| {
-            let newer = (head.position, head.epoch) > (news.head.position, news.head.epoch);
-            if newer {
-                *news = News { head, entries, stalled: false };
-            }
-            newer
-        });
+        let mut news = channel.news.lock();
+        if (head.position, head.epoch) > (news.head.position, news.head.epoch) {
+            *news = News { head, entries, stalled: false };
+            drop(news);
+            channel.changed.notify_waiters();
+        }
     }
 
     /// Tells a task's watchers that it is gone.
@@ -107,25 +104,35 @@ impl Drop for Channel {
 
 impl Watch {
     /// Waits for a published head that is wanted.
-    pub async fn until(&mut self, wanted: impl Fn(&Head) -> bool) -> Head {
+    pub async fn until(&self, wanted: impl Fn(&Head) -> bool) -> Head {
         self.news(|news| wanted(&news.head)).await
     }
 
     /// The same, but gives `None` once the task's run reports that the store keeps failing.
-    pub(crate) async fn until_unless_stalled(&mut self, wanted: impl Fn(&Head) -> bool) -> Option<Head> {
+    pub(crate) async fn until_unless_stalled(&self, wanted: impl Fn(&Head) -> bool) -> Option<Head> {
         Some(self.news(|news| news.stalled || wanted(&news.head)).await).filter(wanted)
     }
 
     pub(crate) fn tail(&self) -> Tail {
-        let news = self.receiver.borrow();
+        let news = self.0.news.lock();
         Tail { end: news.head.position, entries: news.entries.clone() }
     }
 
     pub(crate) fn report_stall(&self) {
-        self.channel.sender.send_modify(|news| news.stalled = true);
+        self.0.news.lock().stalled = true;
+        self.0.changed.notify_waiters();
     }
 
-    async fn news(&mut self, wanted: impl Fn(&News) -> bool) -> Head {
-        self.receiver.wait_for(wanted).await.expect("a watch keeps its own sender alive").head
+    async fn news(&self, wanted: impl Fn(&News) -> bool) -> Head {
+        // A reader that always finds news must still let other tasks run.
+        tokio::task::coop::consume_budget().await;
+        loop {
+            // Made under the lock, so that no change falls between the look and the wait.
+            let changed = match &*self.0.news.lock() {
+                news if wanted(news) => return news.head,
+                _ => self.0.changed.notified(),
+            };
+            changed.await;
+        }
     }
 }

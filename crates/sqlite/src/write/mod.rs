@@ -155,6 +155,8 @@ impl Thread {
             if matches!(first, Err(mpsc::RecvTimeoutError::Disconnected)) {
                 return;
             }
+            // On a busy core, the thread that woke this one has more to queue.
+            std::thread::yield_now();
             let mut jobs: Vec<Box<dyn Job>> = first.into_iter().chain(queue.try_iter()).take(MOST_JOBS).collect();
             let begun = self.outlet.begun.swap(false, Ordering::SeqCst);
             let committed = self.commit(&mut jobs, begun);

@@ -137,7 +137,7 @@ pub async fn a_message_is_claimed_once_in_a_scope(store: &dyn Store) {
 /// Also of the one that makes the task. What they hear of can be read.
 pub async fn watchers_hear_of_each_append(store: &dyn Store) {
     let creation = creation(ann(), "");
-    let mut watch = store.watch(&creation.key);
+    let watch = store.watch(&creation.key);
     let task = Subject::created(store, creation).await;
     assert_eq!(watch.until(|head| head.position > 0).await, task.head);
     let key = task.key.clone();
@@ -151,7 +151,7 @@ pub async fn a_deleted_task_leaves_nothing_behind(store: &dyn Store) {
     let (other, task) =
         (Subject::new(store).await, Subject::created(store, with_message(creation(ann(), "c"), 1)).await);
     store.put_webhook(&task.key, super::webhooks::webhook("hook"), 1).await.unwrap();
-    let mut watch = store.watch(&task.key);
+    let watch = store.watch(&task.key);
     assert_eq!(store.delete(&[task.key.clone(), task.key.clone()]).await.unwrap(), 1);
     watch.until(|head| head.epoch > task.head.epoch).await;
     let late = store.append(Append::new(task.key.clone(), Writer::Run(task.head), [chunk("late")])).await;

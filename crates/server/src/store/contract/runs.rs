@@ -61,7 +61,7 @@ pub async fn a_wait_is_offered_at_its_deadline(store: &dyn Store) {
 pub async fn a_signal_wakes_every_task_that_waits_on_its_key(store: &dyn Store) {
     let (first, other) = (waiting(store, "key").await, waiting(store, "other").await);
     let second = Subject::created(store, creation(Scope::new("t", "bob"), "")).await.write([wait("key", 3600.0)]).await;
-    let mut watch = store.watch(&first.key);
+    let watch = store.watch(&first.key);
     assert_eq!(store.signal("key", signal("yes"), DAY).await.unwrap(), 2);
     assert_eq!(watch.until(|head| head.position == 4).await.activity, Activity::Due);
     assert_eq!(

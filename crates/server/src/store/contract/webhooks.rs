@@ -31,7 +31,7 @@ pub async fn webhooks_are_kept_by_id_up_to_a_limit(store: &dyn Store) {
     assert!(matches!(store.put_webhook(&task.key, webhook("c"), 2).await, Err(StoreError::TooManyWebhooks(2))));
     let answer = [Entry::Received(Message::user("yes").into()), status_at(Working, 3)];
     let mut answer = Append::new(task.key.clone(), Writer::Successor(task.head), answer);
-    answer.webhook = Some((webhook("c"), 2));
+    answer.webhook = Some((Box::new(webhook("c")), 2));
     assert!(matches!(store.append(answer).await, Err(StoreError::TooManyWebhooks(2))));
     assert_eq!(task.stored_head().await, task.head);
     for id in ["b", "b", "unknown"] {
@@ -43,7 +43,7 @@ pub async fn webhooks_are_kept_by_id_up_to_a_limit(store: &dyn Store) {
 /// One that comes with the task begins at its first entry. One that was deleted and made again is another.
 pub async fn a_webhook_is_offered_once_until_it_has_caught_up(store: &dyn Store) {
     let mut append = creation(ann(), "context");
-    append.webhook = Some((webhook("hook"), 1));
+    append.webhook = Some((Box::new(webhook("hook")), 1));
     let task = Subject::created(store, append).await;
     let mut delivery = only_delivery(store).await;
     assert_eq!((&delivery.key, &*delivery.context_id, delivery.cursor), (&task.key, "context", 0));

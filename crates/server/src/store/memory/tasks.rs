@@ -1,9 +1,10 @@
 //! All the tasks in memory, and the accounting that keeps them within the limit.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
+use foldhash::HashMap;
 use tokio::time::Instant;
 use triwire_core::TaskState;
 use triwire_core::log::Entry;
@@ -18,6 +19,7 @@ use crate::store::{
 
 #[derive(Debug, Default)]
 pub(super) struct Tasks {
+    // The server names tasks and owners, so these two need no hash that resists attack.
     records: HashMap<Arc<str>, Box<Record>>,
     indexes: HashMap<Scope, Index>,
     /// The tasks that may leave, in the order that they finished.
@@ -178,7 +180,7 @@ impl Tasks {
         }
         if let Some((webhook, _)) = append.webhook {
             self.last_webhook += 1;
-            record.put_webhook(webhook, self.last_webhook);
+            record.put_webhook(*webhook, self.last_webhook);
         }
         if let Some(time) = status_time {
             index.unplace(record);
