@@ -12,6 +12,8 @@
 //! ```
 
 mod faulty;
+#[cfg(doctest)]
+mod manual;
 mod matrix;
 mod network;
 mod pki;

@@ -1,0 +1,28 @@
+//! The manual's Rust blocks, as doctests.
+
+#[doc = include_str!("../../CONTRIBUTING.md")]
+struct Contributing;
+
+#[doc = include_str!("../../docs/agents.md")]
+struct Agents;
+
+#[doc = include_str!("../../docs/bindings.md")]
+struct Bindings;
+
+#[doc = include_str!("../../docs/clients.md")]
+struct Clients;
+
+#[doc = include_str!("../../docs/deployment.md")]
+struct Deployment;
+
+#[doc = include_str!("../../docs/durability.md")]
+struct Durability;
+
+#[doc = include_str!("../../docs/options.md")]
+struct Options;
+
+#[doc = include_str!("../../docs/security.md")]
+struct Security;
+
+#[doc = include_str!("../../docs/serve.md")]
+struct Serve;
