@@ -63,8 +63,8 @@ pub use triwire_trace::{TraceContext, in_current_trace};
 /// What most programs need.
 pub mod prelude {
     #[cfg(feature = "server")]
-    pub use crate::{Agent, AgentError, Auth, Incoming, Outcome, Server, ServerOptions, Turn, Wake};
-    pub use crate::{AgentCard, AgentSkill, Artifact, Binding, Message, Part, Task, TaskState, json};
+    pub use crate::{Agent, AgentError, Auth, Handler, Incoming, Outcome, Server, ServerOptions, Turn, Wake};
+    pub use crate::{AgentCard, AgentSkill, Artifact, Binding, ErrorKind, Message, Part, Task, TaskState, json};
     #[cfg(feature = "client")]
     pub use crate::{Client, ClientFactory, Credential};
 }

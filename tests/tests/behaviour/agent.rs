@@ -137,3 +137,18 @@ behaviours!(
         assert_eq!(agent.get_task(&task.id).await.unwrap(), task);
     }
 );
+
+#[tokio::test]
+async fn json_goes_in_and_out_as_the_users_own_types() {
+    #[derive(Debug, PartialEq, serde::Deserialize, serde::Serialize)]
+    struct Stay {
+        nights: u32,
+    }
+    let longer = |turn: Turn| async move { Ok(triwire::json!(Stay { nights: turn.data::<Stay>()?.nights + 1 })) };
+    let agent = triwire::Client::new(triwire::Handler::new(triwire::AgentCard::new("Hotel", "Adds a night"), longer));
+    let reply = agent.send(triwire::json!({ "nights": 2 })).await.unwrap();
+    assert_eq!(reply.data::<Stay>().unwrap(), Stay { nights: 3 });
+    let refused = agent.send(triwire::json!({ "nights": "two" })).await.unwrap();
+    assert!(refused.text().starts_with("nights: ") && refused.data::<Stay>().is_err(), "{refused:?}");
+    assert_eq!(agent.send("two").await.unwrap().text(), "expected a part with JSON data");
+}

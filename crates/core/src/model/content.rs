@@ -1,9 +1,10 @@
 //! Parts, and the messages and artifacts that are made of them.
 
 use bytes::Bytes;
+use serde::Deserialize;
 
 use crate::part::Content;
-use crate::{Artifact, Message, Part, Role, SendMessageRequest, Value, new_id};
+use crate::{Artifact, Error, ErrorKind, Message, Part, Result, Role, SendMessageRequest, Value, new_id, read_json};
 
 impl Part {
     /// A part that holds text.
@@ -105,6 +106,16 @@ impl Message {
     pub fn text(&self) -> String {
         self.parts.iter().filter_map(Part::as_text).collect::<Vec<_>>().join("\n")
     }
+
+    /// The first data part, as a type of your own. An error names the field that does not fit.
+    pub fn data<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
+        first_data(&self.parts)
+    }
+}
+
+pub(super) fn first_data<'a, T: Deserialize<'a>>(parts: impl IntoIterator<Item = &'a Part>) -> Result<T> {
+    let missing = || Error::new(ErrorKind::InvalidParams, "expected a part with JSON data");
+    read_json(parts.into_iter().find_map(Part::as_data).ok_or_else(missing)?)
 }
 
 impl Artifact {

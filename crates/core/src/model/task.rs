@@ -2,6 +2,9 @@
 
 use std::fmt;
 
+use serde::Deserialize;
+
+use super::content::first_data;
 use crate::{
     Artifact, CancelTaskRequest, Error, ErrorKind, GetTaskRequest, Message, Result, SendMessageResponse,
     StreamResponse, SubscribeToTaskRequest, Task, TaskState, TaskStatus, send_message_response, stream_response,
@@ -53,6 +56,12 @@ impl Task {
         if results.is_empty() { said } else { results.join("\n") }
     }
 
+    /// The first data part of its artifacts, or else of its status message, as a type of your own.
+    pub fn data<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
+        let results = self.artifacts.iter().flat_map(|artifact| &artifact.parts);
+        first_data(results.chain(self.status_message().into_iter().flat_map(|said| &said.parts)))
+    }
+
     /// A message that continues this task.
     pub fn answer(&self, message: impl Into<Message>) -> Message {
         message.into().with_task_id(&self.id).with_context_id(&self.context_id)
@@ -95,6 +104,11 @@ impl SendMessageResponse {
     /// [`Task::text`] or [`Message::text`].
     pub fn text(&self) -> String {
         self.task().map(Task::text).or_else(|| self.message().map(Message::text)).unwrap_or_default()
+    }
+
+    /// [`Task::data`] or [`Message::data`].
+    pub fn data<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
+        self.task().map_or_else(|| first_data(self.message().into_iter().flat_map(|said| &said.parts)), Task::data)
     }
 
     /// The next message of this conversation: it continues a paused task, and otherwise starts one in the same context.

@@ -30,6 +30,11 @@ impl Turn {
         self.message().text()
     }
 
+    /// The message's first data part, as a type of your own. The caller may read the error, which names the field.
+    pub fn data<'a, T: serde::Deserialize<'a>>(&'a self) -> Result<T, AgentError> {
+        self.message().data().map_err(|error| AgentError::public(error.message()))
+    }
+
     /// The task as it stood when this run began, with [`Turn::message`] in its history.
     pub fn task(&self) -> &Task {
         &self.0.task

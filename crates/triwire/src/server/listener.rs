@@ -21,6 +21,7 @@ use triwire_core::{BoxFuture, Error, ErrorKind, Limits, Result};
 use triwire_http::server::Body;
 
 pub(crate) use super::address::{Ends, reachable};
+use super::gather::Gathering;
 
 /// How long a connection that is told to close has to finish what it is sending.
 const CLOSING_TIME: Duration = Duration::from_secs(2);
@@ -155,12 +156,14 @@ impl Shared {
     }
 
     async fn serve(self: Arc<Self>, socket: impl AsyncRead + AsyncWrite + Unpin + 'static, ends: Ends) {
-        let asked = AtomicBool::new(false);
-        let service = hyper::service::service_fn(|request| {
-            asked.store(true, Ordering::Relaxed);
+        let (asked, socket) = (AtomicBool::new(false), Gathering::new(socket));
+        let service = hyper::service::service_fn(|request: http::Request<Incoming>| {
+            if !asked.swap(true, Ordering::Relaxed) && request.version() == http::Version::HTTP_2 {
+                socket.begin();
+            }
             (self.answer)(request, &ends).map(Ok::<_, Infallible>)
         });
-        let mut connection = pin!(self.http.serve_connection(TokioIo::new(socket), service));
+        let mut connection = pin!(self.http.serve_connection(TokioIo::new(socket.share()), service));
         // hyper times only HTTP/1.1 headers, and only once it knows the version.
         let silent = async {
             sleep(self.header_timeout).await;
@@ -172,7 +175,7 @@ impl Shared {
         let closing = self.closing.child_token();
         let was_silent = tokio::select! {
             biased;
-            _ = connection.as_mut() => return,
+            () = socket.drive(connection.as_mut()) => return,
             () = closing.cancelled() => false,
             () = silent => true,
         };
@@ -180,7 +183,7 @@ impl Shared {
         tokio::select! {
             biased;
             () = self.cut.cancelled() => {}
-            _ = connection => {}
+            () = socket.drive(connection) => {}
             () = Box::pin(sleep(CLOSING_TIME)), if was_silent => {}
         }
     }

@@ -5,6 +5,7 @@ mod browser;
 mod callers;
 mod card;
 mod front;
+mod gather;
 #[cfg(feature = "inspector")]
 mod inspector;
 pub(crate) mod listener;
