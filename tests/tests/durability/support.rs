@@ -19,7 +19,7 @@ pub(crate) struct Restartable {
 impl Restartable {
     pub(crate) async fn start(setup: Setup, server: impl Fn() -> Server + Send + Sync + 'static) -> Self {
         let (store, port) = (setup.store.open().await, steady_port());
-        let life = live(server(), &store.0, port).await;
+        let life = live(&server, &store.0, port).await;
         let client = ClientFactory::new().prefer([setup.binding]).client(life.0.card()).unwrap();
         Self { client, server: Box::new(server), port, life: Some(life), store }
     }
@@ -42,7 +42,7 @@ impl Restartable {
     }
 
     pub(crate) async fn restart(&mut self) {
-        self.life = Some(live((self.server)(), &self.store.0, self.port).await);
+        self.life = Some(live(&self.server, &self.store.0, self.port).await);
     }
 
     pub(crate) async fn crash(&mut self) {
@@ -65,11 +65,15 @@ impl Restartable {
     }
 }
 
-async fn live(server: Server, store: &Arc<dyn Store>, port: u16) -> (Running, Arc<FaultyStore>) {
+async fn live(server: impl Fn() -> Server, store: &Arc<dyn Store>, port: u16) -> (Running, Arc<FaultyStore>) {
     let store = Arc::new(FaultyStore::new(store.clone()).durable());
-    let server = server.options(ServerOptions::parse(["--shutdown-grace=0s", "--push-allow=127.0.0.1"]).unwrap());
-    let server = server.shared_store(store.clone()).push(|push| push.network = Arc::new(LoopbackNetwork));
-    (server.bind(("127.0.0.1", port)).await.unwrap(), store)
+    let bind = async || {
+        let options = ServerOptions::parse(["--shutdown-grace=0s", "--push-allow=127.0.0.1"]).unwrap();
+        let server = server().options(options).shared_store(store.clone());
+        server.push(|push| push.network = Arc::new(LoopbackNetwork)).bind(("127.0.0.1", port)).await.ok()
+    };
+    // A child that another test has just forked holds the last listener until it runs its program.
+    (eventually("the port is free", bind).await, store)
 }
 
 pub(crate) fn serving(agent: impl triwire::Agent) -> Server {
