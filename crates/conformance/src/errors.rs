@@ -154,6 +154,7 @@ async fn raw(probe: &mut Probe, body: &str, kind: ErrorKind) -> Outcome {
         return Err(Miss::Skipped("the agent reads nothing from a stranger"));
     }
     let code = &probe.json()["error"]["code"];
+    require(!code.is_null(), "the reply is no JSON-RPC error")?;
     require(*code == kind.jsonrpc_code(), format!("the code is {code}"))
 }
 

@@ -23,6 +23,9 @@ pub struct Options {
     /// The length of each run
     #[arg(long, default_value_t = 2.0)]
     seconds: f64,
+    /// Measure each row this often, the servers taking turns, and show medians. For a machine whose speed drifts
+    #[arg(long, default_value_t = 1)]
+    rounds: usize,
 }
 
 pub async fn print(options: &Options) -> Result<()> {
@@ -36,14 +39,18 @@ pub async fn print(options: &Options) -> Result<()> {
         .iter()
         .filter(|row| is_named(&row.name) || options.rows.is_empty() && row.name != "soak")
     {
-        let mut cells = Vec::new();
-        for &peer in options.peers.iter().chain(&[Peer::Triwire]) {
-            let report = if row.is_for(peer) { Some(measure(row, peer, options, best_rate).await) } else { None };
-            if let Some(Ok(report)) = report.as_ref().filter(|_| row.name == "send jsonrpc" && peer.is_rival()) {
-                best_rate = best_rate.max(report["ops_per_s"].as_f64().unwrap_or_default());
+        let servers = Vec::from_iter(options.peers.iter().copied().chain([Peer::Triwire]));
+        let mut figures = vec![Vec::new(); servers.len()];
+        for _ in 0..options.rounds {
+            for (&peer, figures) in servers.iter().zip(&mut figures).filter(|(peer, _)| row.is_for(**peer)) {
+                let report = measure(row, peer, options, best_rate).await;
+                if let (Ok(report), "send jsonrpc", true) = (&report, &*row.name, peer.is_rival()) {
+                    best_rate = best_rate.max(report["ops_per_s"].as_f64().unwrap_or_default());
+                }
+                figures.push(figure(row, peer, report));
             }
-            cells.push(report.map(|report| figure(row, peer, report)));
         }
+        let cells = Vec::from_iter(figures.into_iter().map(|figures| (!figures.is_empty()).then(|| median(figures))));
         let rivals = options.peers.iter().zip(&cells).filter(|(peer, _)| peer.is_rival());
         let best =
             rivals.filter_map(|(_, cell)| cell.flatten()).reduce(if row.more_is_better { f64::max } else { f64::min });
@@ -88,6 +95,13 @@ fn figure(row: &Row, peer: Peer, report: Result<Value>) -> Option<f64> {
         report.as_ref().map_or_else(ToString::to_string, ToString::to_string)
     );
     report.ok()?[row.figure].as_f64()
+}
+
+/// One failure fails the cell.
+fn median(figures: Vec<Option<f64>>) -> Option<f64> {
+    let mut figures: Vec<f64> = figures.into_iter().collect::<Option<_>>()?;
+    figures.sort_by(f64::total_cmp);
+    figures.get(figures.len() / 2).copied()
 }
 
 fn shown(figure: f64) -> String {
