@@ -52,8 +52,11 @@ pub(crate) async fn check(
 }
 
 impl Report {
+    /// One of each kind, so that a common fault hides no other. Words with digits are ids and counts.
     pub(crate) fn examples(&self) -> String {
-        self.faults[..self.faults.len().min(5)].join("\n")
+        let kind = |fault: &str| String::from_iter(fault.split(' ').filter(|word| !word.contains(char::is_numeric)));
+        let mut seen = HashSet::new();
+        Vec::from_iter(self.faults.iter().filter(|fault| seen.insert(kind(fault))).take(20).cloned()).join("\n")
     }
 
     fn expect(&mut self, holds: bool, fault: impl FnOnce() -> String) {
