@@ -88,12 +88,13 @@ impl GrpcClient {
         let body = if let Some(Dialect { codec, service, method, .. }) = self.dialect {
             let method = method(operation).ok_or_else(|| triwire_http::no_such_method(operation))?;
             url.set_path(&format!("/{service}/{method}"));
-            let mut message = Vec::new();
-            codec.write_request(&mut message, request)?;
-            wire::frame(message.len(), |frame| frame.extend(message))?
+            wire::frame(request.protobuf_len(), |frame| codec.write_request(frame, request))?
         } else {
             url.set_path(&["/", SERVICE_NAME, "/", operation.name()].concat());
-            wire::frame(request.protobuf_len(), |frame| request.write_protobuf(frame))?
+            wire::frame(request.protobuf_len(), |frame| {
+                request.write_protobuf(frame);
+                Ok(())
+            })?
         };
 
         let mut parameters = context.parameters;

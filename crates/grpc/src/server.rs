@@ -213,7 +213,11 @@ fn written(write: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
 
 /// One message, of about this size, and success.
 fn respond_once(parameters: ServiceParameters, size: usize, write: impl FnOnce(&mut Vec<u8>)) -> http::Response<Body> {
-    match wire::frame(size, write) {
+    let framed = wire::frame(size, |frame| {
+        write(frame);
+        Ok(())
+    });
+    match framed {
         Ok(frame) => {
             let success = HeaderMap::from_iter([(Status::GRPC_STATUS, HeaderValue::from_static("0"))]);
             let frames = [Frame::data(frame.into()), Frame::trailers(success)].map(Ok::<_, Infallible>);

@@ -11,10 +11,13 @@ pub(crate) const TIMEOUT: &str = "grpc-timeout";
 const FRAME_HEADER: usize = 5;
 
 /// Frames the one message of a call or a reply, which has about this size.
-pub(crate) fn frame(size: usize, write: impl FnOnce(&mut Vec<u8>)) -> triwire_core::Result<Vec<u8>> {
+pub(crate) fn frame(
+    size: usize,
+    write: impl FnOnce(&mut Vec<u8>) -> triwire_core::Result<()>,
+) -> triwire_core::Result<Vec<u8>> {
     let mut frame = Vec::with_capacity(FRAME_HEADER + size);
     frame.resize(FRAME_HEADER, 0);
-    write(&mut frame);
+    write(&mut frame)?;
     let length = u32::try_from(frame.len() - FRAME_HEADER);
     let length = length.map_err(|_| triwire_core::Error::too_large("a gRPC message", u32::MAX as usize))?;
     frame[1..FRAME_HEADER].copy_from_slice(&length.to_be_bytes());
