@@ -2,6 +2,7 @@
 
 mod bench;
 mod codegen;
+mod fuzz;
 mod interop;
 mod lint;
 mod peers;
@@ -45,6 +46,14 @@ enum Command {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         options: Vec<String>,
     },
+    /// Look for input that breaks a parser, with cargo-fuzz.
+    Fuzz {
+        /// Only these targets.
+        targets: Vec<String>,
+        /// How long to give each.
+        #[arg(long, default_value_t = 600)]
+        seconds: u32,
+    },
     /// Generate the Rust types from proto/.
     Codegen {
         /// Write nothing, and fail if the committed files are out of date.
@@ -63,6 +72,7 @@ fn main() -> anyhow::Result<()> {
         Command::Crash { options } => test::crash(&options),
         Command::BenchReplicas { options } => test::bench_replicas(&options),
         Command::Bench { options } => bench::run(&options),
+        Command::Fuzz { targets, seconds } => fuzz::run(&targets, seconds),
         Command::Codegen { check } => codegen::run(check),
     }
 }

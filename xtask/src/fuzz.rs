@@ -1,0 +1,50 @@
+//! The fuzz command: cargo-fuzz on the targets in `fuzz/`, with the protocol's names as its dictionary.
+
+use std::fs;
+use std::process::Command;
+
+use anyhow::Result;
+use prost_reflect::DescriptorPool;
+
+use crate::shell;
+
+const WORK: &str = "target/fuzz";
+const DESCRIPTORS: [&str; 2] =
+    ["crates/grpc/src/generated/descriptor.binpb", "crates/v03/src/generated/descriptor.binpb"];
+
+pub(crate) fn run(targets: &[String], seconds: u32) -> Result<()> {
+    fs::create_dir_all(WORK)?;
+    fs::write(format!("{WORK}/names.dict"), dictionary()?)?;
+    for seeds in fs::read_dir("fuzz/seeds")? {
+        let target = seeds?.file_name().to_string_lossy().into_owned();
+        if !targets.is_empty() && !targets.contains(&target) {
+            continue;
+        }
+        let corpus = format!("{WORK}/corpus/{target}");
+        fs::create_dir_all(&corpus)?;
+        let mut fuzz = Command::new(env!("CARGO"));
+        // Our code has no `unsafe` for a sanitizer to watch, and without one the stable compiler will do.
+        fuzz.args(["fuzz", "run", "--sanitizer=none", "--codegen-units=16", &format!("--target-dir={WORK}")]);
+        fuzz.env("CARGO_PROFILE_RELEASE_LTO", "off").env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "1");
+        fuzz.args([&target, &corpus, &format!("fuzz/seeds/{target}"), "--"]);
+        shell::run(fuzz.args([format!("-max_total_time={seconds}"), format!("-dict={WORK}/names.dict")]))?;
+    }
+    Ok(())
+}
+
+fn dictionary() -> Result<String> {
+    let mut words = std::collections::BTreeSet::new();
+    for file in DESCRIPTORS {
+        let pool = DescriptorPool::decode(&*fs::read(file)?)?;
+        for message in pool.all_messages() {
+            words.extend(message.fields().map(|field| format!(r#"\"{}\":"#, field.json_name())));
+        }
+        for names in pool.all_enums() {
+            words.extend(names.values().map(|value| value.name().to_owned()));
+        }
+        for service in pool.services() {
+            words.extend(service.methods().map(|method| method.name().to_owned()));
+        }
+    }
+    Ok(words.into_iter().map(|word| format!("\"{word}\"\n")).collect())
+}
