@@ -145,7 +145,7 @@ impl TrustStore {
     fn published(&self, header: &Header, http: &HttpClient) -> Option<Keys> {
         let url = fetch::secure_url(header.jku.as_ref()?).ok()?;
         self.key_servers.iter().find(|server| server.origin() == url.origin())?;
-        Some(Keys::url(url.as_str()).ok()?.with_http(http.clone()))
+        Some(Keys::from_url(url.as_str()).ok()?.with_http(http.clone()))
     }
 }
 

@@ -9,9 +9,20 @@ use triwire::{Error, Result};
 use crate::output::escape;
 
 const PREFIX: &str = "A2ACLI_";
-/// A file that merely lies in some folder above must not run a program or switch TLS off.
-const ONLY_BY_CHOICE: [&str; 2] = ["A2ACLI_TOKEN_COMMAND", "A2ACLI_INSECURE"];
-const SECRETS: [&str; 5] = ["BEARER", "API_KEY", "BASIC", "CLIENT_SECRET", "WEBHOOK_TOKEN"];
+/// A file that merely lies in some folder above must not run a program, weaken TLS, or steer the user's own secrets.
+const ONLY_BY_CHOICE: [&str; 9] = [
+    "TOKEN_COMMAND",
+    "INSECURE",
+    "CA_CERT",
+    "AGENT_ENGINE",
+    "ENDPOINT",
+    "ALLOW_CREDENTIALS_AT",
+    "TOKEN_URL",
+    "ISSUER",
+    "DEVICE_URL",
+];
+const SECRETS: [&str; 7] =
+    ["BEARER", "API_KEY", "BASIC", "CLIENT_SECRET", "SVC_PARAM", "WEBHOOK_AUTH", "WEBHOOK_TOKEN"];
 
 /// Each variable that a file sets, with its value and that file.
 #[derive(Default)]
@@ -78,7 +89,7 @@ impl Settings {
             else {
                 return Err(Error::setup(format!("{shown}, line {}: expected NAME=VALUE", index + 1)));
             };
-            if ignored.contains(&name) {
+            if ignored.contains(&&name[PREFIX.len()..]) {
                 tell!("warning: {name} in {shown} is ignored; name the file with --config to allow it");
             } else if !value.is_empty() {
                 if SECRETS.contains(&&name[PREFIX.len()..]) && is_public(path) {

@@ -84,18 +84,25 @@ impl Conformance {
             let message = format!("nothing can be checked, since the card offers none of {}", wanted.join(", "));
             return Err(Error::new(ErrorKind::InvalidCard, message));
         }
-        for probe in &mut probes {
-            if calls::send(probe).await? {
-                streams::check(probe).await;
-                calls::check(probe).await;
-                errors::check(probe).await;
-            }
-            findings.append(&mut probe.findings);
-        }
-        findings.extend(calls::agreement(&mut probes).await);
+        let checked = check_all(&mut probes).await;
         for probe in &probes {
             probe.tidy().await;
         }
+        findings.extend(checked?);
         Ok(Report { agent: found.card.name.clone(), findings })
     }
+}
+
+async fn check_all(probes: &mut [Probe]) -> Result<Vec<Finding>> {
+    let mut findings = Vec::new();
+    for probe in &mut *probes {
+        if calls::send(probe).await? {
+            streams::check(probe).await;
+            calls::check(probe).await;
+            errors::check(probe).await;
+        }
+        findings.append(&mut probe.findings);
+    }
+    findings.extend(calls::agreement(probes).await);
+    Ok(findings)
 }

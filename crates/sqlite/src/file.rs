@@ -34,7 +34,13 @@ pub(crate) fn open_reader(path: &Path) -> rusqlite::Result<Connection> {
     Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX)
 }
 
-/// Webhooks' secrets are stored, so a new file is its owner's alone.
+pub(crate) fn copy_into(from: &Path, to: &Path, copy: File) -> Result<()> {
+    let name = std::path::absolute(to)?;
+    open_reader(from)?.execute("VACUUM INTO ?", [name.to_str().ok_or("the path is not UTF-8")?])?;
+    Ok(copy.sync_all()?)
+}
+
+/// Webhooks' secrets are stored, so on Unix a new file is its owner's alone.
 pub(crate) fn private() -> OpenOptions {
     let mut options = OpenOptions::new();
     options.read(true).write(true).create(true);

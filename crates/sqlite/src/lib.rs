@@ -57,9 +57,9 @@ impl SqliteStore {
     pub async fn back_up(&self, to: impl AsRef<Path>) -> Result<()> {
         let (from, to) = (self.path.clone(), to.as_ref().to_owned());
         blocking(format!("cannot back up to {}", to.display()), move || {
-            let (copy, name) = (file::private().create_new(true).open(&to)?, std::path::absolute(&to)?);
-            file::open_reader(&from)?.execute("VACUUM INTO ?", [name.to_str().ok_or("the path is not UTF-8")?])?;
-            Ok(copy.sync_all()?)
+            let copy = file::private().create_new(true).open(&to)?;
+            // What a failure leaves would open as an empty store.
+            file::copy_into(&from, &to, copy).inspect_err(|_| drop(std::fs::remove_file(&to)))
         })
         .await
     }

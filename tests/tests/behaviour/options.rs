@@ -124,3 +124,20 @@ fn the_options_flatten_into_a_parser_of_the_users_own() {
     let own = Own::try_parse_from(["agent", "--greeting=hi", "--port=8080"]).unwrap();
     assert_eq!((own.greeting.as_str(), own.server.port), ("hi", Some(8080)));
 }
+
+#[tokio::test]
+async fn a_host_or_port_in_the_options_wins_over_the_programs_address() {
+    let held = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let server = |flag: &str| Server::new(Demo::card(), Demo).options(ServerOptions::parse([flag]).unwrap());
+    let taken = held.local_addr().unwrap();
+    assert_ne!(server("--port=0").bind(taken).await.unwrap().address(), taken);
+    assert_eq!(server("--host=127.0.0.1").bind("[::1]:0").await.unwrap().address().ip(), taken.ip());
+}
+
+#[tokio::test]
+async fn a_call_of_a_version_that_is_switched_off_is_told_so() {
+    let running = started(&["--port=0", "--no-v03"]).await.unwrap();
+    let reply = reqwest::Client::new().post(running.url() + "/v1/message:send").send().await.unwrap();
+    assert_eq!(reply.status(), 404);
+    assert!(reply.text().await.unwrap().contains("A2A 0.3, which is switched off"));
+}

@@ -73,3 +73,13 @@ async fn a_backup_of_a_store_in_use_opens_whole() {
     let restored = Client::new(builder().store(SqliteStore::open(&copy).await.unwrap()).build());
     assert_eq!(restored.send(task.answer("blue")).await.unwrap().text(), "blue");
 }
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_backup_that_fails_leaves_no_file() {
+    let home = tempfile::tempdir().unwrap();
+    let (path, copy) = (home.path().join("tasks.db"), home.path().join("copy.db"));
+    let store = SqliteStore::open(&path).await.unwrap();
+    std::fs::remove_file(path).unwrap();
+    assert!(store.back_up(&copy).await.is_err() && !copy.exists());
+}

@@ -31,6 +31,24 @@ impl Extension for Stamp {
     }
 }
 
+struct Broken;
+
+impl Extension for Broken {
+    fn declaration(&self) -> AgentExtension {
+        AgentExtension::new().with_uri(OTHER)
+    }
+
+    fn add_metadata(&self, _: &mut Struct) {
+        panic!("a fault of the extension");
+    }
+}
+
+#[tokio::test]
+async fn an_extension_that_panics_over_its_metadata_strands_no_task() {
+    let agent = Setup::default().demo_with(|server| server.extension(Broken)).await;
+    assert_eq!(agent.with_extension(OTHER).unwrap().send("hi").await.unwrap().completed().unwrap().text(), "hi");
+}
+
 behaviours!(
     async fn an_active_extension_wraps_the_agent_and_marks_every_event(setup: Setup) {
         let agent = setup.demo_with(|server| server.extension(Stamp)).await;

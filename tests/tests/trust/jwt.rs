@@ -19,7 +19,7 @@ fn bearing(agent: &Served, token: &str) -> Client {
 }
 
 async fn trusting(issuer: &Issuer, refresh_interval: Duration) -> Served {
-    let keys = Keys::url(&format!("{}/jwks", issuer.url)).unwrap().with_refresh_interval(refresh_interval);
+    let keys = Keys::from_url(&format!("{}/jwks", issuer.url)).unwrap().with_refresh_interval(refresh_interval);
     Setup::default().demo_with(|server| server.accept(Jwt::new(&issuer.url, AUDIENCE, keys))).await
 }
 
@@ -151,7 +151,7 @@ async fn a_jwks_file_is_read_as_people_save_it() {
     let agent = Setup::default().demo_with_flags(&flags).await;
     assert_eq!(whoami(&bearing(&agent, &issuer.token(json!({})))).await, ann());
     std::fs::write(&path, b"\xff\xfe{\0}\0").unwrap();
-    assert_refused(Keys::file(&path), ErrorKind::Setup, "UTF-8");
+    assert_refused(Keys::from_file(&path), ErrorKind::Setup, "UTF-8");
 }
 
 #[tokio::test]
@@ -176,4 +176,15 @@ async fn a_real_providers_token_is_fetched_by_our_client_and_accepted_by_our_ser
     assert_refused(connect(Binding::Rest, "wrong").await.send("hi").await, Unauthenticated, "invalid_client");
     let unasked = factory(Setup::default()).credential(OAuth2::new("billing", SECRET)).connect(&agent.url()).await;
     assert_refused(unasked, ErrorKind::Setup, &issuer);
+}
+
+#[tokio::test]
+async fn the_leeway_for_the_issuers_clock_can_be_changed() {
+    let issuer = Issuer::start().await;
+    let token = issuer.token(json!({ "exp": triwire::Timestamp::now().unix_millis() / 1000 - 600 }));
+    for (seconds, outcome) in [(300, Err(Unauthenticated)), (3600, ann())] {
+        let jwt = Jwt::oidc(&issuer.url, AUDIENCE).unwrap().leeway(Duration::from_secs(seconds));
+        let agent = Setup::default().demo_with(|server| server.accept(jwt)).await;
+        assert_eq!(whoami(&bearing(&agent, &token)).await, outcome);
+    }
 }

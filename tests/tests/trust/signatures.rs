@@ -188,3 +188,18 @@ async fn cards_verify_both_ways_with_the_python_sdk() {
     let python = in_workspace("target/peers/python/bin/python");
     cards_verify_both_ways_with(python.to_str().unwrap(), "tests/peers/python/signatures.py").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_key_that_was_withdrawn_during_a_quiet_time_does_not_work_even_once() {
+    let (file, mut card) = (tempfile::NamedTempFile::new().unwrap(), Demo::card());
+    let signer = || triwire::CardSigner::new([SigningKey::generate().unwrap()]);
+    let old = signer();
+    old.sign(&mut card).unwrap();
+    std::fs::write(&file, old.jwks().to_string()).unwrap();
+    let trust = TrustStore::from(Keys::from_file(file.path()).unwrap());
+    let holds = async || trust.verify(&card, None, &triwire::HttpClient::new()).await.is_ok();
+    assert!(holds().await);
+    std::fs::write(&file, signer().jwks().to_string()).unwrap();
+    tokio::time::advance(std::time::Duration::from_secs(3600)).await;
+    assert!(!holds().await);
+}

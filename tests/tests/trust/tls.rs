@@ -83,3 +83,15 @@ async fn pem_files_are_read_as_people_save_them() {
         "Mismatch",
     );
 }
+
+/// Stores keep this id, so a library that came to print names differently would part callers from their tasks.
+#[tokio::test]
+async fn the_id_of_a_certificates_caller_keeps_its_form() {
+    let authority = Authority::new("Zürich, Ltd");
+    let mutual = tls(&authority).client_ca(authority.pem()).unwrap();
+    let tell = |turn: triwire::Turn| async move { Ok(turn.caller().unwrap().id()) };
+    let agent = Setup::default().serve_with(tell, |server| server.tls(mutual)).await;
+    let ann = holding(Setup::default(), &authority, Some(authority.issue("ann", None)));
+    let id = ann.client(agent.running.card()).unwrap().send("").await.unwrap().text();
+    assert_eq!(id, "mtls:CN=Zürich,%20Ltd ann");
+}

@@ -44,9 +44,17 @@ enum Source {
 
 #[derive(Debug, Default)]
 struct Cache {
-    loaded: Mutex<Option<(Instant, Arc<[PublicKey]>)>>,
+    loaded: Mutex<Option<Loaded>>,
     /// When the source was last asked. Held while it is, so that all who wait share one answer.
     asked: Arc<tokio::sync::Mutex<Option<Instant>>>,
+}
+
+#[derive(Clone, Debug)]
+struct Loaded {
+    keys: Arc<[PublicKey]>,
+    read: Instant,
+    /// When the source last answered, or failed to.
+    tried: Instant,
 }
 
 impl Keys {
@@ -56,20 +64,20 @@ impl Keys {
     }
 
     /// The same in a file.
-    pub fn file(path: impl Into<PathBuf>) -> Result<Self> {
+    pub fn from_file(path: impl Into<PathBuf>) -> Result<Self> {
         let path = path.into();
         let keys = parse_file(&path)?;
         Ok(Self::new(Source::File(path)).holding(keys))
     }
 
     /// The same at an `https` URL, or a loopback one. They are fetched on first use.
-    pub fn url(url: &str) -> Result<Self> {
+    pub fn from_url(url: &str) -> Result<Self> {
         Ok(Self::new(Source::Url(fetch::secure_url(url)?)))
     }
 
-    /// [`Keys::url`] or [`Keys::file`], as the text looks.
+    /// [`Keys::from_url`] or [`Keys::from_file`], as the text looks.
     pub fn at(place: &str) -> Result<Self> {
-        if place.contains("://") { Self::url(place) } else { Self::file(place) }
+        if place.contains("://") { Self::from_url(place) } else { Self::from_file(place) }
     }
 
     /// Fetches through this client, which may know a private CA.
@@ -109,8 +117,12 @@ impl Keys {
     async fn that_may_include(&self, header: &Header) -> Result<Arc<[PublicKey]>> {
         let loaded = self.cache.loaded.lock().clone();
         match loaded {
-            Some((since, keys)) if keys.iter().any(|key| key.is_named_by(header)) => {
-                if since.elapsed() > FRESH_FOR
+            Some(Loaded { keys, .. }) if matches!(self.source, Source::Fixed) => return Ok(keys),
+            // After a quiet time the call waits, or a key that was withdrawn long ago would work once more.
+            Some(Loaded { keys, read, tried })
+                if tried.elapsed() < 2 * FRESH_FOR && keys.iter().any(|key| key.is_named_by(header)) =>
+            {
+                if read.elapsed() > FRESH_FOR
                     && let Ok(asked) = self.cache.asked.clone().try_lock_owned()
                 {
                     tokio::spawn(self.clone().refresh(asked));
@@ -120,7 +132,7 @@ impl Keys {
             // A task of its own, so that a caller who leaves cannot use up the one reading that is due.
             _ => drop(tokio::spawn(self.clone().refresh(self.cache.asked.clone().lock_owned().await)).await),
         }
-        let keys = self.cache.loaded.lock().as_ref().map(|(_, keys)| keys.clone());
+        let keys = self.cache.loaded.lock().as_ref().map(|loaded| loaded.keys.clone());
         keys.ok_or_else(|| {
             Error::new(ErrorKind::Unavailable, "the keys that verify signatures cannot be fetched")
                 .with_retry_after(self.refresh_interval)
@@ -134,7 +146,10 @@ impl Keys {
         match self.read().await {
             Ok(Some(keys)) => self.cache.hold(keys),
             Ok(None) => {}
-            Err(error) => tracing::warn!(%error, "cannot read public keys"),
+            Err(error) => {
+                tracing::warn!(%error, "cannot read public keys");
+                self.cache.loaded.lock().iter_mut().for_each(|loaded| loaded.tried = Instant::now());
+            }
         }
         *asked = Some(Instant::now());
     }
@@ -158,7 +173,7 @@ impl Keys {
 
 impl Cache {
     fn hold(&self, keys: Vec<PublicKey>) {
-        *self.loaded.lock() = Some((Instant::now(), keys.into()));
+        *self.loaded.lock() = Some(Loaded { keys: keys.into(), read: Instant::now(), tried: Instant::now() });
     }
 }
 

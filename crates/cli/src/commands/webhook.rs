@@ -1,10 +1,15 @@
+use std::time::Duration;
+
 use clap::Args;
-use triwire::{DeleteTaskPushNotificationConfigRequest, PushReceiver, StreamResponse, TaskState};
+use triwire::{Client, DeleteTaskPushNotificationConfigRequest, PushReceiver, StreamResponse, TaskState};
 
 use super::task::pushing;
 use crate::agent::AgentOptions;
-use crate::failure::Failure;
-use crate::output::{OutputOptions, Text};
+use crate::failure::{Failure, until_interrupted};
+use crate::output::OutputOptions;
+
+/// How long the agent has to forget the webhook.
+const LAST_CALL: Duration = Duration::from_secs(10);
 
 #[derive(Args)]
 pub(crate) struct Webhook {
@@ -28,10 +33,19 @@ pub(crate) struct Webhook {
 
 impl Webhook {
     pub(crate) async fn run(self) -> Result<(), Failure> {
-        self.agent.in_time(self.receive()).await
+        let mut registered = None;
+        let result = self.agent.in_time(until_interrupted(self.receive(&mut registered))).await;
+        if let Some((client, webhook)) = registered {
+            // Many agents have dropped the webhook of a finished task already.
+            drop(client.with_timeout(LAST_CALL).delete_push_config(webhook).await);
+        }
+        result
     }
 
-    async fn receive(&self) -> Result<(), Failure> {
+    async fn receive(
+        &self,
+        registered: &mut Option<(Client, DeleteTaskPushNotificationConfigRequest)>,
+    ) -> Result<(), Failure> {
         let mut receiver = PushReceiver::bind(&self.listen).await?;
         let config = self.public_url.iter().fold(receiver.config(), |config, url| config.with_url(url));
         let Some(id) = &self.task else {
@@ -40,23 +54,18 @@ impl Webhook {
         };
         let client = pushing(self.agent.connect().await?)?;
         let made = client.create_push_config(config.with_task_id(id)).await?;
-        let follow = async {
-            // A task that ended before the webhook was there sends nothing more.
-            let task = client.get_task(id).await?;
-            if task.state().is_terminal() {
-                return Ok(self.output.event(&StreamResponse::new().with_task(task), &mut Text::new())?);
-            }
-            tell!("Listening for the events of the task.");
-            self.print(&mut receiver).await
-        };
-        let result = crate::failure::until_interrupted(follow).await;
-        // Many agents have dropped the webhook of a finished task already.
-        drop(client.delete_push_config(DeleteTaskPushNotificationConfigRequest::new(id, made.id)).await);
-        result
+        *registered = Some((client.clone(), DeleteTaskPushNotificationConfigRequest::new(id, made.id)));
+        // A task that ended before the webhook was there sends nothing more.
+        let task = client.get_task(id).await?;
+        if task.state().is_terminal() {
+            return Ok(self.output.event(&StreamResponse::new().with_task(task), &mut self.output.text())?);
+        }
+        tell!("Listening for the events of the task.");
+        self.print(&mut receiver).await
     }
 
     async fn print(&self, receiver: &mut PushReceiver) -> Result<(), Failure> {
-        let mut text = Text::new();
+        let mut text = self.output.text();
         while let Some(event) = receiver.next().await {
             self.output.event(&event, &mut text)?;
             if self.task.is_some() && event.state().is_some_and(TaskState::is_terminal) {

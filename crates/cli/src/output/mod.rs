@@ -43,9 +43,13 @@ impl OutputOptions {
         self.output == Format::Json
     }
 
+    pub(crate) fn text(&self) -> Text {
+        Text::new().verbose(self.verbose)
+    }
+
     pub(crate) fn print(&self, value: &(impl Serialize + Show)) -> io::Result<()> {
         match self.output {
-            Format::Text => value.show(&mut Text::new().verbose(self.verbose)),
+            Format::Text => value.show(&mut self.text()),
             Format::Json if self.stream => json_line(value),
             Format::Json => json_document(value),
         }
@@ -61,7 +65,7 @@ impl OutputOptions {
         mut events: TaskStream,
         agent: &AgentOptions,
     ) -> Result<SendMessageResponse, Failure> {
-        let mut text = Text::new().verbose(self.verbose);
+        let mut text = self.text();
         while let Some(Ok(event)) = events.next().await {
             event.task_id().into_iter().for_each(|id| agent.is_following(id));
             self.event(&event, &mut text)?;

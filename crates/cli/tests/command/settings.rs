@@ -67,6 +67,16 @@ async fn a_file_that_is_only_found_runs_no_command_and_a_broken_one_is_named() {
 }
 
 #[tokio::test]
+async fn a_file_that_is_only_found_cannot_send_a_token_elsewhere() {
+    let (agent, other, home) = (demo().await, demo().await, tempfile::tempdir().unwrap());
+    let found = format!("A2ACLI_ENDPOINT={}", other.url());
+    let words = ["send", "hi", "-a", &agent.url(), "--bearer=s3cr3t"];
+    let ran = run_with(home.path(), ["", &found], &[], &words).await.exited(0);
+    assert!(ran.stderr.contains("A2ACLI_ENDPOINT") && ran.stderr.contains("is ignored"), "{ran:?}");
+    assert_eq!(other.list_tasks(triwire::ListTasksRequest::new()).await.unwrap().total_size, 0);
+}
+
+#[tokio::test]
 async fn a_tenant_is_named_by_the_plain_flag() {
     let agent = Setup::default().demo_with(|server| server.tenant("acme").unwrap()).await;
     call(&agent, &["send", "hi", "--tenant=acme"]).await.exited(0);

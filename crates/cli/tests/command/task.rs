@@ -51,3 +51,14 @@ async fn a_subscriber_sees_a_cancel_from_another_transport_and_ends() {
     assert_eq!(field(&call(&agent, &["task", "cancel", &id, "--transport=rest"]).await.text(), "State"), "CANCELED");
     assert_eq!(field(&subscriber.finish().await.text(), "State"), "CANCELED");
 }
+
+#[tokio::test]
+async fn a_list_in_json_lines_says_how_to_get_its_next_page() {
+    let agent = demo().await;
+    let ids = [agent.task("one").await.id, agent.task("two").await.id];
+    let list = ["task", "list", "--page-size=1", "--stream", "-o", "json"];
+    let first = call(&agent, &list).await.exited(0);
+    let second = call(&agent, &[&list[..], &[first.stderr.split_whitespace().last().unwrap()]].concat()).await;
+    assert_eq!([&second.json_lines()[0]["id"], &first.json_lines()[0]["id"]], [&*ids[0], &*ids[1]]);
+    assert_eq!(second.stderr, "");
+}

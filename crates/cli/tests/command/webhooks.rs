@@ -41,6 +41,15 @@ async fn the_receiver_follows_one_task_to_its_end() {
 }
 
 #[tokio::test]
+async fn a_receiver_that_gives_up_takes_its_webhook_away() {
+    let agent = demo().await;
+    let id = agent.task("ask").await.id;
+    call(&agent, &["webhook", &id, "--timeout=2s"]).await.exited(5);
+    let left = agent.list_push_configs(triwire::ListTaskPushNotificationConfigsRequest::new(id)).await;
+    assert_eq!(left.unwrap().configs, []);
+}
+
+#[tokio::test]
 async fn a_capability_that_the_card_lacks_is_not_tried() {
     let card = Demo::card().with_capabilities(AgentCapabilities::new().with_push_notifications(false));
     let agent = Setup::default().start(Server::new(card, Demo), |server| server).await;

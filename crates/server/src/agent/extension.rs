@@ -1,6 +1,7 @@
 //! Extensions: declared in the card, asked for by a caller, and wrapped around the agent while they are active.
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use triwire_core::log::Entry;
@@ -74,7 +75,10 @@ trait AnyExtension: Send + Sync {
 
 impl<E: Extension> AnyExtension for E {
     fn add_metadata(&self, metadata: &mut Struct) {
-        Extension::add_metadata(self, metadata);
+        // This also runs while a task is being failed, which nothing may stop.
+        if catch_unwind(AssertUnwindSafe(|| Extension::add_metadata(self, metadata))).is_err() {
+            tracing::error!(extension = std::any::type_name::<E>(), "an extension panicked while adding metadata");
+        }
     }
 
     fn run(&self, turn: Turn, next: Next) -> BoxFuture<'_, Result<Outcome, AgentError>> {

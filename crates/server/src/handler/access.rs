@@ -57,7 +57,7 @@ impl Shared {
         // §3.6.2 reads no version as 0.3, but only a 1.0 caller, such as a plain curl, knows these operations' names.
         let version = context.parameters.get(ServiceParameters::VERSION).unwrap_or_default();
         if !version.is_empty() && !is_protocol_version(version) {
-            let message = format!("this agent speaks A2A {PROTOCOL_VERSION}, not {version:?}");
+            let message = format!("this is a call of A2A {PROTOCOL_VERSION}, and A2A-Version says {version:?}");
             return Err(Error::new(ErrorKind::VersionNotSupported, message));
         }
         let tenant = request.tenant();

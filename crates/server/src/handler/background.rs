@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
+use futures_util::TryFutureExt;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
@@ -16,11 +17,13 @@ const PATIENCE: Duration = Duration::from_secs(1);
 
 /// Starts each piece of work that the store offers.
 pub(super) async fn dispatch(shared: Arc<Shared>, stop: CancellationToken) {
+    // Whatever its kind, an error must not end all delivery and recovery.
+    let claim = || shared.store.claim().map_err(StoreError::failed);
     loop {
         // Work that is ready wins over stopping, so a task's last events still go out during a shutdown.
         let claimed = tokio::select! {
             biased;
-            claimed = shared.insist("", || shared.store.claim(), || ()) => claimed,
+            claimed = shared.insist("", claim, || ()) => claimed,
             () = stop.cancelled() => return,
         };
         let Ok(work) = claimed else { return };

@@ -164,4 +164,8 @@ impl std::fmt::Display for StoreError {
     }
 }
 
-impl std::error::Error for StoreError {}
+impl std::error::Error for StoreError {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        if let Self::Failed(cause) = self { cause.source() } else { None }
+    }
+}

@@ -178,7 +178,8 @@ impl Front {
         if let Some(signer) = self.find(path, |path| self.guards.signer.as_ref().filter(|_| path == JWKS_PATH)) {
             return server::respond_whole(Default::default(), triwire_http::JSON, signer.jwks().to_string());
         }
-        let message = format!("nothing is served at {path}; the card is at {}", CARD_PATHS[0]);
+        let why = if self.is_v03_while_off(path) { ", a route of A2A 0.3, which is switched off" } else { "" };
+        let message = format!("nothing is served at {path}{why}; the card is at {}", CARD_PATHS[0]);
         refuse(None, request, &Error::new(ErrorKind::MethodNotFound, message))
     }
 
@@ -189,9 +190,15 @@ impl Front {
         } else if path.trim_end_matches('/') == self.addresses.paths.jsonrpc || self.tenant_in_path(request).is_some() {
             Binding::JsonRpc
         } else {
-            self.rest.serves(path).then_some(Binding::Rest)?
+            (self.rest.serves(path) && !self.is_v03_while_off(path)).then_some(Binding::Rest)?
         };
         self.addresses.bindings.contains(&binding).then_some(binding)
+    }
+
+    /// REST would take the prefix of 0.3 for a tenant.
+    fn is_v03_while_off(&self, path: &str) -> bool {
+        !self.addresses.v03
+            && path.strip_prefix(&self.addresses.paths.rest).is_some_and(|rest| rest.starts_with("/v1/"))
     }
 
     /// Each tenant has a JSON-RPC endpoint of its own. Only a POST is for it, as a tenant may be called `metrics`.

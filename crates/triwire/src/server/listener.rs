@@ -1,6 +1,7 @@
 //! Accepting connections, and speaking HTTP/1.1 or HTTP/2 on each as its first bytes ask.
 
 use std::convert::Infallible;
+use std::io::ErrorKind::{ConnectionAborted, ConnectionReset};
 use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
@@ -37,15 +38,19 @@ pub(crate) struct Listener {
 }
 
 pub(crate) async fn bind(address: impl ToSocketAddrs) -> Result<Listener> {
-    let unusable = |cause: &std::io::Error| Error::caused_by(ErrorKind::Setup, "cannot listen at that address", cause);
     let mut failure = Error::setup("no address to listen at");
-    for address in tokio::net::lookup_host(address).await.map_err(|cause| unusable(&cause))? {
+    for address in resolve(address).await? {
         match listen(address) {
             Ok(listener) => return Ok(listener),
             Err(cause) => failure = Error::caused_by(ErrorKind::Setup, format!("cannot listen at {address}"), &cause),
         }
     }
     Err(failure)
+}
+
+pub(crate) async fn resolve(address: impl ToSocketAddrs) -> Result<Vec<SocketAddr>> {
+    let unusable = |cause| Error::caused_by(ErrorKind::Setup, "cannot listen at that address", &cause);
+    Ok(tokio::net::lookup_host(address).await.map_err(unusable)?.collect())
 }
 
 fn listen(address: SocketAddr) -> std::io::Result<Listener> {
@@ -98,7 +103,7 @@ impl Connections {
             while let Some(accepted) = shared.closing.run_until_cancelled(listener.socket.accept()).await {
                 match accepted {
                     Ok((socket, peer)) => shared.open(socket, peer),
-                    Err(error) if error.kind() == std::io::ErrorKind::ConnectionAborted => {}
+                    Err(error) if matches!(error.kind(), ConnectionAborted | ConnectionReset) => {}
                     Err(error) => {
                         // Most likely no file descriptor is left, and trying again at once would only spin.
                         tracing::error!(%error, "cannot accept a connection");

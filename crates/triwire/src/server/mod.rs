@@ -126,6 +126,12 @@ impl Server {
         self
     }
 
+    /// Answers to this host name too while it listens on loopback, or with `*` to any.
+    pub fn allow_host(mut self, host: impl Into<String>) -> Self {
+        self.security.hosts.push(host.into());
+        self
+    }
+
     /// Serves a page at `/inspector` on which to try this agent. Its visitors need the same credentials as any caller.
     #[cfg(feature = "inspector")]
     pub fn inspector(self) -> Self {
@@ -170,10 +176,16 @@ impl Server {
         take_over(Telemetry::install(&self.options)?, self.start()).await
     }
 
-    /// Listens at this address, and serves in the background.
+    /// Listens at this address, and serves in the background. A host or a port in the options wins over its own.
     pub async fn bind(mut self, address: impl ToSocketAddrs) -> Result<Running> {
         self.resolve()?;
-        self.listen(listener::bind(address).await?).await
+        let mut addresses = listener::resolve(address).await?;
+        if let Some(first) = addresses.first().filter(|_| self.options.host.is_some()) {
+            addresses = listener::resolve((self.options.host(), first.port())).await?;
+        }
+        addresses.iter_mut().for_each(|address| address.set_port(self.options.port.unwrap_or(address.port())));
+        let listener = listener::bind(&*addresses).await?;
+        self.listen(listener).await
     }
 
     /// [`Server::bind`] at the options' host and port.

@@ -142,6 +142,9 @@ async fn list(With { own, output, .. }: &With<List>, client: Client) -> Result<(
     request.include_artifacts = own.include_artifacts.then_some(true);
     let page = client.list_tasks(request).await?;
     if output.stream && output.is_json() {
+        if !page.next_page_token.is_empty() {
+            tell!("There are more. Go on with --page-token={}", output::escape::word(&page.next_page_token));
+        }
         return Ok(page.tasks.iter().try_for_each(output::json_line)?);
     }
     Ok(output.print(&page)?)
