@@ -57,7 +57,7 @@ impl Agent for Assistant {
         true
     }
 
-    async fn canceled(&self, turn: Turn) -> Result<(), AgentError> {
+    async fn clean_up(&self, turn: Turn) -> Result<(), AgentError> {
         let (flight, room) = tokio::join!(self.airline.cancel(&turn), self.hotel.cancel(&turn));
         flight.and(room)
     }

@@ -131,16 +131,16 @@ impl Store for FaultyStore {
         self.working()?.claim().await
     }
 
-    async fn advance(&self, delivery: &Delivery) -> StoreResult<Option<Webhook>> {
-        self.working()?.advance(delivery).await
+    async fn advance_delivery(&self, delivery: &Delivery) -> StoreResult<Option<Webhook>> {
+        self.working()?.advance_delivery(delivery).await
     }
 
     async fn signal(&self, key: &str, signal: Entry, keep: Duration) -> StoreResult<usize> {
         self.working()?.signal(key, signal, keep).await
     }
 
-    async fn idle(&self, states: &[TaskState], before: i64, limit: usize) -> StoreResult<Vec<(TaskKey, Head)>> {
-        self.working()?.idle(states, before, limit).await
+    async fn idle_tasks(&self, states: &[TaskState], before: i64, limit: usize) -> StoreResult<Vec<(TaskKey, Head)>> {
+        self.working()?.idle_tasks(states, before, limit).await
     }
 
     async fn delete(&self, keys: &[TaskKey]) -> StoreResult<usize> {

@@ -10,6 +10,7 @@
 //!     }
 //! );
 //! ```
+#![expect(clippy::exhaustive_enums, clippy::exhaustive_structs, reason = "only our own tests use it")]
 
 mod faulty;
 #[cfg(doctest)]

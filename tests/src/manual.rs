@@ -26,3 +26,6 @@ struct Security;
 
 #[doc = include_str!("../../docs/serve.md")]
 struct Serve;
+
+#[doc = include_str!("../../README.md")]
+struct Readme;

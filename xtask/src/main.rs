@@ -2,10 +2,14 @@
 
 mod bench;
 mod codegen;
+mod crash;
+mod crates;
+mod features;
 mod fuzz;
 mod interop;
 mod lint;
 mod peers;
+mod semver;
 mod shell;
 mod test;
 
@@ -46,6 +50,10 @@ enum Command {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         options: Vec<String>,
     },
+    /// Lint each crate with each of its features alone, and with none.
+    Features,
+    /// Check that the API of the last release still works, with cargo-semver-checks.
+    Semver,
     /// Look for input that breaks a parser, with cargo-fuzz.
     Fuzz {
         /// Only these targets.
@@ -69,9 +77,11 @@ fn main() -> anyhow::Result<()> {
         Command::Peers => peers::install_all(),
         Command::Interop { peers } => interop::run(&peers),
         Command::Lint => lint::run(),
-        Command::Crash { options } => test::crash(&options),
-        Command::BenchReplicas { options } => test::bench_replicas(&options),
+        Command::Crash { options } => crash::run(&options),
+        Command::BenchReplicas { options } => bench::replicas(&options),
         Command::Bench { options } => bench::run(&options),
+        Command::Features => features::run(),
+        Command::Semver => semver::run(),
         Command::Fuzz { targets, seconds } => fuzz::run(&targets, seconds),
         Command::Codegen { check } => codegen::run(check),
     }

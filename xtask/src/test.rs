@@ -1,6 +1,5 @@
 //! The test command: peers first, then cargo.
 
-use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
@@ -34,17 +33,4 @@ fn skipped() -> Vec<(&'static str, &'static str)> {
         (has("pgbouncer"), "pgbouncer", "PgBouncer is not installed"),
     ];
     needs.into_iter().filter(|(is_met, ..)| !is_met).map(|(_, name, reason)| (name, reason)).collect()
-}
-
-/// Built as the tests are, so that nothing is compiled twice.
-pub(crate) fn crash(options: &[String]) -> Result<()> {
-    let build = ["build", "--workspace", "--all-features", "--locked", "--bin", "crash"];
-    shell::run(Command::new(env!("CARGO")).args(build))?;
-    let target = std::env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into());
-    shell::run(Command::new(Path::new(&target).join("debug/crash")).args(options))
-}
-
-pub(crate) fn bench_replicas(options: &[String]) -> Result<()> {
-    let run = ["run", "--release", "--locked", "--package=triwire-tests", "--bin=replicas", "--"];
-    shell::run(Command::new(env!("CARGO")).args(run).args(options))
 }

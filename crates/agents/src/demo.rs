@@ -18,6 +18,7 @@ use triwire_server::{Agent, AgentError, Incoming, Outcome, Turn};
 ///
 /// It is resumable: after a crash, a stream goes on from its last stored chunk.
 #[derive(Clone, Copy, Debug, Default)]
+#[expect(clippy::exhaustive_structs, reason = "it has no settings")]
 pub struct Demo;
 
 impl Demo {

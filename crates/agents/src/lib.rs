@@ -1,12 +1,4 @@
-//! Ready-made agents. Each is written on the public API alone, so it gets every binding, store and guard.
-//!
-//! | Feature | Type | The agent is |
-//! |---|---|---|
-//! | | [`Demo`] | something to try clients on |
-//! | `exec` | `Exec` | a command, in any language |
-//! | `chat` | `Chat` | a model behind an OpenAI-compatible endpoint, with `Tool`s |
-//! | `mcp` | `McpServer` | the same, with an MCP server's tools |
-//! | `delegate` | `Delegate` | another A2A agent |
+#![doc = include_str!("../README.md")]
 
 #[cfg(feature = "chat")]
 mod chat;
@@ -15,7 +7,7 @@ mod delegate;
 mod demo;
 #[cfg(feature = "exec")]
 mod exec;
-#[cfg(feature = "process")]
+#[cfg(any(feature = "exec", feature = "mcp"))]
 mod program;
 #[cfg(any(feature = "chat", feature = "exec"))]
 mod text;
@@ -29,5 +21,8 @@ pub use delegate::{Delegate, RemoteTurn, Update};
 pub use demo::Demo;
 #[cfg(feature = "exec")]
 pub use exec::Exec;
-#[cfg(feature = "process")]
+#[cfg(any(feature = "exec", feature = "mcp"))]
 pub use program::Program;
+#[cfg(feature = "chat")]
+#[doc(no_inline)]
+pub use schemars;

@@ -14,7 +14,7 @@ use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use triwire_core::{Error, Result};
 
 const INHERITED: &str = "PATH HOME USER LANG LC_ALL LC_CTYPE TZ TMPDIR VIRTUAL_ENV \
-                         APPDATA LOCALAPPDATA PATHEXT SYSTEMROOT TEMP USERPROFILE";
+                         APPDATA COMSPEC LOCALAPPDATA PATHEXT SYSTEMDRIVE SYSTEMROOT TEMP TMP USERNAME USERPROFILE";
 const LOGGED_LINE_BYTES: u64 = 4096;
 const LOGGED_BYTES: u64 = 1 << 20;
 
@@ -32,7 +32,7 @@ const WATCHDOG: &str = "trap '' HUP INT TERM; read -r _ || { kill -s TERM 0; sle
 pub struct Program {
     name: String,
     path: PathBuf,
-    arguments: Vec<String>,
+    arguments: Vec<OsString>,
     environment: BTreeMap<String, OsString>,
 }
 
@@ -41,8 +41,18 @@ impl FromStr for Program {
     type Err = Error;
 
     fn from_str(line: &str) -> Result<Self> {
-        let words = shlex::split(line).ok_or_else(|| Error::setup("the command has an unclosed quote"))?;
+        // On Windows a backslash is part of a path.
+        let line = if cfg!(windows) { line.replace('\\', r"\\") } else { line.into() };
+        let words = shlex::split(&line).ok_or_else(|| Error::setup("the command has an unclosed quote"))?;
         let (name, arguments) = words.split_first().ok_or_else(|| Error::setup("the command is empty"))?;
+        Ok(arguments.iter().fold(Self::new(name)?, Self::arg))
+    }
+}
+
+impl Program {
+    /// The program with this name on the `PATH`, or at this path. Fails if there is none.
+    pub fn new(name: impl AsRef<Path>) -> Result<Self> {
+        let name = name.as_ref();
         let missing =
             |_| Error::setup(format!("there is no executable file {name:?}; for a script, name its interpreter first"));
         let path = which::which(name).map_err(missing)?;
@@ -51,13 +61,19 @@ impl FromStr for Program {
                 "{name:?} cannot run: save it with LF line endings, and without a byte order mark"
             )));
         }
-        let program = Self { name: name.clone(), path, arguments: arguments.into(), environment: BTreeMap::new() };
-        // Python would otherwise hold its output back until it exits.
-        Ok(INHERITED.split(' ').fold(program, Self::inherit).env("PYTHONUNBUFFERED", "1"))
+        let name = name.display().to_string();
+        let program = Self { name, path, arguments: Vec::new(), environment: BTreeMap::new() };
+        // Python would otherwise hold its output back until it exits, and on Windows use another encoding.
+        Ok(INHERITED.split(' ').fold(program, Self::inherit).env("PYTHONUNBUFFERED", "1").env("PYTHONUTF8", "1"))
     }
-}
 
-impl Program {
+    /// Adds an argument.
+    #[must_use]
+    pub fn arg(mut self, argument: impl Into<OsString>) -> Self {
+        self.arguments.push(argument.into());
+        self
+    }
+
     /// Sets a variable in its environment.
     #[must_use]
     pub fn env(mut self, name: &str, value: impl Into<OsString>) -> Self {

@@ -13,6 +13,7 @@ const LONGEST_DOCUMENT: usize = 1 << 20;
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Reads a file of keys or certificates, without its byte-order mark. An error names the file.
+#[doc(hidden)]
 pub fn read_file(path: impl AsRef<Path>) -> Result<Vec<u8>> {
     let path = path.as_ref();
     match std::fs::read_to_string(path) {

@@ -24,10 +24,6 @@ use settings::Settings;
 use tracing_subscriber::EnvFilter;
 use triwire::ServerOptions;
 
-#[cfg(feature = "mimalloc")]
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// Call any A2A agent over JSON-RPC, REST or gRPC, or serve one without writing code.
 #[derive(Parser)]
 #[command(name = "triwire", version, disable_version_flag = true)]

@@ -1,17 +1,4 @@
-//! Calls any A2A agent. A [`ClientFactory`] reads the agent's card and picks a transport; the [`Client`] that it gives
-//! is the same for all of them.
-//!
-//! ```no_run
-//! # async fn call() -> triwire_core::Result<()> {
-//! use triwire_client::ClientFactory;
-//!
-//! let agent = ClientFactory::new().prefer(["GRPC"]).connect("http://127.0.0.1:41241").await?;
-//! let mut events = agent.stream("hello").await?;
-//! while let Some(event) = events.next().await {
-//!     print!("{}", event?.text());
-//! }
-//! # Ok(()) }
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod card;
 mod client;
@@ -27,4 +14,4 @@ pub use factory::ClientFactory;
 pub use stream::TaskStream;
 pub use transport::{Endpoint, Transport};
 pub use triwire_auth::{Credential, Keys, OAuth2, Token, TrustStore};
-pub use triwire_http::client::{HttpClient, Wire, without_secrets};
+pub use triwire_http::client::{HttpClient, Url, Wire, without_secrets};

@@ -1,11 +1,13 @@
 //! Sending a message and following its task.
 
+use std::time::Duration;
+
 use futures_util::{StreamExt, stream};
 use triwire_core::log::Position;
 use triwire_core::stream_response::Payload;
 use triwire_core::{
-    AgentCard, ErrorKind, EventStream, GetTaskRequest, Request, Result, SendMessageRequest, SendMessageResponse,
-    Service, ServiceExt, SubscribeToTaskRequest, Task, TaskState, resume,
+    AgentCard, CancelTaskRequest, Error, ErrorKind, EventStream, GetTaskRequest, Request, Result, SendMessageRequest,
+    SendMessageResponse, Service, ServiceExt, SubscribeToTaskRequest, Task, TaskState, resume,
 };
 
 use crate::client::within;
@@ -40,6 +42,28 @@ impl Client {
         let mut request = message.into();
         request.configuration.get_or_insert_default().return_immediately = true;
         self.send(request).await
+    }
+
+    /// [`Client::send`], but a task that has not ended or paused within this time is canceled. The error is then
+    /// [`ErrorKind::Timeout`], with the task's id in its metadata; the cancel has the same time again.
+    pub async fn send_or_cancel(
+        &self,
+        message: impl Into<SendMessageRequest>,
+        timeout: Duration,
+    ) -> Result<SendMessageResponse> {
+        let (agent, request) = (self.with_timeout(timeout), message.into());
+        let (deadline, tenant) = (agent.deadline(), request.tenant.clone());
+        let response = agent.submit(request).await?;
+        let Some(task) = response.task().filter(|task| !task.state().is_settled()) else { return Ok(response) };
+        match within(deadline, agent.wait(SubscribeToTaskRequest::new(&task.id).with_tenant(&tenant))).await {
+            Err(error) if error.kind() == ErrorKind::Timeout => {
+                let cancel = agent.cancel_task(CancelTaskRequest::new(&task.id).with_tenant(tenant)).await;
+                let fate =
+                    cancel.map_or_else(|cause| format!("could not be canceled: {cause}"), |_| "is canceled".into());
+                Err(Error::new(error.kind(), format!("{error}; its task {fate}")).with_metadata("taskId", &task.id))
+            }
+            settled => Ok(SendMessageResponse::new().with_task(settled?)),
+        }
     }
 
     /// Sends a message, and streams its task's events until it ends or pauses. An agent that cannot stream is polled,

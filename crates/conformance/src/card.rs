@@ -28,8 +28,7 @@ pub fn check_card(found: &FoundCard) -> Vec<Finding> {
 }
 
 fn sent(found: &FoundCard) -> String {
-    let shown = found.url.iter().map(|url| format!("> GET {}{}", url.origin().ascii_serialization(), url.path()));
-    shown.collect()
+    found.url.iter().map(|url| format!("> GET {}", triwire_http::client::shown(url))).collect()
 }
 
 fn json(found: &FoundCard) -> Outcome {
@@ -68,7 +67,7 @@ pub(crate) async fn caching(found: &FoundCard, run: &Conformance) -> Finding {
     let outcome = async {
         let url = found.url.clone().ok_or(Miss::Skipped("the card came from a file"))?;
         let request = run.factory.http().send(HttpRequest::new(Method::GET, url, ServiceParameters::default()));
-        let reply = crate::probe::within(run.patience, request).await?;
+        let reply = crate::probe::within(run.call_timeout, request).await?;
         if !reply.status().is_success() {
             return Err(Miss::Skipped("the card is not public"));
         }

@@ -3,8 +3,9 @@
 use serde::Serialize;
 
 /// How strongly the specification asks for something.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "UPPERCASE")]
+#[non_exhaustive]
 pub enum Level {
     /// An agent that breaks it does not conform.
     Must,

@@ -165,6 +165,6 @@ async fn send_raw(probe: &Probe, path: &str, body: Option<&str>) -> Outcome {
     let method = if body.is_some() { Method::POST } else { Method::GET };
     let request = HttpRequest::new(method, url, probe.context()?.parameters).over(probe.binding);
     let request = body.into_iter().fold(request, |request, body| request.with_body(triwire_http::JSON, body.into()));
-    within(probe.patience, async { probe.http.send(request).await?.read().await }).await?;
+    within(probe.call_timeout, async { probe.http.send(request).await?.read().await }).await?;
     Ok(())
 }

@@ -1,21 +1,11 @@
-//! Checks any A2A agent against the specification, knowing nothing of its skills.
-//!
-//! It begins two tasks on each binding, and changes no others.
-//!
-//! ```no_run
-//! # async fn check() -> triwire_core::Result<()> {
-//! let factory = triwire_client::ClientFactory::new();
-//! let card = factory.card("http://127.0.0.1:41241").await?;
-//! let report = triwire_conformance::Conformance::new(factory).run(&card).await?;
-//! assert!(report.conforms(), "{}", report.junit());
-//! # Ok(()) }
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod calls;
 mod card;
 mod checks;
 mod errors;
 mod json;
+mod junit;
 mod probe;
 mod report;
 mod streams;
@@ -30,19 +20,19 @@ use triwire_client::{ClientFactory, FoundCard};
 use triwire_core::{Binding, Error, ErrorKind, Result, is_protocol_version};
 
 /// The settings of a run.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct Conformance {
     factory: ClientFactory,
     message: String,
-    patience: Duration,
+    call_timeout: Duration,
     bindings: Vec<Binding>,
 }
 
 impl Conformance {
     /// Checks with this factory's credentials and TLS settings.
     pub fn new(factory: ClientFactory) -> Self {
-        Self { factory, message: "Hello".into(), patience: Duration::from_secs(60), bindings: Binding::ALL.into() }
+        Self { factory, message: "Hello".into(), call_timeout: Duration::from_secs(60), bindings: Binding::ALL.into() }
     }
 
     /// Sends this text, and not "Hello". More is checked if it begins a task that completes.
@@ -51,8 +41,8 @@ impl Conformance {
     }
 
     /// Gives each call or stream this long, and not 1 minute.
-    pub fn patience(self, patience: Duration) -> Self {
-        Self { patience, ..self }
+    pub fn call_timeout(self, call_timeout: Duration) -> Self {
+        Self { call_timeout, ..self }
     }
 
     /// Checks only these of the bindings that the card lists.

@@ -23,7 +23,7 @@ pub(crate) struct Probe {
     pub(crate) card: AgentCard,
     pub(crate) client: Client,
     pub(crate) http: HttpClient,
-    pub(crate) patience: Duration,
+    pub(crate) call_timeout: Duration,
     /// The task that the first message began.
     pub(crate) task: Option<Task>,
     /// Tasks of ours that have not ended.
@@ -35,9 +35,9 @@ pub(crate) struct Probe {
     decoded: (String, String),
 }
 
-pub(crate) async fn within<T>(patience: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
-    let late = |_| Error::new(ErrorKind::Timeout, format!("no answer within {patience:?}"));
-    tokio::time::timeout(patience, work).await.map_err(late)?
+pub(crate) async fn within<T>(call_timeout: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let late = |_| Error::new(ErrorKind::Timeout, format!("no answer within {call_timeout:?}"));
+    tokio::time::timeout(call_timeout, work).await.map_err(late)?
 }
 
 impl Probe {
@@ -59,7 +59,7 @@ impl Probe {
             card: found.card.clone(),
             client: factory.client(only)?,
             http: factory.http().clone(),
-            patience: run.patience,
+            call_timeout: run.call_timeout,
             task: None,
             unfinished: Vec::new(),
             findings: Vec::new(),
@@ -95,7 +95,7 @@ impl Probe {
 
     pub(crate) async fn call_in(&mut self, context: CallContext, request: Request) -> Result<Response> {
         self.decoded = (format!("{} {}", request.operation().name(), json!(request)), String::new());
-        let response = within(self.patience, self.client.call(context, request)).await?.response;
+        let response = within(self.call_timeout, self.client.call(context, request)).await?.response;
         self.heard(&serde_json::to_string(&response).unwrap_or_default());
         Ok(response)
     }
@@ -104,7 +104,7 @@ impl Probe {
     pub(crate) async fn refusal(&mut self, context: CallContext, request: Request) -> Option<Error> {
         match self.call_in(context, request).await {
             Ok(Response::Stream(mut events)) => {
-                within(self.patience, async { events.next().await.transpose() }).await.err()
+                within(self.call_timeout, async { events.next().await.transpose() }).await.err()
             }
             answer => answer.err(),
         }
@@ -124,7 +124,7 @@ impl Probe {
     /// A header or trailer of the last reply.
     pub(crate) fn header(&self, name: &str) -> Option<String> {
         self.traffic.lock().iter().find_map(|step| match step {
-            Wire::Reply { headers, .. } | Wire::Trailers { headers } => {
+            Wire::Reply { headers, .. } | Wire::Trailers { headers, .. } => {
                 headers.iter().find(|header| header.0 == name).map(|header| header.1.clone())
             }
             _ => None,
@@ -134,7 +134,7 @@ impl Probe {
     /// The last reply's JSON, or that of its first event.
     pub(crate) fn json(&self) -> Value {
         let json = self.traffic.lock().iter().find_map(|step| match step {
-            Wire::Body { text } => serde_json::from_str(text.trim_start_matches("data:")).ok(),
+            Wire::Body { text, .. } => serde_json::from_str(text.trim_start_matches("data:")).ok(),
             _ => None,
         });
         json.unwrap_or_default()
@@ -160,7 +160,7 @@ impl Probe {
     pub(crate) async fn tidy(&self) {
         for id in &self.unfinished {
             let request = Request::CancelTask(id.into());
-            drop(within(self.patience, self.client.call(self.context().unwrap_or_default(), request)).await);
+            drop(within(self.call_timeout, self.client.call(self.context().unwrap_or_default(), request)).await);
         }
     }
 }

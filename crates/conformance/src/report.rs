@@ -8,8 +8,9 @@ use crate::{Check, Level};
 const LONGEST_EVIDENCE: usize = 2000;
 
 /// How a check came out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Verdict {
     /// The rule held.
     Passed,
@@ -38,7 +39,7 @@ pub(crate) fn require(holds: bool, otherwise: impl Into<String>) -> Outcome {
 }
 
 /// One check, of the card or on one binding. Its text may come from the agent.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Finding {
     /// Which check.
@@ -95,7 +96,7 @@ fn shortened(text: String) -> String {
 }
 
 /// All the findings about one agent.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Report {
     /// The name in its card.
@@ -109,35 +110,4 @@ impl Report {
     pub fn conforms(&self) -> bool {
         !self.findings.iter().any(Finding::is_breach)
     }
-
-    /// The report as JUnit XML. A broken SHOULD is a test that passes with output.
-    pub fn junit(&self) -> String {
-        let failures = self.findings.iter().filter(|finding| finding.is_breach()).count();
-        let skipped = self.findings.iter().filter(|finding| finding.verdict == Verdict::Skipped).count();
-        let (name, tests, cases) = (xml(&self.agent), self.findings.len(), self.findings.iter().map(test_case));
-        format!(
-            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n\
-             <testsuite name=\"{name}\" tests=\"{tests}\" failures=\"{failures}\" skipped=\"{skipped}\">\n{}</testsuite>\n",
-            cases.collect::<String>()
-        )
-    }
-}
-
-fn test_case(finding: &Finding) -> String {
-    let (detail, evidence) = (xml(&finding.detail), xml(&format!("{}\n{}", finding.sent, finding.received)));
-    let inside = match finding.verdict {
-        Verdict::Passed => String::new(),
-        Verdict::Skipped => format!("<skipped message=\"{detail}\"/>"),
-        Verdict::Failed if finding.is_breach() => format!("<failure message=\"{detail}\">{evidence}</failure>"),
-        Verdict::Failed => format!("<system-out>{detail}\n{evidence}</system-out>"),
-    };
-    let name = xml(&format!("§{} {}", finding.section, finding.rule));
-    format!("  <testcase classname=\"{}\" name=\"{name}\">{inside}</testcase>\n", finding.subject)
-}
-
-/// XML has no way to write most control characters.
-fn xml(text: &str) -> String {
-    let is_illegal = |each: char| each.is_control() && each != '\n' || matches!(each, '\u{fffe}' | '\u{ffff}');
-    let legal = text.replace(is_illegal, "\u{fffd}");
-    legal.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }

@@ -25,7 +25,7 @@ pub(crate) async fn check(probe: &mut Probe) {
 }
 
 async fn order(probe: &mut Probe, request: Request) -> Outcome {
-    let (mut events, end) = (probe.call::<EventStream>(request).await?, Instant::now() + probe.patience);
+    let (mut events, end) = (probe.call::<EventStream>(request).await?, Instant::now() + probe.call_timeout);
     let mut next = async |probe: &mut Probe| -> Result<Option<StreamResponse>, Miss> {
         let left = end.saturating_duration_since(Instant::now());
         require(!left.is_zero(), "the stream does not end")?;
@@ -60,7 +60,7 @@ async fn order(probe: &mut Probe, request: Request) -> Outcome {
 
 async fn snapshot(probe: &mut Probe, id: &str) -> Outcome {
     let mut events: EventStream = probe.call(Request::SubscribeToTask(id.into())).await?;
-    let first = within(probe.patience, async { events.next().await.transpose() }).await?;
+    let first = within(probe.call_timeout, async { events.next().await.transpose() }).await?;
     let first = first.and_then(|event| event.response.payload);
     require(matches!(first, Some(Payload::Task(task)) if task.id == id), "it begins with something else")
 }

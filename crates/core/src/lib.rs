@@ -1,16 +1,4 @@
-//! The A2A protocol without a runtime or I/O: its types, its errors, the task state machine, and the [`Service`] seam
-//! that every handler, binding and client meets at.
-//!
-//! The types are generated from the protocol's protobuf definition. They encode as protobuf through [`prost`] and as
-//! ProtoJSON through [`serde`]. All are non-exhaustive, so build them with `new` and the `with_*` setters:
-//!
-//! ```
-//! use triwire_core::{Message, Part};
-//!
-//! let message = Message::user([Part::text("Describe this"), Part::url("https://example.com/cat.png")])
-//!     .with_context_id("pets");
-//! assert_eq!(message.text(), "Describe this");
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod error;
 mod generated;
@@ -22,16 +10,18 @@ pub mod resume;
 mod service;
 mod well_known;
 
+pub use self::json::{WriteJson, from_json, read_json};
 pub use error::{Error, ErrorKind, Result};
 pub use generated::types::*;
-pub use json::{WriteJson, from_json, read_json};
 pub use limits::Limits;
 pub use model::{Binding, Parts, new_id};
 pub use service::{
     BoxFuture, Call, CallContext, Caller, Event, EventStream, Interceptor, Interceptors, Operation, Reply, Request,
     Response, Service, ServiceExt, ServiceParameters,
 };
-pub use well_known::{Struct, Timestamp, Value};
+pub use well_known::{ProtoValue, Struct, Timestamp};
+#[doc(no_inline)]
+pub use {bytes::Bytes, futures_core::Stream, http, serde_json, serde_json::Value, serde_json::json};
 
 /// The version of the protocol that these types describe.
 pub const PROTOCOL_VERSION: &str = "1.0";

@@ -1,15 +1,4 @@
-//! The gRPC binding of the A2A protocol (§10). Each half is a feature: `server` turns any
-//! [`Service`] into a tower service, and `client` is a `Service` that calls a remote agent.
-//!
-//! ```no_run
-//! # #[cfg(feature = "client")]
-//! # async fn call() -> triwire_grpc::Result<()> {
-//! use triwire_grpc::{GrpcClient, ServiceExt};
-//!
-//! let agent = GrpcClient::new("http://127.0.0.1:41241")?;
-//! println!("{}", agent.send_message("hello").await?.text());
-//! # Ok(()) }
-//! ```
+#![doc = include_str!("../README.md")]
 
 #[cfg(feature = "client")]
 mod client;

@@ -45,8 +45,8 @@ impl GrpcServer {
     pub const DESCRIPTOR: &[u8] = include_bytes!("generated/descriptor.binpb");
 
     /// The services that this answers for: the protocol, and both versions of reflection.
-    pub const SERVICES: [&str; 3] =
-        [SERVICE_NAME, "grpc.reflection.v1.ServerReflection", "grpc.reflection.v1alpha.ServerReflection"];
+    pub const SERVICES: &[&str] =
+        &[SERVICE_NAME, "grpc.reflection.v1.ServerReflection", "grpc.reflection.v1alpha.ServerReflection"];
 
     /// Serves this service, within the default limits.
     pub fn new(service: impl Service) -> Self {

@@ -5,6 +5,7 @@ use std::fmt::Debug;
 use triwire_core::{Error, ErrorKind, Operation, Request, Response, Result, StreamResponse, WriteJson, from_json};
 
 /// Turns the messages of 1.0 into a binding's bytes, and back. With another codec, a binding speaks another version.
+#[doc(hidden)]
 pub trait Codec: Debug + Send + Sync {
     /// Appends a request, or refuses one that this version cannot express.
     fn write_request(&self, buffer: &mut Vec<u8>, request: &Request) -> Result<()>;
@@ -22,6 +23,8 @@ pub trait Codec: Debug + Send + Sync {
 
 /// The JSON of 1.0.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
+#[expect(clippy::exhaustive_structs, reason = "it has no settings")]
 pub struct ProtoJson;
 
 impl Codec for ProtoJson {
@@ -52,6 +55,7 @@ impl Codec for ProtoJson {
 }
 
 /// The error for an operation that a version or a binding lacks.
+#[doc(hidden)]
 pub fn no_such_method(operation: Operation) -> Error {
     Error::new(ErrorKind::UnsupportedOperation, format!("this version of the protocol has no {}", operation.name()))
 }

@@ -70,6 +70,7 @@ pub fn kind_for_code(code: &Value) -> Option<ErrorKind> {
 }
 
 /// Several errors share one status. Where a reply has nothing else, the operation tells them apart.
+#[doc(hidden)]
 pub fn kind_in(operation: Operation, by_status: ErrorKind) -> ErrorKind {
     use ErrorKind::{TaskNotFound, UnsupportedOperation};
     match (operation, by_status) {

@@ -1,5 +1,4 @@
-//! What Triwire's bindings share. Depend on this crate to write a binding of your own; the three standard ones
-//! re-export what their users need.
+#![doc = include_str!("../README.md")]
 
 #[cfg(feature = "client")]
 pub mod client;
@@ -40,6 +39,7 @@ pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
 }
 
 /// Appends a protocol value as JSON.
+#[doc(hidden)]
 pub fn write_json(buffer: &mut Vec<u8>, value: &impl serde::Serialize) {
     serde_json::to_writer(buffer, value).expect("protocol values have only strings as keys");
 }

@@ -38,7 +38,7 @@ impl Typed {
             value.set_sensitive(!name.as_str().starts_with("a2a-"));
             headers.insert(name, value);
         }
-        Ok(factory.more_parameters(headers.into()))
+        Ok(factory.parameters(headers.into()))
     }
 
     /// Makes the card require just these keys, so that the client places each where its scheme says.

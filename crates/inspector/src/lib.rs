@@ -1,7 +1,4 @@
-//! A page on which to try an agent, and the back end that calls the agent for it, over any binding.
-//!
-//! This crate listens nowhere, and leaves the check of `Host` to its server. The crate `triwire` serves it: for its own
-//! agent with `Server::inspector`, and for any other with `RunningInspector`.
+#![doc = include_str!("../README.md")]
 
 mod call;
 mod card;
@@ -56,6 +53,7 @@ impl Inspector {
 
     /// Inspects the agent that is served here, for one request of the page, whose headers are `visit`. It opens no
     /// connection and has no credentials: `answer` gets each call with those headers, as if the visitor had made it.
+    #[doc(hidden)]
     pub fn in_process(
         card_url: String,
         visit: &HeaderMap,
@@ -66,7 +64,7 @@ impl Inspector {
             credentials::add_visitors(request.headers_mut(), &visit);
             answer(request)
         });
-        let factory = ClientFactory::new().with_http(http);
+        let factory = ClientFactory::new().http_client(http);
         Self { factory, agent: Agent::InProcess(card_url), trust: None, limits: Limits::default(), key: None }
     }
 
@@ -76,6 +74,7 @@ impl Inspector {
     }
 
     /// Holds the page's requests to these limits.
+    #[doc(hidden)]
     pub fn limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
     }
@@ -86,6 +85,7 @@ impl Inspector {
     }
 
     /// Answers a request for one of its routes.
+    #[doc(hidden)]
     pub async fn handle(self, route: Route, request: http::Request<impl RequestBody>) -> http::Response<Body> {
         let mut response = match route.0 {
             page::Kind::File(file) => file.respond(),

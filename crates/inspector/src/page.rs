@@ -46,6 +46,7 @@ routes! {
 
 /// Something that an inspector serves. Its server puts each under a path that ends in `/inspector`.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct Route(pub(crate) Kind);
 
 impl Route {

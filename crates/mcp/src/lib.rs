@@ -1,11 +1,4 @@
-//! A2A agents as tools for any MCP host.
-//!
-//! ```no_run
-//! # async fn serve() -> triwire_core::Result<()> {
-//! let agent = triwire_client::ClientFactory::new().connect("http://127.0.0.1:41241").await?;
-//! triwire_mcp::Bridge::new([agent]).serve_stdio().await
-//! # }
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod call;
 mod result;
@@ -19,16 +12,20 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use tokio::io::{AsyncRead, AsyncWrite};
 use triwire_client::Client;
 use triwire_core::{Error, ErrorKind, Result};
 
 /// An MCP server with one tool for each agent, named and described by the agent's card.
 ///
 /// A call sends `message` and waits for the task, reporting its progress and passing on a cancellation. When the agent
-/// asks a question, the result gives the `task_id` with which to call again. It is an [`rmcp::ServerHandler`], so any
-/// of rmcp's transports can serve it.
+/// asks a question, the result gives the `task_id` with which to call again.
 #[derive(Clone, Debug)]
-pub struct Bridge {
+pub struct Bridge(Tools);
+
+/// Apart from [`Bridge`], so that rmcp's version is not part of our API.
+#[derive(Clone, Debug)]
+struct Tools {
     agents: Arc<[(Tool, Client)]>,
 }
 
@@ -40,18 +37,28 @@ impl Bridge {
             let tool = tool::describe(client.card(), |name| agents.iter().any(|(other, _)| other.name == name));
             agents.push((tool, client));
         }
-        Self { agents: agents.into() }
+        Self(Tools { agents: agents.into() })
     }
 
     /// Serves on standard input and output, until the host closes them.
     pub async fn serve_stdio(self) -> Result<()> {
+        let (input, output) = rmcp::transport::stdio();
+        self.serve(input, output).await
+    }
+
+    /// The same on any two pipes, such as the halves of a socket.
+    pub async fn serve(
+        self,
+        input: impl AsyncRead + Send + Unpin + 'static,
+        output: impl AsyncWrite + Send + Unpin + 'static,
+    ) -> Result<()> {
         let failed = |cause: &dyn std::error::Error| Error::caused_by(ErrorKind::Setup, "cannot serve MCP", cause);
-        let running = self.serve(rmcp::transport::stdio()).await.map_err(|cause| failed(&cause))?;
+        let running = self.0.serve((input, output)).await.map_err(|cause| failed(&cause))?;
         running.waiting().await.map(drop).map_err(|cause| failed(&cause))
     }
 }
 
-impl ServerHandler for Bridge {
+impl ServerHandler for Tools {
     fn get_info(&self) -> ServerConfig {
         let mut config = ServerConfig::new(ServerCapabilities::builder().enable_tools().build());
         config.server_info = Implementation::new("triwire", env!("CARGO_PKG_VERSION"));

@@ -1,13 +1,4 @@
-//! A [`Store`] in PostgreSQL, which any number of replicas share. Any call may go to any replica, and when one dies the
-//! others take over its tasks and webhooks.
-//!
-//! ```no_run
-//! # use triwire_server::HandlerBuilder;
-//! # async fn build(handler: HandlerBuilder) -> triwire_core::Result<()> {
-//! let store = triwire_postgres::PostgresStore::open("postgres://agent@localhost/tasks").await?;
-//! let handler = handler.store(store).build();
-//! # Ok(()) }
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod address;
 mod database;
@@ -48,7 +39,7 @@ pub struct PostgresStore {
 
 impl PostgresStore {
     /// The version of the schema's format that this build writes. It opens every earlier one.
-    pub const FORMAT: i32 = schema::FORMAT;
+    pub const FORMAT: u32 = schema::FORMAT.cast_unsigned();
     /// How long after a replica dies its work is taken over, unless [`PostgresStore::with_lease`] says otherwise.
     pub const DEFAULT_LEASE: Duration = Duration::from_secs(10);
 
@@ -145,7 +136,7 @@ impl Store for PostgresStore {
         Ok(self.writer.outlet.take_work().await)
     }
 
-    async fn advance(&self, delivery: &Delivery) -> StoreResult<Option<Webhook>> {
+    async fn advance_delivery(&self, delivery: &Delivery) -> StoreResult<Option<Webhook>> {
         let [webhook, hold, cursor] = [delivery.webhook, delivery.hold, delivery.cursor].map(row::bigint);
         let sql = "SELECT config, format FROM $schema.advance($1, $2, $3, $4)";
         let found = self.db.rows(sql, &[&delivery.key.id.as_bytes(), &webhook, &hold, &cursor]).await?;
@@ -162,7 +153,7 @@ impl Store for PostgresStore {
         Ok(woken as usize)
     }
 
-    async fn idle(&self, states: &[TaskState], before: i64, limit: usize) -> StoreResult<Vec<(TaskKey, Head)>> {
+    async fn idle_tasks(&self, states: &[TaskState], before: i64, limit: usize) -> StoreResult<Vec<(TaskKey, Head)>> {
         read::idle(&self.db, states, before, limit).await
     }
 

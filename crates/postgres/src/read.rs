@@ -25,7 +25,7 @@ pub(crate) async fn entries(db: &Database, key: &TaskKey, after: Position) -> St
 
 pub(crate) async fn snapshot(db: &Database, key: &TaskKey, detail: Detail) -> StoreResult<Snapshot> {
     let sql = format!("SELECT {LOG} FROM $schema.tasks t WHERE id = $2 AND scope_key = $3");
-    fold(&db.one(&sql, &[&(detail == Detail::Whole), &key.id.as_bytes(), &row::scope_key(&key.scope)]).await?, detail)
+    fold(&db.one(&sql, &[&detail.has_artifacts(), &key.id.as_bytes(), &row::scope_key(&key.scope)]).await?, detail)
 }
 
 fn fold(task: &Row, detail: Detail) -> StoreResult<Snapshot> {
@@ -59,7 +59,7 @@ pub(crate) async fn page(db: &Database, scope: &Scope, query: &Query) -> StoreRe
     );
     let key = query.context_id.as_ref().map_or_else(|| row::scope_key(scope), |id| row::context_key(scope, id));
     let (time, id) = query.below.as_ref().map_or((i64::MAX, ""), |below| (below.time, &below.id));
-    let (whole, state) = (query.detail == Detail::Whole, query.state.map(i32::from));
+    let (whole, state) = (query.detail.has_artifacts(), query.state.map(i32::from));
     let (since, limit) = (query.since.unwrap_or(i64::MIN), row::bigint(query.limit).min(i64::MAX - 1));
     let mut page = Page::default();
     for task in db.rows(&sql, &[&whole, &key, &state, &since, &time, &id.as_bytes(), &limit]).await? {

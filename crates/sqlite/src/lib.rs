@@ -1,12 +1,4 @@
-//! A [`Store`] in one SQLite file. Every write is synced to the disk before anybody is told of it, and writes that come
-//! together share one sync.
-//!
-//! ```no_run
-//! # use triwire_server::{HandlerBuilder, Store};
-//! # async fn build(handler: HandlerBuilder) -> triwire_core::Result<()> {
-//! let handler = handler.store(triwire_sqlite::SqliteStore::open("tasks.db").await?).build();
-//! # Ok(()) }
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod file;
 mod read;
@@ -132,7 +124,7 @@ impl Store for SqliteStore {
     }
 
     /// A cursor that a power cut takes back only repeats a notification.
-    async fn advance(&self, delivery: &Delivery) -> StoreResult<Option<Webhook>> {
+    async fn advance_delivery(&self, delivery: &Delivery) -> StoreResult<Option<Webhook>> {
         let delivery = delivery.clone();
         self.writer.write_unsynced(move |transaction| transaction.advance(&delivery).map(Ok)).await
     }
@@ -142,7 +134,7 @@ impl Store for SqliteStore {
         self.writer.write(move |transaction| transaction.signal(&key, &signal, keep).map(Ok)).await
     }
 
-    async fn idle(&self, states: &[TaskState], before: i64, limit: usize) -> StoreResult<Vec<(TaskKey, Head)>> {
+    async fn idle_tasks(&self, states: &[TaskState], before: i64, limit: usize) -> StoreResult<Vec<(TaskKey, Head)>> {
         let states = states.to_vec();
         self.readers.read(move |db| read::idle(db, &states, before, limit).map(Ok)).await
     }

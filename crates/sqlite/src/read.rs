@@ -81,7 +81,7 @@ pub(crate) fn snapshot(db: &Connection, task: Stored, detail: Detail) -> Result<
     let mut query = db.prepare_cached(
         "SELECT json FROM entries WHERE place > ? AND place <= ? AND is_artifact <= ? ORDER BY place",
     )?;
-    let parameters = params![task.place(0), task.place(task.head.position), detail == Detail::Whole];
+    let parameters = params![task.place(0), task.place(task.head.position), detail.has_artifacts()];
     // Folded as they are read, so that many small chunks are never all in memory.
     let mut failure = Ok(());
     let rows = query.query_map(parameters, |row| row::json::<Entry>(row, 0))?;

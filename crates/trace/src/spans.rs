@@ -36,6 +36,7 @@ macro_rules! call_span {
 }
 
 /// Makes a call in a span of its own. It continues the trace that its parameters name, or else the current one.
+#[doc(hidden)]
 pub fn call(service: &dyn Service, mut context: CallContext, request: Request) -> BoxFuture<'_, Result<Reply>> {
     let span = call_span!("call", "client", request, Empty);
     let parent = TraceContext::of(&context.parameters).or_else(TraceContext::current);
@@ -48,6 +49,7 @@ pub fn call(service: &dyn Service, mut context: CallContext, request: Request) -
 
 /// Answers a call in a span of its own, which continues the caller's trace. The service then finds that span's context
 /// in the parameters.
+#[doc(hidden)]
 pub fn serve(
     service: &dyn Service,
     binding: Binding,
@@ -66,6 +68,7 @@ pub fn serve(
 
 /// Does an agent's work on a task in a span named `what`, in the trace of the call that had these parameters.
 /// `outcome` says how it ended, and whether that is a failure.
+#[doc(hidden)]
 pub fn run<'a, T: 'a>(
     what: &'static str,
     agent: &str,

@@ -1,35 +1,4 @@
-//! The Agent2Agent (A2A) protocol, version 1.0. Write an agent once, and it is served over JSON-RPC, REST and gRPC on
-//! one port:
-//!
-//! ```no_run
-//! use triwire::prelude::*;
-//!
-//! #[tokio::main]
-//! async fn main() -> triwire::Result<()> {
-//!     let card = AgentCard::new("Shouter", "Says it back, louder");
-//!     Server::new(card, |turn: Turn| async move { turn.artifact(turn.text().to_uppercase()).await })
-//!         .serve("127.0.0.1:41241")
-//!         .await
-//! }
-//! ```
-//!
-//! Call any agent:
-//!
-//! ```no_run
-//! # async fn call() -> triwire::Result<()> {
-//! let agent = triwire::connect("http://127.0.0.1:41241").await?;
-//! println!("{}", agent.send("hello").await?.text());
-//! # Ok(()) }
-//! ```
-//!
-//! The features `server` and `client` are both on by default. `sqlite` adds the store that survives a
-//! restart, `postgres` the one that replicas share, `otlp` the export of traces, `inspector` a page for trying an
-//! agent, `google` Google's Application Default Credentials, and `store-contract` the tests for a store of your own.
-
-/// The README's programs compile.
-#[cfg(doctest)]
-#[doc = include_str!("../../../README.md")]
-struct Readme;
+#![doc = include_str!("../README.md")]
 
 #[cfg(feature = "server")]
 mod receiver;
@@ -37,16 +6,24 @@ mod receiver;
 mod server;
 
 #[cfg(feature = "server")]
+#[doc(no_inline)]
+pub use axum;
+#[cfg(feature = "server")]
 pub use receiver::{PushEndpoint, PushReceiver};
-pub use serde_json::json;
 #[cfg(feature = "inspector")]
 pub use server::RunningInspector;
 #[cfg(feature = "server")]
 pub use server::{
-    GrpcService, LogFormat, MonitoringOptions, Mounted, Running, SecurityOptions, Server, ServerOptions, StoreOption,
-    Telemetry, Tls,
+    GrpcService, GrpcServiceV03, LogFilter, LogFormat, MonitoringOptions, Mounted, Running, SecurityOptions, Server,
+    ServerOptions, StoreOption, Telemetry, Tls,
 };
-pub use triwire_auth::*;
+#[doc(hidden)]
+pub use triwire_auth::read_file;
+#[cfg(feature = "server")]
+pub use triwire_auth::{Auth, Check, IpNet, Jwt, Presented};
+pub use triwire_auth::{CardSigner, HttpClient, Keys, Secret, SigningKey, TrustStore, Url};
+#[cfg(feature = "client")]
+pub use triwire_auth::{Grant, Login, LoginProvider};
 #[cfg(feature = "client")]
 pub use triwire_client::*;
 pub use triwire_core::*;
@@ -64,7 +41,10 @@ pub use triwire_trace::{TraceContext, in_current_trace};
 pub mod prelude {
     #[cfg(feature = "server")]
     pub use crate::{Agent, AgentError, Auth, Handler, Incoming, Outcome, Server, ServerOptions, Turn, Wake};
-    pub use crate::{AgentCard, AgentSkill, Artifact, Binding, ErrorKind, Message, Part, Task, TaskState, json};
+    pub use crate::{
+        AgentCard, AgentSkill, Artifact, Binding, Caller, ErrorKind, ListTasksRequest, Message, Part, SecurityScheme,
+        SendMessageRequest, Task, TaskState, Value, json,
+    };
     #[cfg(feature = "client")]
     pub use crate::{Client, ClientFactory, Credential};
 }

@@ -1,19 +1,4 @@
-//! Version 0.3 of the A2A protocol, as a translation at the edge: everything behind it knows only 1.0.
-//!
-//! A *dialect* gives a binding the names and encodings of 0.3. [`Served`] and [`Remote`] wrap a
-//! [`Service`](triwire_core::Service), and even out what the versions do differently. The `triwire` crate puts the two
-//! together by default; by hand it looks like this:
-//!
-//! ```
-//! # #[cfg(feature = "jsonrpc")]
-//! # fn both(handler: impl triwire_core::Service + Clone) -> triwire_core::Result<()> {
-//! use triwire_jsonrpc::{JsonRpcClient, JsonRpcServer};
-//! use triwire_v03::{JSONRPC, Remote, Served};
-//!
-//! let server = JsonRpcServer::new(handler.clone()).also(&JSONRPC, Served(handler));
-//! let client = Remote(JsonRpcClient::new("http://127.0.0.1:41241")?.with_dialect(&JSONRPC));
-//! # Ok(()) }
-//! ```
+#![doc = include_str!("../README.md")]
 
 pub mod card;
 #[cfg(any(feature = "jsonrpc", feature = "rest", feature = "grpc"))]

@@ -9,6 +9,7 @@ use crate::{EXTENSIONS, VERSION, repeat};
 
 /// The client of a 0.3 agent, behaving as callers of 1.0 expect.
 #[derive(Clone, Debug)]
+#[expect(clippy::exhaustive_structs, reason = "a newtype")]
 pub struct Remote<S>(pub S);
 
 impl<S: Service + Clone> Remote<S> {

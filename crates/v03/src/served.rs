@@ -10,6 +10,7 @@ use crate::{EXTENSIONS, VERSION, is_version, repeat};
 
 /// A 1.0 service, behaving as callers of 0.3 expect.
 #[derive(Clone, Debug)]
+#[expect(clippy::exhaustive_structs, reason = "a newtype")]
 pub struct Served<S>(pub S);
 
 impl<S: Service> Served<S> {

@@ -12,13 +12,13 @@ async fn prints_the_agents_answer() {
 }
 
 #[tokio::test]
-async fn depends_on_no_server_and_no_other_binding() {
+async fn depends_on_no_server_no_database_and_no_other_binding() {
     let arguments = ["tree", "--offline", "--edges=normal", "--prefix=none", "--package", env!("CARGO_PKG_NAME")];
     let output = Command::new(env!("CARGO")).args(arguments).output().await.unwrap();
     let tree = String::from_utf8_lossy(&output.stdout);
     let packages: Vec<_> = tree.lines().filter_map(|line| line.split(' ').next()).collect();
     assert!(packages.contains(&"triwire-jsonrpc"), "{output:?}");
-    for unwanted in ["axum", "tonic", "triwire-server", "triwire-rest", "triwire-grpc"] {
-        assert!(!packages.contains(&unwanted), "it depends on {unwanted}");
+    for unwanted in ["axum", "tonic", "triwire-server", "triwire-rest", "triwire-grpc", "sql", "postgres"] {
+        assert!(!packages.iter().any(|name| name.contains(unwanted)), "it depends on {unwanted}");
     }
 }

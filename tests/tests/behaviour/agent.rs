@@ -149,6 +149,19 @@ async fn json_goes_in_and_out_as_the_users_own_types() {
     let reply = agent.send(triwire::json!({ "nights": 2 })).await.unwrap();
     assert_eq!(reply.data::<Stay>().unwrap(), Stay { nights: 3 });
     let refused = agent.send(triwire::json!({ "nights": "two" })).await.unwrap();
-    assert!(refused.text().starts_with("nights: ") && refused.data::<Stay>().is_err(), "{refused:?}");
+    let why = refused.data::<Stay>().unwrap_err();
+    assert!(why.kind() == triwire::ErrorKind::TaskNotCompleted && why.message().contains("nights: "), "{why:?}");
+    assert_eq!(agent.send(r#" {"nights": 4}"#).await.unwrap().data(), Ok(Stay { nights: 5 }));
+    assert!(agent.send(r#"{"nights": 4} or 5"#).await.unwrap().text().starts_with("invalid JSON"));
     assert_eq!(agent.send("two").await.unwrap().text(), "expected a part with JSON data");
+}
+
+#[tokio::test]
+async fn a_turn_can_report_from_a_function_that_returns_anyhows_result() {
+    async fn work(turn: Turn) -> anyhow::Result<&'static str> {
+        turn.progress("busy").await.map_err(triwire::AgentError::into_error)?;
+        Ok("done")
+    }
+    let agent = Setup::default().serve(|turn: Turn| async move { Ok(work(turn).await?) }).await;
+    assert_eq!(agent.send("go").await.unwrap().completed().unwrap().text(), "done");
 }

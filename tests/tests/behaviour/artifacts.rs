@@ -25,8 +25,8 @@ fn flags(updates: &[TaskArtifactUpdateEvent]) -> Vec<(bool, bool)> {
 behaviours!(
     async fn appending_to_an_unknown_artifact_creates_it(setup: Setup) {
         let (task, updates) = run(setup, |turn: Turn| async move {
-            turn.append(Artifact::named("notes", "one"), false).await?;
-            turn.append(Artifact::named("notes", " two"), true).await
+            turn.emit_artifact(Artifact::named("notes", "one"), true, false).await?;
+            turn.emit_artifact(Artifact::named("notes", " two"), true, true).await
         })
         .await;
         assert_eq!(flags(&updates), [(false, false), (true, true)]);
@@ -102,8 +102,8 @@ behaviours!(
 
     async fn metadata_merges_into_the_artifact_and_into_the_task(setup: Setup) {
         let (task, _) = run(setup, |turn: Turn| async move {
-            turn.append(Artifact::named("notes", "x").with_metadata([("a", 1)]), false).await?;
-            turn.append(Artifact::named("notes", "y").with_metadata([("b", 2)]), true).await?;
+            turn.emit_artifact(Artifact::named("notes", "x").with_metadata([("a", 1)]), true, false).await?;
+            turn.emit_artifact(Artifact::named("notes", "y").with_metadata([("b", 2)]), true, true).await?;
             turn.merge_metadata([("step", 1), ("of", 2)]).await?;
             turn.merge_metadata([("step", 2)]).await
         })
@@ -115,7 +115,7 @@ behaviours!(
     async fn a_later_turn_appends_to_the_artifact_of_an_earlier_one(setup: Setup) {
         let agent = setup
             .serve(|turn: Turn| async move {
-                turn.append(Artifact::named("notes", turn.text()), false).await?;
+                turn.emit_artifact(Artifact::named("notes", turn.text()), true, false).await?;
                 Ok(triwire::Outcome::input_required("More?"))
             })
             .await;

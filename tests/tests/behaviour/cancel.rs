@@ -9,6 +9,16 @@ use triwire_tests::{Gate, Setup, behaviours, events_of, events_until, json_behav
 use crate::support::{gated, states};
 
 behaviours!(
+    async fn a_send_that_runs_out_of_time_can_take_its_task_with_it(setup: Setup) {
+        let agent = setup.demo().await;
+        let late = agent.send_or_cancel("sleep 600000", Duration::from_secs(2)).await.unwrap_err();
+        assert_eq!(late.kind(), ErrorKind::Timeout);
+        assert_eq!(agent.get_task(&late.metadata()["taskId"]).await.unwrap().state(), Canceled);
+        for (text, state) in [("sleep 20", Some(Completed)), ("ask", Some(InputRequired)), ("reply hi", None)] {
+            assert_eq!(agent.send_or_cancel(text, Duration::from_secs(60)).await.unwrap().state(), state);
+        }
+    }
+
     async fn canceling_a_paused_task_is_stored_and_announced(setup: Setup) {
         let agent = setup.demo().await;
         let task = agent.task("ask").await;

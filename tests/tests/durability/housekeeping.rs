@@ -23,7 +23,7 @@ impl Agent for Booker {
         }
     }
 
-    async fn canceled(&self, turn: Turn) -> Result<(), AgentError> {
+    async fn clean_up(&self, turn: Turn) -> Result<(), AgentError> {
         Ok(self.0.send(turn.restore("booking")?.unwrap_or_default())?)
     }
 }

@@ -1,17 +1,13 @@
 //! Whose task it is.
 
 use triwire::{
-    AgentSkill, Auth, Caller, Credential, ErrorKind, HttpAuthSecurityScheme, ListTasksRequest, Message, SecurityScheme,
-    Server, ServerOptions, Turn, json,
+    AgentSkill, Auth, Caller, Credential, ErrorKind, ListTasksRequest, Message, SecurityScheme, Server, ServerOptions,
+    Turn, json,
 };
 use triwire_agents::Demo;
 use triwire_tests::{Setup, Site, behaviours};
 
 use crate::support::{ann_and_bob, as_caller, assert_refused, factory, showing, whoami};
-
-fn session() -> SecurityScheme {
-    SecurityScheme::new().with_http_auth_security_scheme(HttpAuthSecurityScheme::new("bearer"))
-}
 
 behaviours!(
     async fn a_reused_context_message_id_or_reference_gives_nothing_of_anothers(setup: Setup) {
@@ -85,7 +81,7 @@ behaviours!(
     }
 
     async fn a_users_own_check_names_the_caller_and_its_claims(setup: Setup) {
-        let check = Auth::from_fn("session", session(), |request| match request.header("x-session") {
+        let check = Auth::from_fn("session", SecurityScheme::bearer(), |request| match request.header("x-session") {
             Some("banned") => Err(triwire::Error::new(ErrorKind::Forbidden, "not you")),
             session => Ok(session.map(|name| Caller::new(name).with_claims([("plan", "gold")]))),
         });
@@ -111,7 +107,8 @@ async fn a_users_own_middleware_names_the_caller_on_every_binding() {
         name.map(|name| request.extensions_mut().insert(Caller::new(name)));
         request
     }
-    let agent = Server::new(Demo::card(), Demo).accept(Auth::middleware(session())).mount().await.unwrap();
+    let agent =
+        Server::new(Demo::card(), Demo).accept(Auth::middleware(SecurityScheme::bearer())).mount().await.unwrap();
     let site = Site::start(|_| agent.router().layer(axum::middleware::map_request(log_in))).await;
     for &binding in triwire::Binding::ALL {
         let client = factory(Setup::on(binding)).connect(&site.url).await.unwrap();
@@ -132,4 +129,13 @@ fn names_that_are_paths_cannot_be_tenants() {
 fn a_callers_id_is_its_own() {
     let id = |realm: &str, name: &str| Caller::new(name).with_realm(realm).id();
     assert_eq!([id("a b", "c"), id("a", "b c"), id("a%20b", "c"), id("", "")], ["a%20b c", "a b c", "a%2520b c", " "]);
+}
+
+#[tokio::test]
+async fn a_handler_in_this_process_can_be_called_as_anybody() {
+    let handler = triwire::Handler::new(Demo::card(), Demo);
+    let [ann, bob] = ["ann", "bob"].map(|name| triwire::Client::new(handler.as_caller(name)));
+    let task = ann.send("whoami").await.unwrap().into_task().unwrap();
+    assert_eq!(task.text(), "ann");
+    assert_refused(bob.get_task(&task.id).await, ErrorKind::TaskNotFound, "");
 }

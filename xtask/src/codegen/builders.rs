@@ -6,7 +6,7 @@ use super::model::{Field, Message, Shape, Type};
 const OWN_CONSTRUCTOR: [&str; 1] = ["AgentCard"];
 
 pub(super) fn generate(messages: &[Message]) -> String {
-    let imports = "use super::types::*;\nuse crate::{Struct, Timestamp, Value};\n\n";
+    let imports = "use super::types::*;\nuse crate::{ProtoValue, Struct, Timestamp};\n\n";
     messages.iter().fold(imports.into(), |source, message| {
         let setters: String = message.fields.iter().map(setter).collect();
         source + &format!("impl {} {{ {}{setters} }}\n\n", message.name, constructor(message))

@@ -81,7 +81,7 @@ fn read_field(field: &Field) -> String {
     };
     let read = match &field.shape {
         // For a JSON value, `null` is content and not absence.
-        Shape::OneOf { field: oneof, variant } if field.value.rust() == "Value" => {
+        Shape::OneOf { field: oneof, variant } if field.value.rust() == "ProtoValue" => {
             format!("choose(&mut self.{oneof}, Some({variant}(map.next_value()?)))?")
         }
         Shape::OneOf { field, variant } => format!("choose(&mut self.{field}, {value}.map({variant}))?"),

@@ -59,7 +59,7 @@ fn types(compiler: &protox::Compiler) -> Result<String> {
         .skip_debug([".lf.a2a.v1.AuthenticationInfo", ".lf.a2a.v1.TaskPushNotificationConfig"])
         .compile_well_known_types()
         .extern_path(".google.protobuf.Struct", "crate::Struct")
-        .extern_path(".google.protobuf.Value", "crate::Value")
+        .extern_path(".google.protobuf.Value", "crate::ProtoValue")
         .extern_path(".google.protobuf.Timestamp", "crate::Timestamp")
         .generate(requests)?;
     let source = generated.remove(&module).context("prost generated nothing for the package")?;

@@ -80,6 +80,7 @@ fn field(message: &MessageDescriptor, field: &FieldDescriptor, required: &Extens
         Kind::Int32 => Type::Int,
         Kind::Bytes => Type::Bytes,
         Kind::Enum(named) => Type::Enum(named.name().to_upper_camel_case()),
+        Kind::Message(named) if named.full_name() == "google.protobuf.Value" => Type::Message("ProtoValue".into()),
         Kind::Message(named) => Type::Message(named.name().to_upper_camel_case()),
         other => bail!("{}: the generator has no rule for {other:?}", field.full_name()),
     };

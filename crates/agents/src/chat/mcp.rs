@@ -1,7 +1,6 @@
 //! An MCP server's tools, for a chat model.
 
 use std::fmt;
-use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -36,38 +35,40 @@ const START_TIME: Duration = Duration::from_secs(120);
 /// ```no_run
 /// # use triwire_agents::{Chat, McpServer};
 /// # async fn add(chat: Chat) -> triwire::Result<Chat> {
-/// let files: McpServer = "npx -y @modelcontextprotocol/server-filesystem ./notes".parse()?;
+/// let files = McpServer::stdio("npx -y @modelcontextprotocol/server-filesystem ./notes".parse()?);
 /// Ok(chat.tools(files.tools().await?))
 /// # }
 /// ```
 #[derive(Clone)]
-pub enum McpServer {
-    /// One process for all tasks. If it dies, the next call starts another.
+pub struct McpServer(Place);
+
+#[derive(Clone)]
+enum Place {
     Stdio(Program),
-    /// An endpoint, with the bearer token that it wants.
-    Http(Url, Option<String>),
-}
-
-/// Reads an `http` or `https` URL, or else a command line.
-impl FromStr for McpServer {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        parse_url(text).map(|url| Self::Http(url, None)).or_else(|_| text.parse().map(Self::Stdio))
-    }
+    Http { url: Url, token: Option<String> },
 }
 
 /// Leaves out the arguments, the path and the token, any of which may be a secret.
 impl fmt::Debug for McpServer {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Stdio(program) => f.write_str(program.name()),
-            Self::Http(url, _) => f.write_str(&url.origin().ascii_serialization()),
+        match &self.0 {
+            Place::Stdio(program) => f.write_str(program.name()),
+            Place::Http { url, .. } => f.write_str(&url.origin().ascii_serialization()),
         }
     }
 }
 
 impl McpServer {
+    /// One process of this program for all tasks. If it dies, the next call starts another.
+    pub fn stdio(program: Program) -> Self {
+        Self(Place::Stdio(program))
+    }
+
+    /// The endpoint at this URL, with the bearer token that it wants.
+    pub fn http(url: &str, token: Option<&str>) -> Result<Self> {
+        Ok(Self(Place::Http { url: parse_url(url)?, token: token.map(Into::into) }))
+    }
+
     /// Connects, and gives the server's tools. The connection lasts as long as any of them.
     pub async fn tools(self) -> Result<Vec<Tool>> {
         let link = Arc::new(Link { server: self, session: Mutex::default() });
@@ -90,13 +91,13 @@ impl McpServer {
             preferred_versions: vec![ProtocolVersion::LATEST],
             legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
         };
-        Ok(match self {
-            Self::Stdio(program) => {
+        Ok(match &self.0 {
+            Place::Stdio(program) => {
                 let (process, stdin, stdout) = program.start()?;
                 let service = host.serve_with_lifecycle((stdout, stdin), lifecycle).await?;
                 Session { service, _process: Some(process) }
             }
-            Self::Http(url, token) => {
+            Place::Http { url, token } => {
                 let config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
                 let config = token.iter().fold(config, StreamableHttpClientTransportConfig::auth_header);
                 let transport = StreamableHttpClientTransport::from_config(config);

@@ -119,7 +119,7 @@ impl Chat {
     }
 
     /// How long one call of a tool may take: 5 minutes.
-    pub fn tool_time_limit(mut self, limit: Duration) -> Self {
+    pub fn tool_timeout(mut self, limit: Duration) -> Self {
         self.tool_time_limit = limit;
         self
     }

@@ -78,7 +78,7 @@ impl Delegate {
     /// repeated after a crash or a wait makes nothing happen twice.
     ///
     /// For a cancel that comes between calls, as while our task is paused, call [`Delegate::cancel`] from
-    /// [`Agent::canceled`](triwire_server::Agent::canceled).
+    /// [`Agent::clean_up`](triwire_server::Agent::clean_up).
     pub async fn hand_over(
         &self,
         turn: &Turn,

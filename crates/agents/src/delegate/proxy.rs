@@ -56,7 +56,7 @@ impl Agent for Delegate {
         true
     }
 
-    async fn canceled(&self, turn: Turn) -> Result<(), AgentError> {
+    async fn clean_up(&self, turn: Turn) -> Result<(), AgentError> {
         self.cancel(&turn).await
     }
 }

@@ -22,6 +22,7 @@ use super::updates::{self, Update};
 /// polled, or repeats itself after a broken connection.
 ///
 /// Nothing is sent before the first [`next`](Self::next). Dropping it leaves the task running.
+#[must_use = "nothing is sent before the first `next`"]
 pub struct RemoteTurn {
     agent: Client,
     events: BoxStream<'static, Result<StreamResponse>>,
@@ -46,7 +47,6 @@ impl RemoteTurn {
     }
 
     /// Leaves out of the updates what these artifacts already hold.
-    #[must_use]
     pub fn knowing(mut self, artifacts: impl IntoIterator<Item = Artifact>) -> Self {
         self.fold = self.fold.into_task().with_artifacts(artifacts).into();
         self

@@ -14,6 +14,7 @@ pub enum Update {
     /// The agent says how the work is going.
     Progress(Message),
     /// An artifact, or a piece of one.
+    #[non_exhaustive]
     Artifact {
         /// The content.
         artifact: Artifact,

@@ -62,13 +62,13 @@ impl Exec {
     }
 
     /// How long one process may run: 10 minutes.
-    pub fn time_limit(mut self, limit: Duration) -> Self {
+    pub fn timeout(mut self, limit: Duration) -> Self {
         self.time_limit = limit;
         self
     }
 
     /// How many bytes one process may print, with the files that it returns: 16 MiB.
-    pub fn output_limit(mut self, bytes: usize) -> Self {
+    pub fn max_output(mut self, bytes: usize) -> Self {
         self.output_limit = bytes;
         self
     }

@@ -90,7 +90,7 @@ async fn a_cancel_ends_the_process_and_its_children() {
 async fn the_time_limit_ends_the_process_and_its_children() {
     let directory = TempDir::new().unwrap();
     let gone = pipe_holders(&directory);
-    let agent = serve(script(STUBBORN_FAMILY, &directory).time_limit(Duration::from_secs(3)));
+    let agent = serve(script(STUBBORN_FAMILY, &directory).timeout(Duration::from_secs(3)));
     assert_ends(&task(&agent, "").await, TaskState::Failed, "The command ran past its time limit of 3s.");
     gone.await;
 }
@@ -109,11 +109,11 @@ async fn output_past_the_limit_fails_the_task() {
     for endless in
         [exec("yes"), exec("cat /dev/zero").json_lines(), exec(r#"echo '{"file":"/dev/zero"}'"#).json_lines()]
     {
-        let failed = task(&serve(endless.output_limit(100_000)), "").await;
+        let failed = task(&serve(endless.max_output(100_000)), "").await;
         assert_eq!(failed.state(), TaskState::Failed);
         assert!(failed.text().contains("100000"), "{}", failed.text());
     }
-    assert_ends(&task(&serve(exec("cat").output_limit(3)), "abc").await, TaskState::Completed, "abc");
+    assert_ends(&task(&serve(exec("cat").max_output(3)), "abc").await, TaskState::Completed, "abc");
 }
 
 #[tokio::test]

@@ -15,7 +15,7 @@ const PEERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/peers/mcp
 const SERVER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/peers/mcp/server.py");
 
 async fn tools(server: &str) -> Vec<Tool> {
-    server.parse::<McpServer>().expect("run `cargo xtask peers`").tools().await.unwrap()
+    McpServer::stdio(server.parse().expect("run `cargo xtask peers`")).tools().await.unwrap()
 }
 
 #[tokio::test]
@@ -48,7 +48,7 @@ async fn a_server_over_http_gets_its_token_and_a_cancel() {
     let mut server = command.args([SERVER, "http"]).stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
     let mut printed = BufReader::new(server.stdout.take().unwrap()).lines();
     let url = soon("it listens", printed.next_line()).await.unwrap().unwrap();
-    let tools = McpServer::Http(url.parse().unwrap(), Some("open-sesame".into())).tools().await.unwrap();
+    let tools = McpServer::http(&url, Some("open-sesame")).unwrap().tools().await.unwrap();
 
     let model = Model::replying([calls(&[("authorization", "")]), calls(&[("wait", "")])]).await;
     let agent = model.agent(|chat| chat.tools(tools));
@@ -73,6 +73,7 @@ async fn a_server_that_dies_is_started_again() {
 
 #[tokio::test]
 async fn a_command_that_is_no_server_is_named() {
-    let error = "true --secret".parse::<McpServer>().unwrap().tools().await.unwrap_err();
+    let error =
+        McpServer::stdio(triwire_agents::Program::new("true").unwrap().arg("--secret")).tools().await.unwrap_err();
     assert!(error.message().starts_with("the MCP server true:") && !error.message().contains("secret"), "{error}");
 }

@@ -95,7 +95,7 @@ async fn the_model_is_told_of_each_mistake_and_failure() {
         ("long", "", "é\n[The result was longer"),
     ];
     let model = Model::replying([calls(&cases.map(|(name, arguments, _)| (name, arguments))), says("Sorry.")]).await;
-    let agent = model.agent(|chat| chat.tools(tools).tool_time_limit(Duration::from_millis(50)));
+    let agent = model.agent(|chat| chat.tools(tools).tool_timeout(Duration::from_millis(50)));
     assert_ends(&task(&agent, "Try").await, TaskState::Completed, "Sorry.");
     let results = &model.conversation()[2..];
     assert_eq!(results.len(), cases.len());

@@ -4,21 +4,31 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 use triwire_core::o_auth_flows::Flow;
 use triwire_core::security_scheme::Scheme;
-use triwire_core::{AgentCard, Error, ErrorKind, Result, ServiceParameters, Timestamp};
-use triwire_http::client::{HttpClient, HttpRequest, Url};
+use triwire_core::{AgentCard, Error, ErrorKind, Result, Timestamp};
+use triwire_http::client::{HttpClient, Url};
 
-use super::{Credential, Token};
+use super::exchange::{post, reason, seconds};
+use super::{Credential, Credentials, Token};
 use crate::fetch;
 
 /// RFC 8628 gives this as the first pause between polls, and as what `slow_down` adds.
 const POLL_STEP: Duration = Duration::from_secs(5);
 const LONGEST_WAIT: Duration = Duration::from_secs(1800);
+
+/// A way to sign in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Grant {
+    /// A person enters a code: [`Login::by_device`].
+    Device,
+    /// The client shows its own secret: [`Login::as_client`].
+    ClientCredentials,
+}
 
 /// Where to sign in, and for what.
 #[derive(Clone, Debug)]
@@ -44,8 +54,9 @@ impl LoginProvider {
         Self::described_at(&fetch::discovery_url(issuer)?, http).await
     }
 
-    /// The first that a card names for the device grant, or else for client credentials, with the scopes it requires.
-    pub async fn of_card(card: &AgentCard, by_device: bool, http: &HttpClient) -> Result<Self> {
+    /// The first that a card names for this grant, with the scopes it requires.
+    pub async fn of_card(card: &AgentCard, grant: Grant, http: &HttpClient) -> Result<Self> {
+        let by_device = grant == Grant::Device;
         for (name, scheme) in &card.security_schemes {
             let provider = match &scheme.scheme {
                 Some(Scheme::OpenIdConnectSecurityScheme(oidc)) => {
@@ -69,6 +80,13 @@ impl LoginProvider {
         Err(Error::setup(format!("the card names no provider for {grant}; name its issuer yourself")))
     }
 
+    /// Refuses a provider with an endpoint outside the origins of these URLs. A card must not choose where a secret goes.
+    pub fn check_origins(&self, trusted: impl IntoIterator<Item = Url>) -> Result<()> {
+        let mut credentials = Credentials::default();
+        trusted.into_iter().for_each(|url| credentials.allow(url));
+        [&self.token_url].into_iter().chain(&self.device_url).try_for_each(|url| credentials.check_origin(url))
+    }
+
     async fn described_at(url: &Url, http: &HttpClient) -> Result<Self> {
         let description = fetch::document(http, url).await?;
         let token_url = fetch::endpoint(&description, "token_endpoint")?;
@@ -77,7 +95,7 @@ impl LoginProvider {
 }
 
 /// The result of signing in. Its serialized form holds secrets, so keep that private.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Login {
     token_url: String,
     client_id: String,
@@ -99,7 +117,8 @@ impl Login {
     /// Signs a person in. `show` gets the page that they must open and the code to enter there.
     pub async fn by_device(
         provider: &LoginProvider,
-        (id, secret): (&str, Option<&str>),
+        id: &str,
+        secret: Option<&str>,
         http: &HttpClient,
         show: impl FnOnce(&str, &str),
     ) -> Result<Self> {
@@ -149,7 +168,15 @@ impl Login {
 
     fn at(provider: &LoginProvider, id: &str, secret: Option<&str>) -> Self {
         let (token_url, client_secret) = (provider.token_url.to_string(), secret.map(Into::into));
-        Self { token_url, client_id: id.into(), client_secret, ..Self::default() }
+        Self {
+            token_url,
+            client_id: id.into(),
+            client_secret,
+            own_scope: None,
+            access_token: String::new(),
+            refresh_token: None,
+            expires: None,
+        }
     }
 
     fn time_left(&self) -> Option<Duration> {
@@ -175,16 +202,9 @@ impl Login {
     }
 
     async fn post(&self, url: &str, fields: &[(&str, &str)], http: &HttpClient) -> Result<Value> {
-        let mut headers = ServiceParameters::default();
-        let mut fields = fields.to_vec();
-        match &self.client_secret {
-            Some(secret) => headers.insert("authorization", &super::oauth2::authorization(&self.client_id, secret))?,
-            None => fields.push(("client_id", &self.client_id)),
-        }
-        fields.retain(|(_, value)| !value.is_empty());
-        let form = form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
-        let request = HttpRequest::new(Method::POST, fetch::secure_url(url)?, headers);
-        Ok(fetch::exchange(http, request.with_body("application/x-www-form-urlencoded", form.into())).await?.1)
+        let basic = self.client_secret.as_deref().map(|secret| (&*self.client_id, secret));
+        let fields = [fields, basic.is_none().then_some(("client_id", &*self.client_id)).as_slice()].concat();
+        Ok(post(http, fetch::secure_url(url)?, basic, &fields).await?.1)
     }
 }
 
@@ -194,13 +214,6 @@ impl fmt::Debug for Login {
     }
 }
 
-/// Some providers write the number as text.
-fn seconds(value: &Value) -> Option<Duration> {
-    let seconds = value.as_u64().or_else(|| value.as_str()?.parse().ok())?;
-    Some(Duration::from_secs(seconds.min(u32::MAX.into())))
-}
-
 fn refusal(url: &str, reply: &Value) -> Error {
-    let reason: Vec<&str> = ["error", "error_description"].iter().flat_map(|key| reply[key].as_str()).collect();
-    Error::new(ErrorKind::Unauthenticated, format!("{url} refused: {}", reason.join(": ")))
+    Error::new(ErrorKind::Unauthenticated, format!("{url} refused: {}", reason(reply)))
 }

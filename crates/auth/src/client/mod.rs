@@ -1,5 +1,6 @@
 //! What a client can show.
 
+mod exchange;
 mod login;
 mod oauth2;
 mod plan;
@@ -11,7 +12,7 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-pub use login::{Login, LoginProvider};
+pub use login::{Grant, Login, LoginProvider};
 pub use oauth2::OAuth2;
 pub use plan::Credentials;
 pub use token::Token;

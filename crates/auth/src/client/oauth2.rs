@@ -2,13 +2,12 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
-use http::Method;
 use parking_lot::Mutex;
-use triwire_core::{Error, ErrorKind, Result, ServiceParameters};
-use triwire_http::client::{HttpClient, HttpRequest, Url};
+use triwire_core::{Error, ErrorKind, Result};
+use triwire_http::client::{HttpClient, Url};
 
+use super::exchange::{post, reason, seconds};
 use super::token::{Token, Tokens};
 use crate::{Secret, fetch};
 
@@ -84,35 +83,20 @@ impl Registration {
             true => fetch::endpoint(&fetch::document(&http, &provider.url).await?, "token_endpoint")?,
             false => provider.url,
         };
-        let (status, reply) = fetch::exchange(&http, self.request(url.clone(), &scope)?).await?;
+        let mut fields = vec![("grant_type", "client_credentials")];
+        fields.extend(self.parameters.iter().map(|(name, value)| (&**name, &**value)));
+        if !fields.iter().any(|(name, _)| *name == "scope") {
+            fields.push(("scope", &scope));
+        }
+        let (id, secret) = (&*self.id, self.secret.expose());
+        if self.secret_in_body {
+            fields.extend([("client_id", id), ("client_secret", secret)]);
+        }
+        let (status, reply) = post(&http, url.clone(), (!self.secret_in_body).then_some((id, secret)), &fields).await?;
         let Some(token) = reply["access_token"].as_str() else {
             let kind = if status.is_server_error() { ErrorKind::Unavailable } else { ErrorKind::Unauthenticated };
-            let reason: Vec<&str> = ["error", "error_description"].iter().flat_map(|key| reply[key].as_str()).collect();
-            return Err(Error::new(kind, format!("no token from {url}: {status} {}", reason.join(": "))));
+            return Err(Error::new(kind, format!("no token from {url}: {status} {}", reason(&reply))));
         };
-        // Some providers write the number as text.
-        let seconds = reply["expires_in"].as_u64().or_else(|| reply["expires_in"].as_str()?.parse().ok());
-        Ok(seconds.map(Duration::from_secs).into_iter().fold(Token::new(token), Token::expiring_in))
+        Ok(seconds(&reply["expires_in"]).into_iter().fold(Token::new(token), Token::expiring_in))
     }
-
-    fn request(&self, url: Url, scope: &str) -> Result<HttpRequest> {
-        let (mut form, mut headers) = (form_urlencoded::Serializer::new(String::new()), ServiceParameters::default());
-        form.append_pair("grant_type", "client_credentials").extend_pairs(&self.parameters);
-        if !scope.is_empty() && !self.parameters.iter().any(|(name, _)| name == "scope") {
-            form.append_pair("scope", scope);
-        }
-        if self.secret_in_body {
-            form.append_pair("client_id", &self.id).append_pair("client_secret", self.secret.expose());
-        } else {
-            headers.insert("authorization", &authorization(&self.id, self.secret.expose()))?;
-        }
-        let request = HttpRequest::new(Method::POST, url, headers);
-        Ok(request.with_body("application/x-www-form-urlencoded", form.finish().into()))
-    }
-}
-
-/// The header by which a client shows its secret.
-pub(super) fn authorization(id: &str, secret: &str) -> String {
-    let encoded = |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();
-    format!("Basic {}", super::basic(&encoded(id), &encoded(secret)).expose())
 }

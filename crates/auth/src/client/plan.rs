@@ -13,6 +13,7 @@ use crate::{API_KEY_HEADER, Secret, fetch};
 
 /// A client's credentials, and the origins that they may go to. Clones share their tokens.
 #[derive(Clone, Debug, Default)]
+#[doc(hidden)]
 pub struct Credentials {
     held: Vec<Credential>,
     origins: Vec<Url>,

@@ -10,7 +10,9 @@ use super::Token;
 const COMMAND_TIME: Duration = Duration::from_secs(60);
 
 pub(super) fn words(command: &str) -> Result<Vec<String>> {
-    let words = shlex::split(command).filter(|words| !words.is_empty());
+    // On Windows a backslash is part of a path.
+    let command = if cfg!(windows) { command.replace('\\', r"\\") } else { command.into() };
+    let words = shlex::split(&command).filter(|words| !words.is_empty());
     words.ok_or_else(|| Error::setup("the token command is empty, or has an open quote"))
 }
 
@@ -18,7 +20,9 @@ pub(super) async fn run(words: Vec<String>) -> Result<Token> {
     // Only the program is named, since its arguments may hold secrets.
     let failed =
         |what: String| Error::new(ErrorKind::Unauthenticated, format!("the token command {} {what}", words[0]));
-    let mut command = tokio::process::Command::new(&words[0]);
+    // Windows alone would not find a script such as `gcloud.cmd`.
+    let program = which::which(&words[0]).map_err(|cause| failed(format!("cannot be run: {cause}")))?;
+    let mut command = tokio::process::Command::new(program);
     command.args(&words[1..]).stdin(Stdio::null()).stdout(Stdio::piped()).kill_on_drop(true);
     let output = tokio::time::timeout(COMMAND_TIME, async { command.spawn()?.wait_with_output().await }).await;
     let output = output.map_err(|_| failed(format!("took more than {COMMAND_TIME:?}")))?;

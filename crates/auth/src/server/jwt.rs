@@ -7,7 +7,7 @@ use triwire_core::{
 
 use super::check::{Check, Presented, unauthenticated};
 use crate::jose::{Header, decode, decode_json};
-use crate::{Keys, fetch};
+use crate::{HttpClient, Keys, fetch};
 
 /// Accepts the JSON Web Tokens of one issuer. Signature, issuer, audience, expiry, not-before and subject are all
 /// checked. The caller is the subject, and has the token's claims.
@@ -36,9 +36,9 @@ impl Jwt {
         Ok(Self { discovery, ..Self::new(issuer, audience, Keys::of_issuer(issuer)?) })
     }
 
-    /// Changes how the keys are fetched.
-    pub fn keys(mut self, change: impl FnOnce(Keys) -> Keys) -> Self {
-        self.keys = change(self.keys);
+    /// Fetches the keys through this client, which may know a private CA.
+    pub fn http_client(mut self, http: HttpClient) -> Self {
+        self.keys = self.keys.with_http(http);
         self
     }
 

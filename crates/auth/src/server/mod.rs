@@ -148,6 +148,7 @@ impl Auth {
     }
 
     /// Whether it asks for a client certificate.
+    #[doc(hidden)]
     pub fn needs_certificate(&self) -> bool {
         use triwire_core::security_scheme::Scheme::MtlsSecurityScheme;
         self.0.iter().any(|demand| matches!(demand.check.scheme().scheme, Some(MtlsSecurityScheme(_))))

@@ -1,15 +1,15 @@
 //! The options that make a client, whichever agent it is for.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
 use clap::builder::BoolishValueParser;
 use triwire::{
-    Binding, CallContext, Client, ClientFactory, Error, ErrorKind, FoundCard, Interceptor, Keys, Request, Response,
-    ServiceParameters, read_card,
+    Binding, CallContext, Client, ClientFactory, Error, Interceptor, Keys, Request, Response, ServiceParameters,
 };
 
+use super::card::find_card;
 use super::credentials::CredentialOptions;
 use super::debug::Debugging;
 use super::logins::Slot;
@@ -119,11 +119,13 @@ impl CallOptions {
         if self.debug {
             factory = factory.wiretap(Debugging::wire);
         }
-        if let Some(place) = &self.verify {
-            let keys = Keys::at(place)?.with_http(factory.http().clone());
-            factory = factory.verify_cards(keys);
-        }
+        factory = self.trusted_keys(&factory)?.into_iter().fold(factory, ClientFactory::verify_cards);
         Ok(if self.debug { factory.interceptor(Debugging) } else { factory })
+    }
+
+    /// The keys of `--verify`.
+    pub(crate) fn trusted_keys(&self, factory: &ClientFactory) -> Result<Option<Keys>, Error> {
+        self.verify.as_deref().map(|place| Ok(Keys::at(place)?.with_http(factory.http().clone()))).transpose()
     }
 
     fn parameters(&self) -> Result<ServiceParameters, Failure> {
@@ -148,28 +150,4 @@ impl Interceptor for ForTenant {
         request.set_tenant(&self.0);
         Ok(None)
     }
-}
-
-pub(crate) async fn find_card(factory: &ClientFactory, reference: &str) -> Result<FoundCard, Failure> {
-    let Some(path) = card_file(reference) else { return Ok(factory.card(reference).await?) };
-    let found = read_card_file(&path)?;
-    factory.verify(&found).await?;
-    Ok(found)
-}
-
-pub(crate) fn read_card_file(path: &Path) -> Result<FoundCard, Error> {
-    let about = |kind: ErrorKind, cause: &dyn std::error::Error| Error::caused_by(kind, path.display(), cause);
-    let json = std::fs::read(path).map_err(|cause| about(ErrorKind::CardNotFound, &cause))?;
-    let mut found = FoundCard::from(read_card(&json).map_err(|cause| about(cause.kind(), &cause))?);
-    found.json = Some(json.into());
-    Ok(found)
-}
-
-pub(crate) fn card_file(reference: &str) -> Option<PathBuf> {
-    if reference.contains("://") {
-        return url::Url::parse(reference).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok();
-    }
-    let path = Path::new(reference);
-    let is_bare_name = !reference.contains('/') && reference.ends_with(".json");
-    (path.is_file() || path.has_root() || reference.starts_with('.') || is_bare_name).then(|| path.into())
 }

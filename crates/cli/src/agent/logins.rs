@@ -22,7 +22,7 @@ struct Kept {
 impl Slot {
     /// A login is for one endpoint too, so that a setting cannot send its token elsewhere.
     pub(super) fn of(reference: &str, endpoint: Option<&str>) -> Option<Self> {
-        let mut agent = match super::calling::card_file(reference) {
+        let mut agent = match super::card_file(reference) {
             Some(path) => path.canonicalize().ok()?.display().to_string(),
             None => agent_url(reference).ok()?.as_str().split("/.well-known/").next()?.trim_end_matches('/').into(),
         };

@@ -1,6 +1,7 @@
 //! The options that say which agent to call, and how.
 
 mod calling;
+mod card;
 mod credentials;
 mod debug;
 mod logins;
@@ -9,14 +10,15 @@ mod waiting;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-pub(crate) use calling::{CallOptions, card_file, find_card, read_card_file};
+pub(crate) use calling::CallOptions;
+pub(crate) use card::{card_file, find_card, read_card_file};
 use clap::Args;
 pub(crate) use logins::Slot;
 use triwire::{Client, Error, ErrorKind, FoundCard};
 
 use crate::failure::{Failure, Situation};
 
-const DEFAULT_AGENT: &str = "http://127.0.0.1:41241";
+pub(crate) const DEFAULT_AGENT: &str = "http://127.0.0.1:41241";
 
 #[derive(Args)]
 #[command(next_help_heading = "Agent")]
@@ -42,7 +44,7 @@ impl AgentOptions {
     }
 
     pub(crate) async fn card(&self) -> Result<FoundCard, Failure> {
-        calling::find_card(&self.calling.factory(&self.agent_card)?, &self.agent_card).await
+        find_card(&self.calling.factory(&self.agent_card)?, &self.agent_card).await
     }
 
     /// Holds a whole command to `--timeout`, and tells its failure what a hint needs.

@@ -1,7 +1,7 @@
 use std::io;
 
 use clap::{Args, Subcommand};
-use triwire::{ClientFactory, Credentials, Login, LoginProvider, Secret, agent_url};
+use triwire::{ClientFactory, Grant, Login, LoginProvider, Secret, agent_url};
 
 use crate::agent::{AgentOptions, Slot, find_card};
 use crate::failure::Failure;
@@ -67,7 +67,8 @@ impl SignIn {
         let secret = given.client_secret.as_ref().map(Secret::expose);
         let own_secret = secret.filter(|_| !self.device);
         let factory = self.agent.calling.anonymous_factory()?;
-        let mut provider = self.provider(&factory, own_secret.is_none()).await?;
+        let grant = own_secret.map_or(Grant::Device, |_| Grant::ClientCredentials);
+        let mut provider = self.provider(&factory, grant).await?;
         if !self.scope.is_empty() {
             provider.scopes.clone_from(&self.scope);
         }
@@ -76,14 +77,14 @@ impl SignIn {
         };
         let login = match own_secret {
             Some(secret) => Login::as_client(&provider, id, secret, factory.http()).await?,
-            None => Login::by_device(&provider, (id, secret), factory.http(), show).await?,
+            None => Login::by_device(&provider, id, secret, factory.http(), show).await?,
         };
         slot.keep(&login)?;
         let facts = [("Provider", provider.token_url.to_string()), ("Saved", slot.file.display().to_string())];
         Ok(self.output.print(&Facts(facts.into()))?)
     }
 
-    async fn provider(&self, factory: &ClientFactory, by_device: bool) -> Result<LoginProvider, Failure> {
+    async fn provider(&self, factory: &ClientFactory, grant: Grant) -> Result<LoginProvider, Failure> {
         let given = &self.agent.calling.credentials;
         if let Some(token_url) = &given.token_url {
             return Ok(LoginProvider::new(token_url, self.device_url.as_deref())?);
@@ -92,16 +93,11 @@ impl SignIn {
             return Ok(LoginProvider::of_issuer(issuer, factory.http()).await?);
         }
         let found = find_card(factory, &self.agent.agent_card).await?;
-        let provider = LoginProvider::of_card(&found.card, by_device, factory.http()).await?;
-        // A card must not choose where a secret goes.
+        let provider = LoginProvider::of_card(&found.card, grant, factory.http()).await?;
         if let Some(card_url) = found.url.filter(|_| given.client_secret.is_some()) {
-            let mut trusted = Credentials::default();
-            trusted.allow(card_url);
-            for url in &given.allow_credentials_at {
-                trusted.allow(agent_url(url)?);
-            }
-            let mut urls = [&provider.token_url].into_iter().chain(&provider.device_url);
-            urls.try_for_each(|url| trusted.check_origin(url))?;
+            let allowed: Vec<_> =
+                given.allow_credentials_at.iter().map(|url| agent_url(url)).collect::<Result<_, _>>()?;
+            provider.check_origins(allowed.into_iter().chain([card_url]))?;
         }
         Ok(provider)
     }

@@ -47,7 +47,7 @@ impl Check {
     async fn check(&self) -> Result<Report, Failure> {
         let factory = self.agent.calling.factory(&self.agent.agent_card)?;
         let found = crate::agent::find_card(&factory, &self.agent.agent_card).await?;
-        let mut run = Conformance::new(factory).message(&self.message).patience(self.call_timeout);
+        let mut run = Conformance::new(factory).message(&self.message).call_timeout(self.call_timeout);
         if !self.agent.calling.transport.is_empty() {
             run = run.bindings(self.agent.calling.transport.iter().copied());
         }
@@ -61,8 +61,8 @@ fn label(finding: &Finding) -> &'static str {
     match finding.verdict {
         Verdict::Passed => "Passed",
         Verdict::Skipped => "Skipped",
-        Verdict::Failed if finding.is_breach() => "Failed",
-        Verdict::Failed => "Warning",
+        _ if finding.is_breach() => "Failed",
+        _ => "Warning",
     }
 }
 

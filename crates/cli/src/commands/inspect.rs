@@ -1,7 +1,7 @@
 use std::io::Write;
 
 use clap::Args;
-use triwire::{ErrorKind, Inspector, Keys, RunningInspector};
+use triwire::{ErrorKind, Inspector, RunningInspector};
 
 use crate::agent::{AgentOptions, card_file, find_card};
 use crate::failure::Failure;
@@ -31,8 +31,7 @@ impl Inspect {
     async fn inspector(&self) -> Result<Inspector, Failure> {
         let AgentOptions { agent_card: reference, calling, .. } = &self.agent;
         let factory = calling.factory(reference)?;
-        let keys = calling.verify.as_deref().map(Keys::at).transpose()?;
-        let keys = keys.map(|keys| keys.with_http(factory.http().clone()));
+        let keys = calling.trusted_keys(&factory)?;
         let wants_credentials = |kind| matches!(kind, ErrorKind::Unauthenticated | ErrorKind::Forbidden);
         let inspector = match find_card(&factory, reference).await {
             Ok(found) if card_file(reference).is_some() => Inspector::of_card(factory, found),

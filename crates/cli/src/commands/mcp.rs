@@ -1,14 +1,14 @@
 use clap::Args;
 use triwire_mcp::Bridge;
 
-use crate::agent::CallOptions;
+use crate::agent::{CallOptions, DEFAULT_AGENT};
 use crate::failure::Failure;
 
 #[derive(Args)]
 pub(crate) struct Mcp {
     /// An agent: its URL or host, its card's URL, or a card file; repeatable. Each gets the credentials below
     #[arg(short, long, env = "A2ACLI_AGENT_CARD", value_name = "URL|FILE", num_args = 1..)]
-    #[arg(default_value = "http://127.0.0.1:41241")]
+    #[arg(default_value = DEFAULT_AGENT)]
     agent_card: Vec<String>,
 
     #[command(flatten)]

@@ -27,12 +27,26 @@ async fn no_name_leads_out_of_the_folder_or_over_a_file() {
     std::fs::create_dir(&folder).unwrap();
     std::fs::write(folder.join("mine.txt"), "mine").unwrap();
     std::os::unix::fs::symlink(&outside, folder.join("link")).unwrap();
-    let names = ["../out", outside.to_str().unwrap(), "..\\out", "..", ".env", "mine.txt", "link", "a\n\x1bb", &long];
+    let names = [
+        "../out",
+        outside.to_str().unwrap(),
+        "..\\out",
+        "..",
+        ".env",
+        "mine.txt",
+        "link",
+        "a\n\x1bb",
+        "com1.txt",
+        &long,
+    ];
     let id = agent.task(names.map(|name| Part::file(name, "text/plain", "theirs"))).await.id;
     let saved = call_json(&agent, &["task", "download", &id, "--dir", folder.to_str().unwrap()]).await;
     let files: Vec<&str> = saved["files"].as_array().unwrap().iter().map(|file| file.as_str().unwrap()).collect();
     let own: Vec<&str> = files.iter().map(|file| file.strip_prefix(folder.to_str().unwrap()).unwrap()).collect();
-    assert_eq!(own[..8], ["/out", "/out-2", "/out-3", "/artifact.bin", "/env", "/mine-2.txt", "/link-2", "/a__b"]);
+    assert_eq!(
+        own[..9],
+        ["/out", "/out-2", "/out-3", "/artifact.bin", "/env", "/mine-2.txt", "/link-2", "/a__b", "/_com1.txt"]
+    );
     assert!(files.iter().all(|file| std::fs::read(file).unwrap() == b"theirs") && !outside.exists());
     assert_eq!(std::fs::read(folder.join("mine.txt")).unwrap(), b"mine");
 }

@@ -85,3 +85,17 @@ async fn a_client_secret_goes_where_the_card_says_only_if_that_is_allowed() {
     run(&login).await.exited(0);
     assert!(run(&["send", "whoami", "--allow-credentials-at", &agent.url()]).await.text().contains("app"));
 }
+
+#[tokio::test]
+async fn a_login_in_the_first_format_still_works() {
+    let (agent, home) = (agent().await, tempfile::tempdir().unwrap());
+    let (url, folder) = (agent.url(), home.path().join(".config/a2a-cli/triwire-logins"));
+    let login = json!({
+        "token_url": "https://login.test/token", "client_id": "cli", "client_secret": null, "own_scope": null,
+        "access_token": "token-of-ann", "refresh_token": "again", "expires": "9999-01-01T00:00:00Z",
+    });
+    let name = format!("{:032x}.json", xxhash_rust::xxh3::xxh3_128(url.as_bytes()));
+    std::fs::create_dir_all(&folder).unwrap();
+    std::fs::write(folder.join(name), json!({ "agent": url, "login": login }).to_string()).unwrap();
+    assert!(at(home.path(), &url, &["send", "whoami"]).await.text().contains("ann"));
+}

@@ -1,4 +1,5 @@
-//! The `triwire` command, run as a person or a script runs it.
+//! The `triwire` command, run as a person or a script runs it: with signals, terminals and file modes.
+#![cfg(unix)]
 
 mod card;
 mod chat;

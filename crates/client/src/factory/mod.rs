@@ -80,14 +80,9 @@ impl ClientFactory {
         self
     }
 
-    /// Sends these service parameters with each call, and with the request for the card.
+    /// Sends these service parameters with each call and with the request for the card, in place of any earlier ones
+    /// of the same names. A value that is marked sensitive goes only where credentials may.
     pub fn parameters(mut self, parameters: ServiceParameters) -> Self {
-        self.settings.parameters = parameters;
-        self
-    }
-
-    /// Sends these service parameters as well. A value that is marked sensitive goes only where credentials may.
-    pub fn more_parameters(mut self, parameters: ServiceParameters) -> Self {
         self.settings.parameters.headers_mut().extend(http::HeaderMap::from(parameters));
         self
     }
@@ -171,7 +166,7 @@ impl ClientFactory {
     }
 
     /// Sends through this client, in place of the one that the settings for TLS and limits have made so far.
-    pub fn with_http(self, http: HttpClient) -> Self {
+    pub fn http_client(self, http: HttpClient) -> Self {
         Self { http, ..self }
     }
 

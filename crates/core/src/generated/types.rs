@@ -34,7 +34,7 @@ pub mod part {
         Url(::prost::alloc::string::String),
         /// Any JSON value.
         #[prost(message, tag = "4")]
-        Data(crate::Value),
+        Data(crate::ProtoValue),
     }
 }
 /// One thing that a caller or an agent says.

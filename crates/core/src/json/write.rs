@@ -9,12 +9,13 @@ use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 
 use super::{BASE64, Base64, Enum, Named, Object};
-use crate::{Struct, Value};
+use crate::{ProtoValue, Struct};
 
 /// A protocol value that can append its JSON to a buffer.
 ///
 /// The bytes are those that serde_json writes, in a fraction of the time: names, times and base64 are never searched
 /// for characters to escape.
+#[doc(hidden)]
 pub trait WriteJson {
     /// Appends this value's JSON.
     fn write_json(&self, buffer: &mut Vec<u8>);
@@ -141,7 +142,7 @@ macro_rules! written_by_serde {
         }
     )*};
 }
-written_by_serde!([] i32, [] Struct, [] Value, [T: Serialize] BTreeMap<String, T>);
+written_by_serde!([] i32, [] Struct, [] ProtoValue, [T: Serialize] BTreeMap<String, T>);
 
 fn by_serde(buffer: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
     serde_json::to_writer(buffer, value).expect("protocol values have only strings as keys");

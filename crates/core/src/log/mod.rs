@@ -13,8 +13,8 @@ pub use private::{Checkpoint, Origin, Resumption, Wait};
 
 use crate::stream_response::Payload;
 use crate::{
-    Artifact, Message, StreamResponse, Struct, Task, TaskArtifactUpdateEvent, TaskState, TaskStatus,
-    TaskStatusUpdateEvent, Timestamp, Value,
+    Artifact, Message, ProtoValue, StreamResponse, Struct, Task, TaskArtifactUpdateEvent, TaskState, TaskStatus,
+    TaskStatusUpdateEvent, Timestamp,
 };
 
 /// A place in a log: the number of entries up to and including the one meant. The first entry is at 1.
@@ -40,7 +40,7 @@ pub enum Entry {
     /// The run ended, and the task waits.
     Waiting(Box<Wait>),
     /// The wait was signaled with this value.
-    Signal(Arc<Value>),
+    Signal(Arc<ProtoValue>),
     /// The run ended because its server stopped, and another should go on.
     HandedOver,
     /// Another run began.

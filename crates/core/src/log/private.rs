@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Caller, SendMessageConfiguration, Struct, Timestamp, Value};
+use crate::{Caller, ProtoValue, SendMessageConfiguration, Struct, Timestamp, Value};
 
 /// A value that an agent saved.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -11,13 +11,13 @@ pub struct Checkpoint {
     /// It replaces an earlier one with this key.
     pub key: String,
     /// The value.
-    pub value: Value,
+    pub value: ProtoValue,
 }
 
 impl Checkpoint {
     /// This value under this key.
     pub fn new(key: impl Into<String>, value: impl Into<Value>) -> Self {
-        Self { key: key.into(), value: value.into() }
+        Self { key: key.into(), value: ProtoValue(value.into()) }
     }
 }
 

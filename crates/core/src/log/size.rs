@@ -4,7 +4,7 @@ use serde_json::{Map, Value as Json};
 
 use super::{Checkpoint, Entry, Origin, Wait};
 use crate::part::Content;
-use crate::{Artifact, Caller, Message, Part, SendMessageConfiguration, Struct, Task, TaskStatus, Value};
+use crate::{Artifact, Caller, Message, Part, ProtoValue, SendMessageConfiguration, Struct, Task, TaskStatus};
 
 /// What an allocator adds to a block, on average.
 const BLOCK: usize = 16;
@@ -107,7 +107,7 @@ macro_rules! sum_of_fields {
 
 sum_of_fields! {
     Struct { 0 }
-    Value { 0 }
+    ProtoValue { 0 }
     Checkpoint { key, value }
     Origin { caller, extensions, configuration, metadata, trace }
     (String, String) { 0, 1 }

@@ -2,9 +2,12 @@
 
 use bytes::Bytes;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use crate::part::Content;
-use crate::{Artifact, Error, ErrorKind, Message, Part, Result, Role, SendMessageRequest, Value, new_id, read_json};
+use crate::{
+    Artifact, Error, ErrorKind, Message, Part, Result, Role, SendMessageRequest, Value, from_json, new_id, read_json,
+};
 
 impl Part {
     /// A part that holds text.
@@ -14,7 +17,7 @@ impl Part {
 
     /// A part that holds JSON.
     pub fn data(data: impl Into<Value>) -> Self {
-        Self::new().with_data(data)
+        Self::new().with_data(data.into())
     }
 
     /// A part that holds a file.
@@ -33,7 +36,7 @@ impl Part {
     }
 
     /// The JSON, if this is a data part.
-    pub fn as_data(&self) -> Option<&serde_json::Value> {
+    pub fn as_data(&self) -> Option<&Value> {
         if let Some(Content::Data(data)) = &self.content { Some(data) } else { None }
     }
 
@@ -50,6 +53,7 @@ impl Part {
 
 /// The content of a message or an artifact. Text, JSON, a [`Part`] or several parts convert into it.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[expect(clippy::exhaustive_structs, reason = "a newtype")]
 pub struct Parts(pub Vec<Part>);
 
 /// Each of these converts into [`Parts`], and so into an artifact, or into a message from a caller.
@@ -85,7 +89,7 @@ content! {
     [] &str => |text| vec![Part::text(text)];
     [] &String => |text| vec![Part::text(text)];
     [] String => |text| vec![Part::text(text)];
-    [] serde_json::Value => |data| vec![Part::data(data)];
+    [] Value => |data| vec![Part::data(data)];
     [] Part => |part| vec![part];
     [] Vec<Part> => |parts| parts;
     [const N: usize] [Part; N] => |parts| parts.into();
@@ -107,9 +111,14 @@ impl Message {
         self.parts.iter().filter_map(Part::as_text).collect::<Vec<_>>().join("\n")
     }
 
-    /// The first data part, as a type of your own. An error names the field that does not fit.
+    /// The first data part, as a type of your own. An error names the field that does not fit. A message that is only
+    /// the text of a JSON object or list counts too, since that is what a person can type.
     pub fn data<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
-        first_data(&self.parts)
+        let is_json = |text: &&str| text.trim_start().starts_with(['{', '[']);
+        let [only] = &*self.parts else { return first_data(&self.parts) };
+        let Some(typed) = only.as_text().filter(is_json) else { return first_data([only]) };
+        from_json::<IgnoredAny>(typed.as_bytes())?;
+        read_json(&mut serde_json::Deserializer::from_str(typed))
     }
 }
 

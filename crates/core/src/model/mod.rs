@@ -2,6 +2,7 @@
 
 mod card;
 mod content;
+mod security;
 mod task;
 mod webhook;
 

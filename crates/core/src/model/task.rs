@@ -56,10 +56,15 @@ impl Task {
         if results.is_empty() { said } else { results.join("\n") }
     }
 
-    /// The first data part of its artifacts, or else of its status message, as a type of your own.
+    /// The first data part of its artifacts, or else of its status message, as a type of your own. Where there is none
+    /// because the task has not completed, the error is that of [`Task::completed`].
     pub fn data<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
         let results = self.artifacts.iter().flat_map(|artifact| &artifact.parts);
-        first_data(results.chain(self.status_message().into_iter().flat_map(|said| &said.parts)))
+        let mut parts = results.chain(self.status_message().into_iter().flat_map(|said| &said.parts));
+        match parts.find(|part| part.as_data().is_some()) {
+            None if self.state() != TaskState::Completed => Err(self.not_completed()),
+            found => first_data(found),
+        }
     }
 
     /// A message that continues this task.
@@ -74,14 +79,14 @@ impl Task {
 
     /// The task if it has completed, and otherwise [`ErrorKind::TaskNotCompleted`].
     pub fn completed(self) -> Result<Self> {
-        let state = self.state();
-        if state == TaskState::Completed {
-            return Ok(self);
-        }
+        if self.state() == TaskState::Completed { Ok(self) } else { Err(self.not_completed()) }
+    }
+
+    fn not_completed(&self) -> Error {
         let reason = self.status_message().map(|message| format!(": {}", message.text())).unwrap_or_default();
-        Err(Error::new(ErrorKind::TaskNotCompleted, format!("the task is {state}{reason}"))
-            .with_metadata("taskId", self.id)
-            .with_metadata("state", state.as_str_name()))
+        Error::new(ErrorKind::TaskNotCompleted, format!("the task is {}{reason}", self.state()))
+            .with_metadata("taskId", &self.id)
+            .with_metadata("state", self.state().as_str_name())
     }
 }
 
@@ -96,6 +101,11 @@ impl SendMessageResponse {
         if let Some(send_message_response::Payload::Task(task)) = self.payload { Some(task) } else { None }
     }
 
+    /// Where the task stands, unless the agent answered without one.
+    pub fn state(&self) -> Option<TaskState> {
+        self.task().map(Task::state)
+    }
+
     /// The answer, if the agent gave one without a task.
     pub fn message(&self) -> Option<&Message> {
         if let Some(send_message_response::Payload::Message(message)) = &self.payload { Some(message) } else { None }
@@ -108,7 +118,7 @@ impl SendMessageResponse {
 
     /// [`Task::data`] or [`Message::data`].
     pub fn data<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
-        self.task().map_or_else(|| first_data(self.message().into_iter().flat_map(|said| &said.parts)), Task::data)
+        self.task().map(Task::data).or_else(|| self.message().map(Message::data)).unwrap_or_else(|| first_data([]))
     }
 
     /// The next message of this conversation: it continues a paused task, and otherwise starts one in the same context.

@@ -4,4 +4,4 @@ mod timestamp;
 mod value;
 
 pub use timestamp::Timestamp;
-pub use value::{Struct, Value};
+pub use value::{ProtoValue, Struct};

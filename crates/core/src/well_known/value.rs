@@ -8,14 +8,18 @@ use prost::{DecodeError, Message};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
-/// Any JSON value. Integers are exact in JSON; protobuf carries every number as a double.
+/// A [`Value`](Json) in a protocol type, where it needs a protobuf encoding too.
+///
+/// Integers are exact in JSON; protobuf carries every number as a double.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Value(pub Json);
+#[expect(clippy::exhaustive_structs, reason = "a newtype")]
+pub struct ProtoValue(pub Json);
 
 /// A JSON object, as metadata is.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
+#[expect(clippy::exhaustive_structs, reason = "a newtype")]
 pub struct Struct(pub Map<String, Json>);
 
 macro_rules! newtype {
@@ -47,7 +51,7 @@ macro_rules! newtype {
         }
     };
 }
-newtype!(Value, Json);
+newtype!(ProtoValue, Json);
 newtype!(Struct, Map<String, Json>);
 
 impl<K: Into<String>, V: Into<Json>, const N: usize> From<[(K, V); N]> for Struct {
@@ -63,7 +67,7 @@ const BOOL: u32 = 4;
 const OBJECT: u32 = 5;
 const LIST: u32 = 6;
 
-impl Message for Value {
+impl Message for ProtoValue {
     fn encode_raw(&self, buf: &mut impl BufMut) {
         put_value(self, buf);
     }
@@ -141,13 +145,13 @@ struct Field {
     #[prost(string, tag = "1")]
     key: String,
     #[prost(message, optional, tag = "2")]
-    value: Option<Value>,
+    value: Option<ProtoValue>,
 }
 
 #[derive(Message)]
 struct List {
     #[prost(message, repeated, tag = "1")]
-    values: Vec<Value>,
+    values: Vec<ProtoValue>,
 }
 
 /// A whole double becomes an integer, so that `1` is not written `1.0`. What JSON has no number for becomes text.

@@ -135,7 +135,7 @@ fn damaged_input_is_refused_or_read_and_then_written_without_a_panic() {
 fn a_double_that_json_has_no_number_for_becomes_text() {
     for (double, text) in [(f64::NAN, "NaN"), (f64::INFINITY, "Infinity"), (f64::NEG_INFINITY, "-Infinity")] {
         let bytes = prost_reflect::prost_types::Value::from(double).encode_to_vec();
-        assert_eq!(triwire_core::Value::decode(&*bytes).unwrap().0, text);
+        assert_eq!(triwire_core::ProtoValue::decode(&*bytes).unwrap().0, text);
     }
 }
 

@@ -12,11 +12,12 @@ use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Method, header};
 use in_process::InProcess;
 pub use reply::HttpReply;
-pub use reqwest::Url;
 use reqwest::redirect::{Attempt, Policy};
 use reqwest::{Certificate, Identity};
 use triwire_core::{Binding, Error, ErrorKind, Limits, PROTOCOL_VERSION, Result, ServiceParameters};
 use url::Position;
+#[doc(no_inline)]
+pub use url::Url;
 use wiretap::Wiretap;
 pub use wiretap::{Wire, without_secrets};
 
@@ -195,13 +196,15 @@ pub fn parse_url(url: &str) -> Result<Url> {
 }
 
 /// Whether this address is on this machine.
+#[doc(hidden)]
 pub fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())
 }
 
 /// An address as errors show it: without the query and the user, which can hold credentials.
-fn shown(url: &Url) -> String {
+#[doc(hidden)]
+pub fn shown(url: &Url) -> String {
     [&url[..Position::BeforeUsername], &url[Position::BeforeHost..Position::AfterPath]].concat()
 }
 

@@ -58,7 +58,7 @@ impl HttpReply {
     }
 
     /// The body, for a binding that frames it in its own way.
-    pub fn into_body(self) -> reqwest::Body {
+    pub fn into_body(self) -> impl http_body::Body<Data = Bytes, Error: std::error::Error + Send + Sync> + Send {
         self.body
     }
 

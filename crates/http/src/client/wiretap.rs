@@ -28,6 +28,7 @@ const SECRET_FIELDS: [&str; 2] = ["token", "credentials"];
 #[non_exhaustive]
 pub enum Wire {
     /// A request is about to leave.
+    #[non_exhaustive]
     Request {
         /// Such as `POST`.
         method: String,
@@ -39,6 +40,7 @@ pub enum Wire {
         body: String,
     },
     /// A reply begins.
+    #[non_exhaustive]
     Reply {
         /// The HTTP status.
         status: u16,
@@ -46,11 +48,13 @@ pub enum Wire {
         headers: Vec<(String, String)>,
     },
     /// A reply's whole body, one line of an event stream, or the size of some protobuf.
+    #[non_exhaustive]
     Body {
         /// The text.
         text: String,
     },
     /// gRPC's trailers.
+    #[non_exhaustive]
     Trailers {
         /// The trailers.
         headers: Vec<(String, String)>,

@@ -10,6 +10,7 @@ const OBJECT_BYTES: usize = 640;
 const VALUE_BYTES: usize = 32;
 
 /// Refuses a request whose estimate is past what a whole task may take. Most are too short to need one.
+#[doc(hidden)]
 pub fn check_swell(request: &[u8], limits: &Limits, estimate: fn(&[u8]) -> usize) -> Result<()> {
     if request.len() > limits.task_bytes / WORST_SWELL && estimate(request) > limits.task_bytes {
         return Err(Error::too_large("the request, once read,", limits.task_bytes));

@@ -43,7 +43,7 @@ impl Job {
     }
 
     fn outcome(&mut self, result: &Row) -> StoreResult<Option<Appended>> {
-        let most_webhooks = self.append.webhook.as_ref().map_or(0, |(_, most)| *most);
+        let most_webhooks = self.append.webhook.as_ref().map_or(0, |new| new.limit);
         Ok(Some(match (row::get(result, 1)?, row::head(result)?) {
             ("stored", Some(head)) => Appended::Stored(head),
             ("taken", Some(head)) => Appended::Refused(head),
@@ -170,11 +170,11 @@ impl<'a> Change<'a> {
                 context_key: Bytes(row::context_key(scope, context)),
             }),
             step,
-            webhook: append.webhook.as_ref().map(|(webhook, most)| NewWebhook {
-                webhook_key: Bytes(row::digest([&webhook.config.id])),
-                webhook: Bytes(row::to_json(&webhook.config)),
-                format: &webhook.format,
-                most_webhooks: row::bigint(*most),
+            webhook: append.webhook.as_ref().map(|new| NewWebhook {
+                webhook_key: Bytes(row::digest([&new.webhook.config.id])),
+                webhook: Bytes(row::to_json(&new.webhook.config)),
+                format: &new.webhook.format,
+                most_webhooks: row::bigint(new.limit),
             }),
         }
     }

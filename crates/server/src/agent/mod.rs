@@ -13,7 +13,7 @@ pub(crate) use extension::Extensions;
 pub use extension::{Extension, Next};
 pub(crate) use incoming::Circumstances;
 pub use incoming::Incoming;
-pub use outcome::{AgentError, Outcome};
+pub use outcome::{AgentError, IntoOutcome, Outcome};
 use triwire_core::{BoxFuture, Message};
 pub use turn::Turn;
 
@@ -65,7 +65,7 @@ pub trait Agent: Send + Sync + 'static {
     /// Cleans up after a task that was canceled, has expired or ran past its time limit, once it has no run. The turn
     /// can be read, with its checkpoints, and takes no events. This is called at most once, and has the cancel grace
     /// period; a crash may skip it.
-    fn canceled(&self, turn: Turn) -> impl Future<Output = Result<(), AgentError>> + Send {
+    fn clean_up(&self, turn: Turn) -> impl Future<Output = Result<(), AgentError>> + Send {
         let _ = turn;
         async { Ok(()) }
     }
@@ -75,10 +75,10 @@ impl<F, Run, T> Agent for F
 where
     F: Fn(Turn) -> Run + Send + Sync + 'static,
     Run: Future<Output = Result<T, AgentError>> + Send,
-    T: Into<Outcome>,
+    T: IntoOutcome,
 {
     async fn run(&self, turn: Turn) -> Result<Outcome, AgentError> {
-        self(turn).await.map(Into::into)
+        self(turn).await.map(T::into_outcome)
     }
 }
 
@@ -87,7 +87,7 @@ pub(crate) trait AnyAgent: Send + Sync {
     fn reply<'a>(&'a self, incoming: &'a Incoming) -> BoxFuture<'a, Result<Option<Message>, AgentError>>;
     fn run(&self, turn: Turn) -> BoxFuture<'_, Result<Outcome, AgentError>>;
     fn is_resumable(&self) -> bool;
-    fn canceled(&self, turn: Turn) -> BoxFuture<'_, Result<(), AgentError>>;
+    fn clean_up(&self, turn: Turn) -> BoxFuture<'_, Result<(), AgentError>>;
 }
 
 impl<A: Agent> AnyAgent for A {
@@ -103,8 +103,8 @@ impl<A: Agent> AnyAgent for A {
         Agent::is_resumable(self)
     }
 
-    fn canceled(&self, turn: Turn) -> BoxFuture<'_, Result<(), AgentError>> {
-        Box::pin(caught(async { Agent::canceled(self, turn).await }))
+    fn clean_up(&self, turn: Turn) -> BoxFuture<'_, Result<(), AgentError>> {
+        Box::pin(caught(async { Agent::clean_up(self, turn).await }))
     }
 }
 

@@ -83,6 +83,23 @@ macro_rules! completed_with {
 }
 completed_with!(&str, String, serde_json::Value, Part, Vec<Part>, Artifact);
 
+/// What an agent's function may give in its `Ok`: anything that converts into an [`Outcome`].
+#[diagnostic::on_unimplemented(
+    message = "an agent cannot end its turn with `{Self}`",
+    note = "give `()`, text, a `Part`, an `Artifact` or an `Outcome`; `json!(value)` writes a type that is `Serialize`"
+)]
+pub trait IntoOutcome {
+    /// The outcome.
+    fn into_outcome(self) -> Outcome;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Into<Outcome>> IntoOutcome for T {
+    fn into_outcome(self) -> Outcome {
+        self.into()
+    }
+}
+
 /// Why a turn failed. `?` makes one from any error; that goes to the log, and the caller is told only that the agent
 /// failed. [`AgentError::public`] makes one that the caller may read.
 ///
@@ -101,6 +118,16 @@ impl AgentError {
     /// Whether its text is meant for the caller.
     pub fn is_public(&self) -> bool {
         self.public
+    }
+
+    /// What it was made from.
+    pub fn cause(&self) -> &(dyn std::error::Error + Send + Sync + 'static) {
+        &*self.cause
+    }
+
+    /// Its cause as an ordinary error, for `map_err` in a function that returns another kind, such as anyhow's.
+    pub fn into_error(self) -> impl std::error::Error + Send + Sync + 'static {
+        std::sync::Arc::<dyn std::error::Error + Send + Sync>::from(self.cause)
     }
 
     /// Logs the error, and gives what the caller may be told.

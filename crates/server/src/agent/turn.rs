@@ -109,11 +109,6 @@ impl Turn {
         Chunks::new(self.clone(), name, begun)
     }
 
-    /// Adds a chunk to the artifact with its id, from this turn or an earlier one, or begins that artifact.
-    pub async fn append(&self, chunk: Artifact, last: bool) -> Result<(), AgentError> {
-        self.emit_artifact(chunk, true, last).await
-    }
-
     /// Streams text into the artifact `name`, each piece as it comes.
     pub async fn stream_text(
         &self,
@@ -154,7 +149,8 @@ impl Turn {
         self.0.cancel.child_token()
     }
 
-    /// Emits an artifact update exactly so, as when relaying one from another agent.
+    /// Emits an artifact update exactly so, as when relaying one from another agent. With `append` it adds to the
+    /// artifact with its id, from this turn or an earlier one, or else begins it.
     pub async fn emit_artifact(&self, artifact: Artifact, append: bool, last: bool) -> Result<(), AgentError> {
         self.0.emit(Entry::artifact(artifact, append, last)).await
     }

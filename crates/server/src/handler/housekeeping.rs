@@ -98,7 +98,7 @@ impl Shared {
     async fn idle_for(&self, age: Option<Duration>, states: &[TaskState]) -> StoreResult<Option<Vec<(TaskKey, Head)>>> {
         let Some(age) = age else { return Ok(None) };
         let before = Timestamp::now().unix_millis().saturating_sub(age.as_millis().try_into().unwrap_or(i64::MAX));
-        Ok(Some(self.store.idle(states, before, BATCH).await?).filter(|old| !old.is_empty()))
+        Ok(Some(self.store.idle_tasks(states, before, BATCH).await?).filter(|old| !old.is_empty()))
     }
 
     async fn expire(self: &Arc<Self>, key: TaskKey, head: Head) -> StoreResult<()> {

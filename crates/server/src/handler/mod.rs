@@ -25,7 +25,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 use triwire_core::log::Entry;
 use triwire_core::{
-    AgentCard, BoxFuture, CallContext, Error, ErrorKind, Limits, Reply, Request, Response, Result, Service,
+    AgentCard, BoxFuture, CallContext, Caller, Error, ErrorKind, Limits, Reply, Request, Response, Result, Service,
     ServiceParameters,
 };
 pub use vitals::Load;
@@ -104,6 +104,13 @@ impl Handler {
         self.shared.limits
     }
 
+    /// The same handler, to which a call that names no caller comes from this one: for tests, and for calls in this
+    /// process.
+    #[must_use]
+    pub fn as_caller(&self, caller: impl Into<Caller>) -> Self {
+        Self { intercepted: Arc::new(AsCaller(caller.into(), self.intercepted.clone())), ..self.clone() }
+    }
+
     /// Wakes every task that is [waiting](crate::Outcome::waiting) on this key, and gives their number. If none is,
     /// the signal is kept for the first that will, so it may come before the wait is stored. Either way it is stored
     /// when this returns.
@@ -136,6 +143,15 @@ impl Handler {
 impl Service for Handler {
     fn call(&self, context: CallContext, request: Request) -> BoxFuture<'_, Result<Reply>> {
         self.intercepted.call(context, request)
+    }
+}
+
+struct AsCaller(Caller, Arc<dyn Service>);
+
+impl Service for AsCaller {
+    fn call(&self, mut context: CallContext, request: Request) -> BoxFuture<'_, Result<Reply>> {
+        context.caller.get_or_insert_with(|| self.0.clone());
+        self.1.call(context, request)
     }
 }
 

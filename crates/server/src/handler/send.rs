@@ -17,7 +17,8 @@ use crate::agent::{Circumstances, Extensions};
 use crate::push::Format;
 use crate::run::{self, Run, Start};
 use crate::store::{
-    Activity, Append, Appended, Detail, Head, MessageKey, Notes, Scope, Snapshot, Tail, TaskKey, Webhook, Writer,
+    Activity, Append, Appended, Detail, Head, MessageKey, NewWebhook, Notes, Scope, Snapshot, Tail, TaskKey, Webhook,
+    Writer,
 };
 use crate::{Incoming, validate};
 
@@ -239,7 +240,7 @@ impl Shared {
         append.message = accepted.key;
         append.webhook = accepted.webhook.clone().map(|mut webhook| {
             webhook.config.task_id = id.to_string();
-            (webhook, self.limits.webhooks_per_task)
+            Box::new(NewWebhook { webhook: *webhook, limit: self.limits.webhooks_per_task })
         });
         self.store.append(append).await.map_err(|error| error.for_caller(&id))
     }

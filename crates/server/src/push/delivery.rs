@@ -48,7 +48,7 @@ impl Courier {
         let store = self.shared.store.clone();
         let mut entries = Vec::new().into_iter();
         // Asking before each event both saves the cursor and notices a deletion.
-        while let Some(webhook) = store.advance(&self.delivery).await? {
+        while let Some(webhook) = store.advance_delivery(&self.delivery).await? {
             if entries.len() == 0 {
                 entries = store.read(&self.delivery.key, self.delivery.cursor).await?.into_iter();
             }
@@ -137,7 +137,7 @@ impl Courier {
             if !self.pause(delays.next().max(retry_after).unwrap_or(left).min(left)).await {
                 return Ok(Next::Stop);
             }
-            match self.shared.store.advance(&self.delivery).await? {
+            match self.shared.store.advance_delivery(&self.delivery).await? {
                 Some(current) => config = current.config,
                 None => return Ok(Next::Stop),
             }

@@ -1,5 +1,6 @@
 //! Keeps a stranger's webhook from reaching the network that the server stands in.
 
+use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::str::FromStr;
 use std::sync::LazyLock;
@@ -40,6 +41,15 @@ impl FromStr for Destination {
             (_, Ok(Host::Domain(name))) if !name.contains('*') => Kind::Name(name.trim_end_matches('.').into()),
             _ => return Err(Error::setup(format!("{text:?} is not a host name, address or CIDR range"))),
         }))
+    }
+}
+
+impl fmt::Display for Destination {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match &self.0 {
+            Kind::Name(name) => name.fmt(f),
+            Kind::Range(range) => range.fmt(f),
+        }
     }
 }
 

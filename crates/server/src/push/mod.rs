@@ -24,6 +24,8 @@ pub const NOTIFICATION_ID: http::HeaderName = http::HeaderName::from_static("x-a
 /// How a webhook's notifications are written, by a name that is stored with it. A binding for another version of the
 /// protocol puts one in the locals of each call, and lists it in [`PushPolicy::whole_task_formats`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[doc(hidden)]
+#[expect(clippy::exhaustive_structs, reason = "a newtype")]
 pub struct Format(pub &'static str);
 
 impl Format {
@@ -33,6 +35,7 @@ impl Format {
 }
 
 /// Writes a whole task as the JSON of a notification.
+#[doc(hidden)]
 pub type WriteTask = fn(&Task) -> Vec<u8>;
 
 type Report = dyn Fn(&TaskPushNotificationConfig, &str) + Send + Sync;
@@ -54,6 +57,7 @@ pub struct PushPolicy {
     /// How names are resolved and addresses dialled.
     pub network: Arc<dyn Network>,
     /// The formats in which each notification is the whole task. Chunks that are ready together share one.
+    #[doc(hidden)]
     pub whole_task_formats: Vec<(Format, WriteTask)>,
     on_loss: Option<Arc<Report>>,
 }

@@ -17,6 +17,7 @@ pub trait Network: fmt::Debug + Send + Sync + 'static {
 
 /// The system's resolver, and direct connections. No proxy is used, since the guard could not see past one.
 #[derive(Clone, Copy, Debug, Default)]
+#[expect(clippy::exhaustive_structs, reason = "it has no settings")]
 pub struct SystemNetwork;
 
 #[async_trait]

@@ -32,6 +32,7 @@ impl Head {
 
 /// Whether a task has a run, or needs one. Stores keep these numbers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[expect(clippy::exhaustive_enums, reason = "a store must know each")]
 pub enum Activity {
     /// It has ended, or only its caller can make it go on.
     #[default]
@@ -92,8 +93,18 @@ pub struct Append {
     pub size: usize,
     /// The key of the message among the entries, to be claimed for this task.
     pub message: Option<MessageKey>,
-    /// A webhook whose first entry is the first of these, and the most webhooks that the task may have.
-    pub webhook: Option<(Box<Webhook>, usize)>,
+    /// A webhook whose first entry is the first of these.
+    pub webhook: Option<Box<NewWebhook>>,
+}
+
+/// The webhook of an [`Append`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct NewWebhook {
+    /// What to keep.
+    pub webhook: Webhook,
+    /// The most webhooks that the task may have.
+    pub limit: usize,
 }
 
 /// What became of an [`Append`].
@@ -110,6 +121,7 @@ pub enum Appended {
 
 /// What a store must do with an [`Append`].
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[expect(clippy::exhaustive_enums, reason = "a store must know each")]
 pub enum Admission {
     /// Store it, with this as the new head.
     Write(Head),

@@ -47,6 +47,7 @@ impl TaskKey {
 /// Stores keep these, so the hash of a given message never changes. It need not resist attack: a collision can only
 /// give a caller one of its own tasks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(clippy::exhaustive_structs, reason = "a newtype")]
 pub struct MessageKey(pub u128);
 
 impl MessageKey {

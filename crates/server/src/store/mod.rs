@@ -1,10 +1,14 @@
 //! Where tasks live. A store keeps each task's log and a small [`Head`]; everything else is derived from those.
 //!
 //! To write one, implement [`Store`] on [`Append::admit`], [`Snapshot::fold`] and [`Watchers`], which hold the rules,
-//! and run `store_contract!` (feature `contract`) over it.
+//! and run `store_contract!` over it. That needs the feature `store-contract`.
+//!
+//! A later release may add methods to the trait, each with a default. Where it adds a field to a [`Query`] or an
+//! [`Append`], a store that ignores the field stays correct.
 
 mod append;
-#[cfg(feature = "contract")]
+#[cfg(feature = "store-contract")]
+#[doc(hidden)]
 pub mod contract;
 mod histogram;
 mod key;
@@ -16,7 +20,7 @@ mod work;
 
 use std::time::Duration;
 
-pub use append::{Activity, Admission, Append, Appended, Head, Writer};
+pub use append::{Activity, Admission, Append, Appended, Head, NewWebhook, Writer};
 use async_trait::async_trait;
 pub use histogram::Histogram;
 pub use key::{MessageKey, Scope, TaskKey};
@@ -88,7 +92,7 @@ pub trait Store: Send + Sync + 'static {
     /// Records how far a delivery has come, and gives its webhook while entries remain. `None` ends the hold: the
     /// webhook has caught up, is gone, or has another holder.
     /// The next append offers it to [`Store::claim`] again.
-    async fn advance(&self, delivery: &Delivery) -> StoreResult<Option<Webhook>>;
+    async fn advance_delivery(&self, delivery: &Delivery) -> StoreResult<Option<Webhook>>;
 
     /// Appends this [`Entry::Signal`] to every task that waits on the key, in any scope, and gives their number.
     /// If none does, keeps it this long for the first that will, unless an earlier one is kept already.
@@ -96,7 +100,7 @@ pub trait Store: Send + Sync + 'static {
 
     /// Up to `limit` tasks of any scope that are [`Activity::Idle`] in one of these states since before this Unix
     /// millisecond, and have no webhook behind.
-    async fn idle(&self, states: &[TaskState], before: i64, limit: usize) -> StoreResult<Vec<(TaskKey, Head)>>;
+    async fn idle_tasks(&self, states: &[TaskState], before: i64, limit: usize) -> StoreResult<Vec<(TaskKey, Head)>>;
 
     /// Removes those of these tasks that exist, with their message keys and webhooks, tells their watchers, and gives
     /// their number.

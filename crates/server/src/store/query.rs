@@ -10,11 +10,19 @@ use super::{Head, Notes, StoreError, StoreResult};
 
 /// How much of a task to read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Detail {
     /// Everything.
     Whole,
     /// Everything but the artifacts, whose entries a store need not even read.
     WithoutArtifacts,
+}
+
+impl Detail {
+    /// Whether a store must read the entries that hold artifacts.
+    pub fn has_artifacts(self) -> bool {
+        self == Self::Whole
+    }
 }
 
 /// A task at one point in its log.
@@ -35,7 +43,7 @@ impl Snapshot {
         detail: Detail,
         entries: impl IntoIterator<Item = impl Borrow<Entry>>,
     ) -> StoreResult<Self> {
-        let wanted = |entry: &Entry| detail == Detail::Whole || !matches!(entry, Entry::Artifact(_));
+        let wanted = |entry: &Entry| detail.has_artifacts() || !matches!(entry, Entry::Artifact(_));
         Self::of(Task::default()).extend(head, entries.into_iter().filter(|entry| wanted(entry.borrow())))
     }
 
@@ -56,6 +64,7 @@ impl Snapshot {
 
 /// A task's place in the list. Ids compare by their bytes.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[expect(clippy::exhaustive_structs, reason = "stores sort by exactly these")]
 pub struct Place {
     /// When its status began, in Unix milliseconds.
     pub time: i64,

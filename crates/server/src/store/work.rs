@@ -22,7 +22,7 @@ pub enum Work {
 pub struct Webhook {
     /// What the caller gave.
     pub config: TaskPushNotificationConfig,
-    /// The name of its [`Format`](crate::push::Format); empty for the events of protocol 1.0.
+    /// How its notifications are written, such as `0.3`; empty for the events of protocol 1.0.
     pub format: String,
 }
 

@@ -25,8 +25,8 @@ impl Transaction<'_> {
             Ok(Admission::Answer(appended)) => return Ok(Ok(appended)),
             Err(error) => return Ok(Err(error)),
         };
-        if let Some((task, (webhook, limit))) = before.zip(append.webhook.as_ref())
-            && let Err(full) = self.check_room_for_webhook(task, webhook, *limit)?
+        if let Some((task, new)) = before.zip(append.webhook.as_ref())
+            && let Err(full) = self.check_room_for_webhook(task, &new.webhook, new.limit)?
         {
             return Ok(Err(full));
         }
@@ -42,8 +42,8 @@ impl Transaction<'_> {
         if let Some(message) = message {
             self.execute("INSERT INTO messages VALUES (?, ?)", params![message, task.number])?;
         }
-        if let Some((webhook, _)) = &append.webhook {
-            self.write_webhook(task, webhook, start)?;
+        if let Some(new) = &append.webhook {
+            self.write_webhook(task, &new.webhook, start)?;
         }
         if before.is_some() || append.webhook.is_some() {
             self.offer_deliveries(task, key)?;

@@ -14,6 +14,7 @@ mod mount;
 mod options;
 mod running;
 mod security;
+mod signals;
 mod telemetry;
 mod tls;
 
@@ -25,8 +26,8 @@ use address::{Addresses, Paths};
 use front::Front;
 #[cfg(feature = "inspector")]
 pub use inspector::RunningInspector;
-pub use mount::{GrpcService, Mounted};
-pub use options::{LogFormat, MonitoringOptions, SecurityOptions, ServerOptions, StoreOption};
+pub use mount::{GrpcService, GrpcServiceV03, Mounted};
+pub use options::{LogFilter, LogFormat, MonitoringOptions, SecurityOptions, ServerOptions, StoreOption};
 use running::Ports;
 pub use running::Running;
 use security::Security;

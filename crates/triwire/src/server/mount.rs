@@ -65,7 +65,9 @@ impl Mounted {
         for binding in &addresses.bindings {
             match binding {
                 Binding::JsonRpc => posts.extend(tenants.iter().map(|tenant| format!("{}{tenant}", paths.jsonrpc))),
-                Binding::Grpc => routes.extend(GrpcServer::SERVICES.map(|service| format!("/{service}/{{method}}"))),
+                Binding::Grpc => {
+                    routes.extend(GrpcServer::SERVICES.iter().map(|service| format!("/{service}/{{method}}")))
+                }
                 _ => {
                     routes.extend(rest_bases.iter().flat_map(|base| REST_ROUTES.map(|route| format!("{base}{route}"))))
                 }
@@ -98,8 +100,8 @@ impl Mounted {
     }
 
     /// The same for callers of protocol 0.3, whose service has another name. Add both, or set the option `no_v03`.
-    pub fn grpc_service_v03(&self) -> GrpcService<true> {
-        GrpcService(self.front.clone())
+    pub fn grpc_service_v03(&self) -> GrpcServiceV03 {
+        GrpcServiceV03(self.grpc_service())
     }
 
     /// The handler behind the bindings, to call in this process.
@@ -118,16 +120,30 @@ impl Mounted {
 
 /// An agent as a tonic service. Made by [`Mounted::grpc_service`].
 #[derive(Clone, Debug)]
-pub struct GrpcService<const V03: bool = false>(Arc<Front>);
+pub struct GrpcService(Arc<Front>);
 
-triwire_http::tower_service!(GrpcService<false>);
-triwire_http::tower_service!(GrpcService<true>);
+/// The same under its name in protocol 0.3. Made by [`Mounted::grpc_service_v03`].
+#[derive(Clone, Debug)]
+pub struct GrpcServiceV03(GrpcService);
 
-impl<const V03: bool> tonic::server::NamedService for GrpcService<V03> {
-    const NAME: &'static str = if V03 { triwire_v03::SERVICE_NAME } else { SERVICE_NAME };
+triwire_http::tower_service!(GrpcService);
+triwire_http::tower_service!(GrpcServiceV03);
+
+impl tonic::server::NamedService for GrpcService {
+    const NAME: &'static str = SERVICE_NAME;
 }
 
-impl<const V03: bool> GrpcService<V03> {
+impl tonic::server::NamedService for GrpcServiceV03 {
+    const NAME: &'static str = triwire_v03::SERVICE_NAME;
+}
+
+impl GrpcServiceV03 {
+    async fn handle(&self, request: http::Request<impl RequestBody>) -> http::Response<Body> {
+        self.0.handle(request).await
+    }
+}
+
+impl GrpcService {
     async fn handle(&self, request: http::Request<impl RequestBody>) -> http::Response<Body> {
         let peer = request.extensions().get::<ConnectInfo<SocketAddr>>().map(|info| info.0);
         self.0.clone().handle(request, &Ends { peer, ..Ends::default() }).await

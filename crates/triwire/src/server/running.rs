@@ -11,6 +11,7 @@ use super::address::{Base, reachable};
 use super::front::Front;
 use super::listener::{Connections, Listener};
 use super::options::{LogFormat, Stopping};
+use super::signals::Signals;
 use super::telemetry;
 
 pub(super) struct Ports {
@@ -143,38 +144,5 @@ impl fmt::Display for Running {
             write!(f, "\n  {:<10} {}", "Inspector", self.base().url(path))?;
         }
         self.metrics.iter().try_for_each(|_| write!(f, "\n  {:<10} {}", "Metrics", self.metrics_url()))
-    }
-}
-
-#[cfg(unix)]
-struct Signals([tokio::signal::unix::Signal; 2]);
-
-#[cfg(unix)]
-impl Signals {
-    fn new() -> std::io::Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
-        Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
-    }
-
-    async fn next(&mut self) {
-        let [interrupt, terminate] = &mut self.0;
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    }
-}
-
-#[cfg(windows)]
-struct Signals(tokio::signal::windows::CtrlC);
-
-#[cfg(windows)]
-impl Signals {
-    fn new() -> std::io::Result<Self> {
-        tokio::signal::windows::ctrl_c().map(Self)
-    }
-
-    async fn next(&mut self) {
-        self.0.recv().await;
     }
 }

@@ -22,6 +22,7 @@ pub fn both_layouts(card: &AgentCard) -> Value {
 }
 
 /// What a reader of 0.3 keeps of [`both_layouts`].
+#[doc(hidden)]
 pub fn old_layout(card: &AgentCard) -> Value {
     let mut card = both_layouts(card);
     for card in objects(&mut card) {

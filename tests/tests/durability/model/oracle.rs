@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use triwire::log::{Entry, Fold, Position, Resumption};
-use triwire::{StreamResponse, Task, TaskState, Value, json};
+use triwire::{ProtoValue, StreamResponse, Task, TaskState, json};
 
 pub(super) enum Seen {
     Task(Box<Task>),
@@ -22,7 +22,7 @@ pub(super) fn check(logs: &BTreeMap<String, Vec<Entry>>, seen: impl Iterator<Ite
     for seen in seen {
         match seen {
             Seen::Task(task) => assert!(stages(&logs[&task.id]).contains(&*task), "{task:?}"),
-            Seen::Signaled(id, value) => assert!(logs[&id].contains(&Entry::Signal(Value(json!(value)).into()))),
+            Seen::Signaled(id, value) => assert!(logs[&id].contains(&Entry::Signal(ProtoValue(json!(value)).into()))),
             Seen::Events(events) => check_stream(&logs[events[0].1.task_id().unwrap()], &events),
         }
     }

@@ -1,10 +1,7 @@
 //! A visitor can do what their own credentials allow, and no more.
 
 use serde_json::json;
-use triwire::{
-    ApiKeySecurityScheme, Auth, Caller, ClientFactory, Credential, Inspector, SecurityScheme, Server, ServerOptions,
-    Tls,
-};
+use triwire::{Auth, Caller, ClientFactory, Credential, Inspector, SecurityScheme, Server, ServerOptions, Tls};
 use triwire_agents::Demo;
 use triwire_tests::{Authority, RawReply, Site};
 
@@ -12,7 +9,7 @@ use super::{INTERFACES, Page, alone, inspected, last, message};
 use crate::support::ann_and_bob;
 
 fn in_header(name: &str) -> SecurityScheme {
-    SecurityScheme::new().with_api_key_security_scheme(ApiKeySecurityScheme::new("header", name))
+    SecurityScheme::header(name)
 }
 
 #[tokio::test]

@@ -36,9 +36,9 @@ impl ExecOptions {
     pub(super) fn agent(&self, env: &[String]) -> Result<Option<Exec>, Failure> {
         let Some(program) = &self.exec else { return Ok(None) };
         let mut exec = Exec::new(with_env(program.clone(), env)?);
-        exec = self.exec_timeout.into_iter().fold(exec, Exec::time_limit);
+        exec = self.exec_timeout.into_iter().fold(exec, Exec::timeout);
         exec = self.exec_concurrency.map(usize::from).into_iter().fold(exec, Exec::concurrency);
-        exec = self.exec_max_output.into_iter().fold(exec, Exec::output_limit);
+        exec = self.exec_max_output.into_iter().fold(exec, Exec::max_output);
         Ok(Some(if self.json_lines { exec.json_lines() } else { exec }))
     }
 }

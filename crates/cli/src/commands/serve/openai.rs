@@ -32,7 +32,7 @@ pub(super) struct ChatOptions {
 
     /// Offer the tools of this MCP server: a command, or a URL for streamable HTTP; repeatable
     #[arg(long, env = "TRIWIRE_MCP", hide_env_values = true, requires = "openai", value_name = "COMMAND|URL")]
-    mcp: Vec<McpServer>,
+    mcp: Vec<String>,
 
     /// The variable that holds the bearer token of an --mcp URL; give one for each of the first URLs, in order
     #[arg(long, requires = "mcp", value_name = "NAME")]
@@ -68,7 +68,7 @@ impl ChatOptions {
         chat = self.model_option.iter().fold(chat, |chat, (name, value)| chat.setting(name, value.clone()));
         chat = self.history_budget.into_iter().fold(chat, Chat::history_budget);
         chat = self.tool_rounds.into_iter().fold(chat, Chat::tool_rounds);
-        chat = self.tool_timeout.into_iter().fold(chat, Chat::tool_time_limit);
+        chat = self.tool_timeout.into_iter().fold(chat, Chat::tool_timeout);
         for server in self.mcp_servers(env)? {
             chat = chat.tools(server.tools().await?);
         }
@@ -77,11 +77,11 @@ impl ChatOptions {
 
     fn mcp_servers(&self, env: &[String]) -> Result<Vec<McpServer>, Failure> {
         let mut tokens = self.mcp_token_env.iter().map(|name| variable("--mcp-token-env", name));
-        let servers = self.mcp.iter().cloned().map(|server| match server {
-            McpServer::Stdio(program) => with_env(program, env).map(McpServer::Stdio),
-            McpServer::Http(url, _) => Ok(McpServer::Http(url, tokens.next().transpose()?)),
-        });
-        let servers = servers.collect::<Result<_, _>>()?;
+        let server = |place: &String| match place.starts_with("http://") || place.starts_with("https://") {
+            true => Ok(McpServer::http(place, tokens.next().transpose()?.as_deref())?),
+            false => with_env(place.parse()?, env).map(McpServer::stdio),
+        };
+        let servers = self.mcp.iter().map(server).collect::<Result<_, _>>()?;
         match tokens.next() {
             Some(_) => Err(Failure::Usage("there are more --mcp-token-env than --mcp URLs".into())),
             None => Ok(servers),

@@ -100,16 +100,24 @@ fn name(artifact: &Artifact, part: &Part) -> String {
 
 /// A new file under this name or a numbered one. It follows no link, and replaces nothing.
 fn create(folder: &Path, name: &str, taken: &mut HashMap<String, u32>) -> io::Result<(PathBuf, File)> {
+    let name = &if is_device(name) { format!("_{name}") } else { name.into() };
     let (stem, extension) = name.split_at(name.rfind('.').unwrap_or(name.len()));
-    let count = taken.entry(name.into()).or_default();
+    let count = taken.entry(name.clone()).or_default();
     loop {
         *count += 1;
-        let path = folder.join(if *count == 1 { name.into() } else { format!("{stem}-{count}{extension}") });
+        let path = folder.join(if *count == 1 { name.clone() } else { format!("{stem}-{count}{extension}") });
         match File::create_new(&path) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
             file => return Ok((path, file?)),
         }
     }
+}
+
+/// Windows takes such a name for a device, whatever its extension. A folder may be copied there later.
+fn is_device(name: &str) -> bool {
+    let stem = name.split('.').next().unwrap_or_default().trim_end().to_ascii_uppercase();
+    ["CON", "PRN", "AUX", "NUL"].contains(&&*stem)
+        || stem.strip_suffix(char::is_numeric).is_some_and(|port| ["COM", "LPT"].contains(&port))
 }
 
 impl Show for Saved {

@@ -16,6 +16,8 @@ pub use webhooks::*;
 
 use super::{Append, Appended, Detail, Head, Scope, Store, TaskKey, Work, Writer};
 
+const HUNG: &str = "the store hung: most likely a `claim` or a `watch` was never told of a write";
+
 /// Makes a test of each rule that a store must keep. The argument is evaluated in each, and gives an empty store and
 /// whatever must live as long as that does.
 ///
@@ -42,6 +44,7 @@ macro_rules! store_contract {
             tasks_are_counted_by_state,
             idle_tasks_are_found_by_state_and_age,
             a_new_handler_is_offered_what_the_last_one_held,
+            a_claim_that_is_waiting_hears_of_new_work,
             a_wait_is_offered_at_its_deadline,
             a_signal_wakes_every_task_that_waits_on_its_key,
             an_early_signal_is_kept_for_one_wait,
@@ -66,7 +69,7 @@ macro_rules! store_contract {
 #[doc(hidden)]
 pub fn run(test: impl Future<Output = ()>) {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    runtime.block_on(async { tokio::time::timeout(Duration::from_secs(120), test).await.expect("the store hung") });
+    runtime.block_on(async { tokio::time::timeout(Duration::from_secs(120), test).await.expect(HUNG) });
 }
 
 fn ann() -> Scope {

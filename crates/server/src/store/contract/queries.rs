@@ -71,11 +71,11 @@ pub async fn idle_tasks_are_found_by_state_and_age(store: &dyn Store) {
     store.put_webhook(&untold.key, super::webhooks::webhook("hook"), 1).await.unwrap();
     untold.write([status_at(Completed, 10)]).await;
 
-    let mut finished = store.idle(&[Completed, Failed], 20, 10).await.unwrap();
+    let mut finished = store.idle_tasks(&[Completed, Failed], 20, 10).await.unwrap();
     finished.sort_by(|a, b| a.0.id.cmp(&b.0.id));
     assert_eq!((finished.len(), &finished[0], &*finished[1].0.id), (2, &(old.key, old.head), &*older));
-    assert_eq!(store.idle(&[Completed, Failed], 20, 1).await.unwrap().len(), 1);
-    assert_eq!(store.idle(&[InputRequired, AuthRequired], 20, 10).await.unwrap(), [(paused.key, paused.head)]);
+    assert_eq!(store.idle_tasks(&[Completed, Failed], 20, 1).await.unwrap().len(), 1);
+    assert_eq!(store.idle_tasks(&[InputRequired, AuthRequired], 20, 10).await.unwrap(), [(paused.key, paused.head)]);
 }
 
 /// Over all scopes, and without those that were deleted.

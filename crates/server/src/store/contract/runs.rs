@@ -5,11 +5,11 @@ use std::time::Duration;
 use serde_json::json;
 use triwire_core::TaskState::{Canceled, Completed, InputRequired};
 use triwire_core::log::{Entry, Resumption, Wait};
-use triwire_core::{Timestamp, Value};
+use triwire_core::{ProtoValue, Timestamp};
 
 use super::{Subject, chunk, creation, offered, status_at, stored};
 use crate::Store;
-use crate::store::{Activity, Appended, Scope, Writer};
+use crate::store::{Activity, Appended, Scope, Work, Writer};
 
 const DAY: Duration = Duration::from_secs(86_400);
 
@@ -18,7 +18,7 @@ pub(super) fn wait(key: &str, seconds: f64) -> Entry {
 }
 
 fn signal(value: &str) -> Entry {
-    Entry::Signal(Value(json!(value)).into())
+    Entry::Signal(ProtoValue(json!(value)).into())
 }
 
 async fn waiting<'a>(store: &'a dyn Store, key: &str) -> Subject<'a> {
@@ -44,6 +44,29 @@ pub async fn a_new_handler_is_offered_what_the_last_one_held(store: &dyn Store) 
     let taken = stored(running.try_write(Writer::Successor(running.head), [Entry::Resumed(Resumption::Crash)]).await);
     assert_eq!(running.try_write(Writer::Run(running.head), [chunk("stale")]).await, Appended::Refused(taken));
     assert_eq!(offered(store).await, []);
+}
+
+/// A handover, a deadline that is nearer than any so far, a signal, and an entry that a webhook has yet to get.
+pub async fn a_claim_that_is_waiting_hears_of_new_work(store: &dyn Store) {
+    let (signaled, hooked) = (waiting(store, "key").await, Subject::new(store).await);
+    store.put_webhook(&hooked.key, super::webhooks::webhook("hook"), 1).await.unwrap();
+    for entry in [Entry::HandedOver, wait("near", 0.3)] {
+        let task = Subject::new(store).await;
+        let (work, task) = claimed_during(store, task.write([entry])).await;
+        assert_eq!(work, [task.needs_a_run().await]);
+    }
+    let (work, _) = claimed_during(store, store.signal("key", signal("yes"), DAY)).await;
+    assert_eq!(work, [signaled.needs_a_run().await]);
+    let (work, hooked) = claimed_during(store, hooked.write([chunk("a")])).await;
+    assert!(matches!(&*work, [Work::Deliver(delivery)] if delivery.key == hooked.key), "{work:?}");
+}
+
+async fn claimed_during<T>(store: &dyn Store, write: impl Future<Output = T>) -> (Vec<Work>, T) {
+    let once_it_waits = async {
+        tokio::time::sleep(Duration::from_millis(50)).await;
+        write.await
+    };
+    tokio::join!(async { store.claim().await.unwrap() }, once_it_waits)
 }
 
 /// Not before it, once, and again to a new handler if nothing came of it.

@@ -134,7 +134,7 @@ impl Store for MemoryStore {
         }
     }
 
-    async fn advance(&self, delivery: &Delivery) -> StoreResult<Option<Webhook>> {
+    async fn advance_delivery(&self, delivery: &Delivery) -> StoreResult<Option<Webhook>> {
         Ok(self.tasks.lock().change(&delivery.key, |record| record.advance(delivery)).unwrap_or_default())
     }
 
@@ -144,7 +144,7 @@ impl Store for MemoryStore {
         Ok(woken)
     }
 
-    async fn idle(&self, states: &[TaskState], before: i64, limit: usize) -> StoreResult<Vec<(TaskKey, Head)>> {
+    async fn idle_tasks(&self, states: &[TaskState], before: i64, limit: usize) -> StoreResult<Vec<(TaskKey, Head)>> {
         Ok(self.tasks.lock().idle(states, before, limit))
     }
 

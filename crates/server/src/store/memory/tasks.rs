@@ -13,8 +13,8 @@ use super::index::Index;
 use super::record::{BATCH_BYTES, Log, RECORD_BYTES, Record, webhook_size};
 use super::waits::{Waits, signal_size};
 use crate::store::{
-    Activity, Admission, Append, Appended, Head, Query, Scope, StoreError, StoreResult, TaskKey, Watchers, Webhook,
-    Work,
+    Activity, Admission, Append, Appended, Head, NewWebhook, Query, Scope, StoreError, StoreResult, TaskKey, Watchers,
+    Webhook, Work,
 };
 
 #[derive(Debug, Default)]
@@ -148,7 +148,7 @@ impl Tasks {
             Admission::Answer(appended) => return Ok(appended),
         };
         let mut size = append.size + BATCH_BYTES + if record.is_none() { RECORD_BYTES } else { 0 };
-        if let Some((webhook, limit)) = &append.webhook {
+        if let Some(NewWebhook { webhook, limit }) = append.webhook.as_deref() {
             record.map_or(Ok(()), |record| record.check_room_for_webhook(&webhook.config.id, *limit))?;
             size += webhook_size(webhook);
         }
@@ -178,9 +178,9 @@ impl Tasks {
             index.by_message.insert(message, record.place.id.clone());
             record.messages.push(message);
         }
-        if let Some((webhook, _)) = append.webhook {
+        if let Some(new) = append.webhook {
             self.last_webhook += 1;
-            record.put_webhook(*webhook, self.last_webhook);
+            record.put_webhook(new.webhook, self.last_webhook);
         }
         if let Some(time) = status_time {
             index.unplace(record);

@@ -26,7 +26,7 @@ use bytesize::ByteSize;
 use clap::builder::BoolishValueParser;
 use humantime::parse_duration;
 use ipnet::IpNet;
-pub use monitoring::{LogFormat, MonitoringOptions};
+pub use monitoring::{LogFilter, LogFormat, MonitoringOptions};
 pub use security::SecurityOptions;
 pub use store::StoreOption;
 use triwire_core::{Binding, Error, Limits, Result};

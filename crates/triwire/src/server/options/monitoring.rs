@@ -1,6 +1,9 @@
 //! The options for watching a server.
 
+use std::str::FromStr;
+
 use tracing_subscriber::filter::Targets;
+use triwire_core::{Error, Result};
 
 use super::Setting;
 
@@ -17,7 +20,7 @@ options! {
 
         /// What to log, such as info or warn,triwire=debug (default $RUST_LOG, or warn)
         #[arg(long, env = "TRIWIRE_LOG", value_name = "FILTER", help_heading = MONITORING)]
-        pub log: Option<Targets>,
+        pub log: Option<LogFilter>,
 
         /// How to write logs on standard error (default text)
         #[arg(long, env = "TRIWIRE_LOG_FORMAT", value_name = "FORMAT", help_heading = MONITORING)]
@@ -26,6 +29,18 @@ options! {
 }
 
 const MONITORING: &str = "Metrics and logs";
+
+/// The value of `--log`, such as `warn,triwire=debug`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LogFilter(pub(in crate::server) Targets);
+
+impl FromStr for LogFilter {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        text.parse().map(Self).map_err(|error| Error::setup(error.to_string()))
+    }
+}
 
 /// The value of `--log-format`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]

@@ -83,7 +83,7 @@ fn logging(options: &MonitoringOptions, exporting: bool) -> Result<AnyLayer> {
 
 fn wanted(options: &MonitoringOptions) -> Result<Targets> {
     let wanted: Targets = match (&options.log, std::env::var("RUST_LOG").unwrap_or_default()) {
-        (Some(wanted), _) => wanted.clone(),
+        (Some(wanted), _) => wanted.0.clone(),
         (None, unset) if unset.is_empty() => Targets::new(),
         (None, filter) => filter.parse().map_err(|error| Error::setup(format!("RUST_LOG is {filter:?}: {error}")))?,
     };

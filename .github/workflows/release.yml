@@ -1,0 +1,60 @@
+# Builds what a release is made of, and keeps it as artifacts. It publishes nothing.
+name: Release
+
+on:
+  push:
+    tags: ["v*"]
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  crates:
+    name: The crates, on the oldest Rust
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - run: |
+          oldest=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
+          rustup toolchain install "$oldest" --profile minimal
+          cargo "+$oldest" package --workspace --locked
+      - uses: actions/upload-artifact@v4
+        with:
+          name: crates
+          path: target/package/*.crate
+
+  command:
+    name: The command for ${{ matrix.system }}
+    runs-on: ${{ matrix.runner }}
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { system: linux-x86_64, runner: ubuntu-24.04, scripts: bin }
+          - { system: linux-aarch64, runner: ubuntu-24.04-arm, scripts: bin }
+          - { system: macos-aarch64, runner: macos-15, scripts: bin }
+          - { system: windows-x86_64, runner: windows-2025, scripts: Scripts }
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - uses: PyO3/maturin-action@v1
+        with:
+          args: --release --strip --manifest-path crates/cli/Cargo.toml --out wheels
+          manylinux: "2_28"
+      - name: Run it from a fresh virtual environment
+        run: |
+          python -m venv fresh
+          fresh/${{ matrix.scripts }}/python -m pip install --no-index wheels/*.whl
+          .ci/smoke "$PWD/fresh/${{ matrix.scripts }}/triwire"
+          mkdir release && cp wheels/*.whl fresh/${{ matrix.scripts }}/triwire* LICENSE release
+      - uses: actions/upload-artifact@v4
+        with:
+          name: triwire-${{ matrix.system }}
+          path: release

@@ -1,0 +1,59 @@
+//! The semver command: cargo-semver-checks, between the baseline in `Cargo.toml` and this checkout.
+//!
+//! The tool would compile all dependencies again for each crate, twice. So it is given rustdoc's JSON instead, which
+//! is made in the usual target directory.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::{crates, shell};
+
+const WORK: &str = "target/semver";
+
+pub(crate) fn run() -> Result<()> {
+    let (here, work) = (Path::new("."), Path::new(WORK));
+    let workspace = &crates::manifest(here)?["workspace"];
+    let commit = workspace["metadata"]["baseline"].as_str().context("the baseline is not a commit")?;
+    let _may_be_missing = fs::remove_dir_all(work);
+    let released = check_out(commit)?;
+    describe(&released, &work.join("before"))?;
+    describe(here, &work.join("now"))?;
+
+    let present = crates::libraries(here)?;
+    for old in crates::libraries(&released)? {
+        let new = present.iter().find(|new| new.name == old.name).with_context(|| format!("{} is gone", old.name))?;
+        let lost: Vec<_> = old.features.iter().filter(|feature| !new.features.contains(feature)).collect();
+        ensure!(lost.is_empty(), "{} has lost the features {lost:?}", old.name);
+        let json = |when: &str| work.join(when).join(old.name.replace('-', "_") + ".json");
+        let mut check = Command::new(env!("CARGO"));
+        // No new version number makes a break right.
+        check.args(["semver-checks", "--release-type=minor"]);
+        shell::run(check.arg("--baseline-rustdoc").arg(json("before")).arg("--current-rustdoc").arg(json("now")))?;
+    }
+    Ok(())
+}
+
+fn check_out(commit: &str) -> Result<PathBuf> {
+    let (folder, archive) = (Path::new(WORK).join("baseline"), format!("{WORK}/baseline.tar"));
+    fs::create_dir_all(&folder)?;
+    shell::run(Command::new("git").args(["archive", "--output", &archive, commit]))?;
+    shell::run(Command::new("tar").args(["-xf", &archive, "-C"]).arg(&folder))?;
+    // Under another version, cargo does not take what it built from one checkout for the other's.
+    let (path, manifest) = (folder.join("Cargo.toml"), crates::manifest(&folder)?);
+    let version = manifest["workspace"]["package"]["version"].as_str().context("no version")?;
+    let [old, new] = [version, &format!("{version}+{commit}")].map(|version| format!("\nversion = \"{version}\""));
+    fs::write(&path, fs::read_to_string(&path)?.replacen(&old, &new, 1))?;
+    Ok(folder)
+}
+
+fn describe(checkout: &Path, to: &Path) -> Result<()> {
+    let (target, rustdoc) = (std::path::absolute("target")?, std::path::absolute("xtask/rustdoc-json")?);
+    let _may_be_missing = fs::remove_dir_all(target.join("doc"));
+    let mut doc = Command::new(env!("CARGO"));
+    doc.args(["doc", "--workspace", "--lib", "--all-features", "--no-deps", "--target-dir"]).arg(&target);
+    shell::run(doc.current_dir(checkout).env("RUSTDOC", rustdoc))?;
+    Ok(fs::rename(target.join("doc"), to)?)
+}
