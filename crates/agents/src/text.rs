@@ -9,8 +9,10 @@ pub(crate) fn of_parts<'a>(parts: impl IntoIterator<Item = &'a Part>) -> String 
     let text = |part: &Part| match &part.content {
         Some(Content::Text(text) | Content::Url(text)) => text.clone(),
         Some(Content::Data(data)) => data.to_string(),
-        Some(Content::Raw(bytes)) if let Ok(text) = str::from_utf8(bytes) => text.trim_start_matches('\u{feff}').into(),
-        _ => format!("[a file of type {:?}]", part.media_type),
+        _ => match part.as_raw().and_then(|bytes| str::from_utf8(bytes).ok()) {
+            Some(text) => text.trim_start_matches('\u{feff}').into(),
+            None => format!("[a file of type {:?}]", part.media_type),
+        },
     };
     parts.into_iter().map(text).collect::<Vec<_>>().join("\n")
 }

@@ -144,12 +144,14 @@ impl GrpcServer {
         let limit = self.limits.request_bytes;
         let mut frames = Streaming::new_request(Frames, body, None, Some(limit));
         match frames.message().await {
-            Ok(Some(frame)) if let Err(error) = server::check_swell(&frame, &self.limits, swell::of_protobuf) => {
-                Err(error)
+            Ok(Some(frame)) => {
+                server::check_swell(&frame, &self.limits, swell::of_protobuf)?;
+                match dialect {
+                    Some(dialect) => dialect.codec.read_request(operation, &frame),
+                    // Decoding from a slice copies, so a stored part never keeps a whole receive buffer alive.
+                    None => operation.request_from_protobuf(&frame[..]),
+                }
             }
-            Ok(Some(frame)) if let Some(dialect) = dialect => dialect.codec.read_request(operation, &frame),
-            // Decoding from a slice copies, so a stored part never keeps a whole receive buffer alive.
-            Ok(Some(frame)) => operation.request_from_protobuf(&frame[..]),
             Ok(None) => Err(Error::new(ErrorKind::InvalidRequest, "the call has no message")),
             Err(status) if wire::is_too_large(&status) => Err(Error::too_large("the request", limit)),
             Err(status) => Err(Error::new(ErrorKind::InvalidRequest, status.message())),

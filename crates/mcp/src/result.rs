@@ -80,8 +80,10 @@ fn block(part: &Part) -> Option<ContentBlock> {
             match media_type.split('/').next() {
                 Some("image") => ContentBlock::image(BASE64_STANDARD.encode(bytes), media_type),
                 Some("audio") => ContentBlock::audio(BASE64_STANDARD.encode(bytes), media_type),
-                Some("text") if let Ok(text) = str::from_utf8(bytes) => embedded(ResourceContents::text(text, uri)),
-                _ => embedded(ResourceContents::blob(BASE64_STANDARD.encode(bytes), uri)),
+                kind => embedded(match (kind == Some("text")).then(|| str::from_utf8(bytes)) {
+                    Some(Ok(text)) => ResourceContents::text(text, uri),
+                    _ => ResourceContents::blob(BASE64_STANDARD.encode(bytes), uri),
+                }),
             }
         }
         _ => return None,

@@ -77,9 +77,10 @@ impl Monitor {
         }
         let (status, media_type, text) = match probe {
             Probe::Metrics => (StatusCode::OK, metrics::MEDIA_TYPE, metrics::scrape(&self).await.to_string()),
-            Probe::Ready if let Err(reason) = self.readiness(Instant::now()).await => {
-                (StatusCode::SERVICE_UNAVAILABLE, TEXT, format!("{reason}\n"))
-            }
+            Probe::Ready => match self.readiness(Instant::now()).await {
+                Ok(()) => (StatusCode::OK, TEXT, "ok\n".into()),
+                Err(reason) => (StatusCode::SERVICE_UNAVAILABLE, TEXT, format!("{reason}\n")),
+            },
             _ => (StatusCode::OK, TEXT, "ok\n".into()),
         };
         let text = if method == Method::HEAD { String::new() } else { text };
