@@ -31,6 +31,7 @@ fn skipped() -> Vec<(&'static str, &'static str)> {
         (has(r#""${CHROMIUM:-chromium}""#), "chromium", "Chromium is not installed, and CHROMIUM names no program"),
         (has("nginx"), "nginx", "nginx is not installed"),
         (has("pgbouncer"), "pgbouncer", "PgBouncer is not installed"),
+        (has("promtool"), "promtool", "Prometheus's promtool is not installed"),
     ];
     needs.into_iter().filter(|(is_met, ..)| !is_met).map(|(_, name, reason)| (name, reason)).collect()
 }

@@ -88,3 +88,9 @@ async fn travel_books_once_after_approval_and_passes_on_a_cancel() {
     let printed = assert_prints(env!("CARGO_BIN_EXE_travel"), &expected).await;
     assert_eq!(printed.matches("booked").count(), 2, "{printed}");
 }
+
+#[test]
+fn the_shouter_is_the_program_that_the_readme_shows() {
+    let (_comment, program) = include_str!("../../shouter.rs").split_once("\n\n").unwrap();
+    assert!(include_str!("../../../README.md").contains(program));
+}

@@ -1,7 +1,6 @@
 //! What Prometheus reads.
 
 use std::collections::BTreeMap;
-use std::io::ErrorKind::NotFound;
 use std::process::Command;
 use std::time::Duration;
 
@@ -183,10 +182,6 @@ async fn promtool_finds_no_fault() {
     agent.raw.post("/", "{").await;
     let scrape = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&scrape, agent.raw.get("/metrics").await.text).unwrap();
-    match Command::new("promtool").args(["check", "metrics"]).stdin(scrape.reopen().unwrap()).output() {
-        Err(error) if error.kind() == NotFound && std::env::var_os("CI").is_none() => {
-            eprintln!("skipped: promtool is not installed");
-        }
-        checked => assert!(checked.as_ref().unwrap().status.success(), "{checked:?}"),
-    }
+    let checked = Command::new("promtool").args(["check", "metrics"]).stdin(scrape.reopen().unwrap()).output().unwrap();
+    assert!(checked.status.success(), "{checked:?}");
 }
