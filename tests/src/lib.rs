@@ -20,6 +20,7 @@ mod network;
 mod pki;
 mod postgres;
 mod raw;
+mod released;
 mod replica;
 mod served;
 mod site;

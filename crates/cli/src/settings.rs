@@ -9,11 +9,14 @@ use triwire::{Error, Result};
 use crate::output::escape;
 
 const PREFIX: &str = "A2ACLI_";
-/// A file that merely lies in some folder above must not run a program, weaken TLS, or steer the user's own secrets.
-const ONLY_BY_CHOICE: [&str; 9] = [
+/// A file that merely lies in some folder above must not run a program, weaken a check, or steer the user's own secrets.
+const ONLY_BY_CHOICE: [&str; 12] = [
     "TOKEN_COMMAND",
     "INSECURE",
     "CA_CERT",
+    "CLIENT_CERT",
+    "CLIENT_KEY",
+    "VERIFY",
     "AGENT_ENGINE",
     "ENDPOINT",
     "ALLOW_CREDENTIALS_AT",

@@ -20,19 +20,14 @@ impl Client {
     /// The result is `Ok` whatever state the task reached; [`SendMessageResponse::completed`] insists on success.
     pub async fn send(&self, message: impl Into<SendMessageRequest>) -> Result<SendMessageResponse> {
         let request = message.into();
-        let (waits, history_length) = request
-            .configuration
-            .as_ref()
-            .map_or((true, None), |configuration| (!configuration.return_immediately, configuration.history_length));
-        let tenant = request.tenant.clone();
+        let waits = request.configuration.as_ref().is_none_or(|configuration| !configuration.return_immediately);
+        let (tenant, length) = (request.tenant.clone(), history_length(&request));
         let send = async {
             let response = self.persist(request, |request| self.send_message(request)).await?;
             let Some(running) = response.task().filter(|task| waits && !task.state().is_settled()) else {
                 return Ok(response);
             };
-            let mut task = Box::pin(self.wait(SubscribeToTaskRequest::new(&running.id).with_tenant(tenant))).await?;
-            history_length.into_iter().flat_map(usize::try_from).for_each(|length| task.limit_history(length));
-            Ok(SendMessageResponse::new().with_task(task))
+            self.settled(&running.id, &tenant, length).await
         };
         within(self.deadline(), send).await
     }
@@ -44,26 +39,35 @@ impl Client {
         self.send(request).await
     }
 
-    /// [`Client::send`], but a task that has not ended or paused within this time is canceled. The error is then
-    /// [`ErrorKind::Timeout`], with the task's id in its metadata; the cancel has the same time again.
+    /// [`Client::send`], but a task that has not ended or paused within this time is canceled, and the error is
+    /// [`ErrorKind::Timeout`]. The cancel has the same time again. An error has the task's id in its metadata, unless
+    /// the agent never named the task, which then cannot be canceled either.
     pub async fn send_or_cancel(
         &self,
         message: impl Into<SendMessageRequest>,
         timeout: Duration,
     ) -> Result<SendMessageResponse> {
         let (agent, request) = (self.with_timeout(timeout), message.into());
-        let (deadline, tenant) = (agent.deadline(), request.tenant.clone());
+        let (deadline, tenant, length) = (agent.deadline(), request.tenant.clone(), history_length(&request));
         let response = agent.submit(request).await?;
         let Some(task) = response.task().filter(|task| !task.state().is_settled()) else { return Ok(response) };
-        match within(deadline, agent.wait(SubscribeToTaskRequest::new(&task.id).with_tenant(&tenant))).await {
-            Err(error) if error.kind() == ErrorKind::Timeout => {
-                let cancel = agent.cancel_task(CancelTaskRequest::new(&task.id).with_tenant(tenant)).await;
-                let fate =
-                    cancel.map_or_else(|cause| format!("could not be canceled: {cause}"), |_| "is canceled".into());
-                Err(Error::new(error.kind(), format!("{error}; its task {fate}")).with_metadata("taskId", &task.id))
-            }
-            settled => Ok(SendMessageResponse::new().with_task(settled?)),
+        let mut error = match within(deadline, agent.settled(&task.id, &tenant, length)).await {
+            Err(error) => error,
+            settled => return settled,
+        };
+        if error.kind() == ErrorKind::Timeout {
+            let cancel = agent.cancel_task(CancelTaskRequest::new(&task.id).with_tenant(tenant)).await;
+            let fate = cancel.map_or_else(|cause| format!("could not be canceled: {cause}"), |_| "is canceled".into());
+            error = Error::new(error.kind(), format!("{error}; its task {fate}"));
         }
+        Err(error.with_metadata("taskId", &task.id))
+    }
+
+    /// What a send that had waited would have given.
+    async fn settled(&self, id: &str, tenant: &str, history_length: usize) -> Result<SendMessageResponse> {
+        let mut task = Box::pin(self.wait(SubscribeToTaskRequest::new(id).with_tenant(tenant))).await?;
+        task.limit_history(history_length);
+        Ok(SendMessageResponse::new().with_task(task))
     }
 
     /// Sends a message, and streams its task's events until it ends or pauses. An agent that cannot stream is polled,
@@ -156,4 +160,9 @@ impl Client {
             retries.get_or_insert_with(|| Box::new(Retries::new(self.settings.patience))).after(error).await?;
         }
     }
+}
+
+fn history_length(request: &SendMessageRequest) -> usize {
+    let asked = request.configuration.as_ref().and_then(|configuration| configuration.history_length);
+    asked.and_then(|length| length.try_into().ok()).unwrap_or(usize::MAX)
 }

@@ -153,6 +153,10 @@ async fn json_goes_in_and_out_as_the_users_own_types() {
     assert!(why.kind() == triwire::ErrorKind::TaskNotCompleted && why.message().contains("nights: "), "{why:?}");
     assert_eq!(agent.send(r#" {"nights": 4}"#).await.unwrap().data(), Ok(Stay { nights: 5 }));
     assert!(agent.send(r#"{"nights": 4} or 5"#).await.unwrap().text().starts_with("invalid JSON"));
+    assert_eq!(
+        triwire::Message::user("[urgent]").data::<Stay>().unwrap_err().kind(),
+        triwire::ErrorKind::InvalidParams
+    );
     assert_eq!(agent.send("two").await.unwrap().text(), "expected a part with JSON data");
 }
 

@@ -14,6 +14,9 @@ behaviours!(
         let late = agent.send_or_cancel("sleep 600000", Duration::from_secs(2)).await.unwrap_err();
         assert_eq!(late.kind(), ErrorKind::Timeout);
         assert_eq!(agent.get_task(&late.metadata()["taskId"]).await.unwrap().state(), Canceled);
+        let brief = triwire::SendMessageConfiguration::new().with_history_length(0);
+        let brief = triwire::SendMessageRequest::new("sleep 20").with_configuration(brief);
+        assert_eq!(agent.send_or_cancel(brief, Duration::MAX).await.unwrap().into_task().unwrap().history, []);
         for (text, state) in [("sleep 20", Some(Completed)), ("ask", Some(InputRequired)), ("reply hi", None)] {
             assert_eq!(agent.send_or_cancel(text, Duration::from_secs(60)).await.unwrap().state(), state);
         }

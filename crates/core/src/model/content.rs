@@ -117,7 +117,8 @@ impl Message {
         let is_json = |text: &&str| text.trim_start().starts_with(['{', '[']);
         let [only] = &*self.parts else { return first_data(&self.parts) };
         let Some(typed) = only.as_text().filter(is_json) else { return first_data([only]) };
-        from_json::<IgnoredAny>(typed.as_bytes())?;
+        from_json::<IgnoredAny>(typed.as_bytes())
+            .map_err(|error| Error::new(ErrorKind::InvalidParams, error.message()))?;
         read_json(&mut serde_json::Deserializer::from_str(typed))
     }
 }

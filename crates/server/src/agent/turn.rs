@@ -30,7 +30,7 @@ impl Turn {
         self.message().text()
     }
 
-    /// The message's first data part, as a type of your own. The caller may read the error, which names the field.
+    /// The message's JSON, as [`Message::data`] reads it. The caller may read the error, which names the field.
     pub fn data<'a, T: serde::Deserialize<'a>>(&'a self) -> Result<T, AgentError> {
         self.message().data().map_err(|error| AgentError::public(error.message()))
     }

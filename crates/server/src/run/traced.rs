@@ -16,7 +16,7 @@ impl Run {
     }
 
     pub(super) fn begin_clean_up(self: &Arc<Self>) -> BoxFuture<'_, Result<(), AgentError>> {
-        self.traced("canceled", self.profile().agent.clean_up(Turn(self.clone())), |ended| match ended {
+        self.traced("clean_up", self.profile().agent.clean_up(Turn(self.clone())), |ended| match ended {
             Ok(()) => ("OK", false),
             Err(_) => ("ERROR", true),
         })
