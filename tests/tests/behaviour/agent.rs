@@ -157,6 +157,8 @@ async fn json_goes_in_and_out_as_the_users_own_types() {
         triwire::Message::user("[urgent]").data::<Stay>().unwrap_err().kind(),
         triwire::ErrorKind::InvalidParams
     );
+    let long = format!(r#"{{"nights": 4{}}}"#, " ".repeat(1 << 20));
+    assert!(agent.send(long).await.unwrap().text().ends_with("1048576 bytes; send it as a data part"));
     assert_eq!(agent.send("two").await.unwrap().text(), "expected a part with JSON data");
 }
 

@@ -9,6 +9,9 @@ use crate::{
     Artifact, Error, ErrorKind, Message, Part, Result, Role, SendMessageRequest, Value, from_json, new_id, read_json,
 };
 
+/// A request's limits count a text as its length, but as JSON it can take 128 times that.
+const TYPED_JSON_BYTES: usize = 1 << 20;
+
 impl Part {
     /// A part that holds text.
     pub fn text(text: impl Into<String>) -> Self {
@@ -112,11 +115,15 @@ impl Message {
     }
 
     /// The first data part, as a type of your own. An error names the field that does not fit. A message that is only
-    /// the text of a JSON object or list counts too, since that is what a person can type.
+    /// the text of a JSON object or list counts too, up to 1 MiB, since that is what a person can type.
     pub fn data<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
         let is_json = |text: &&str| text.trim_start().starts_with(['{', '[']);
         let [only] = &*self.parts else { return first_data(&self.parts) };
         let Some(typed) = only.as_text().filter(is_json) else { return first_data([only]) };
+        if typed.len() > TYPED_JSON_BYTES {
+            let why = format!("JSON as text is limited to {TYPED_JSON_BYTES} bytes; send it as a data part");
+            return Err(Error::new(ErrorKind::InvalidParams, why));
+        }
         from_json::<IgnoredAny>(typed.as_bytes())
             .map_err(|error| Error::new(ErrorKind::InvalidParams, error.message()))?;
         read_json(&mut serde_json::Deserializer::from_str(typed))
