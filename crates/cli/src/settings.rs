@@ -9,6 +9,7 @@ use triwire::{Error, Result};
 use crate::output::escape;
 
 const PREFIX: &str = "A2ACLI_";
+const VERIFY: &str = "A2ACLI_VERIFY";
 /// A file that merely lies in some folder above must not run a program, weaken a check, or steer the user's own secrets.
 const ONLY_BY_CHOICE: [&str; 12] = [
     "TOKEN_COMMAND",
@@ -93,6 +94,10 @@ impl Settings {
                 return Err(Error::setup(format!("{shown}, line {}: expected NAME=VALUE", index + 1)));
             };
             if ignored.contains(&&name[PREFIX.len()..]) {
+                // To go on would check no signature for a user who asked for that.
+                if name == VERIFY && !value.is_empty() && self.get(name).is_none() && std::env::var_os(name).is_none() {
+                    return Err(Error::setup(format!("{shown} sets {name}; name the file with --config to allow it")));
+                }
                 tell!("warning: {name} in {shown} is ignored; name the file with --config to allow it");
             } else if !value.is_empty() {
                 if SECRETS.contains(&&name[PREFIX.len()..]) && is_public(path) {

@@ -77,6 +77,17 @@ async fn a_file_that_is_only_found_cannot_send_a_token_elsewhere() {
 }
 
 #[tokio::test]
+async fn keys_in_a_file_that_is_only_found_are_neither_trusted_nor_passed_over() {
+    let (agent, home) = (demo().await, tempfile::tempdir().unwrap());
+    let (found, words) = ("A2ACLI_VERIFY=found.json", ["send", "hi", "-a", &agent.url()]);
+    let ran = run_with(home.path(), ["", found], &[], &words).await.exited(2);
+    assert!(ran.stderr.contains("sets A2ACLI_VERIFY; name the file with --config"), "{ran:?}");
+    assert_eq!(agent.task_count().await, 0);
+    let shown = run_with(home.path(), ["A2ACLI_VERIFY=own.json", found], &[], &["config", "show", "-o", "json"]).await;
+    assert_eq!(shown.json()["A2ACLI_VERIFY"]["value"], "own.json");
+}
+
+#[tokio::test]
 async fn a_tenant_is_named_by_the_plain_flag() {
     let agent = Setup::default().demo_with(|server| server.tenant("acme").unwrap()).await;
     call(&agent, &["send", "hi", "--tenant=acme"]).await.exited(0);
