@@ -1,6 +1,6 @@
 //! Sending a message and following its task.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, stream};
 use triwire_core::log::Position;
@@ -55,10 +55,11 @@ impl Client {
             Err(error) => error,
             settled => return settled,
         };
-        if error.kind() == ErrorKind::Timeout {
+        // A proxy's timeout has the same kind, and says nothing about the task.
+        if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
             let cancel = agent.cancel_task(CancelTaskRequest::new(&task.id).with_tenant(tenant)).await;
             let fate = cancel.map_or_else(|cause| format!("could not be canceled: {cause}"), |_| "is canceled".into());
-            error = Error::new(error.kind(), format!("{error}; its task {fate}"));
+            error = Error::new(ErrorKind::Timeout, format!("{error}; its task {fate}"));
         }
         Err(error.with_metadata("taskId", &task.id))
     }

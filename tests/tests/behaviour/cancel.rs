@@ -3,10 +3,30 @@
 use std::time::Duration;
 
 use triwire::TaskState::*;
-use triwire::{ErrorKind, Operation, Turn, json};
+use triwire::{Call, Error, ErrorKind, Interceptor, Operation, Reply, Turn, json};
 use triwire_tests::{Gate, Setup, behaviours, events_of, events_until, json_behaviours, soon};
 
 use crate::support::{gated, states};
+
+/// Lets a send through, and times out on whatever follows its task.
+struct ImpatientProxy;
+
+impl Interceptor for ImpatientProxy {
+    async fn after(&self, call: &Call, result: &mut triwire::Result<Reply>) {
+        if matches!(call.operation, Operation::SubscribeToTask | Operation::GetTask) {
+            *result = Err(Error::new(ErrorKind::Timeout, "Gateway Timeout"));
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_timeout_that_is_not_the_callers_cancels_nothing() {
+    let agent = Setup::default().demo().await;
+    let proxied = agent.with_interceptor(ImpatientProxy).with_patience(Duration::ZERO);
+    let failed = proxied.send_or_cancel("sleep 600000", Duration::from_secs(600)).await.unwrap_err();
+    assert_eq!(failed.message(), "Gateway Timeout");
+    assert!(!agent.get_task(&failed.metadata()["taskId"]).await.unwrap().state().is_settled());
+}
 
 behaviours!(
     async fn a_send_that_runs_out_of_time_can_take_its_task_with_it(setup: Setup) {
