@@ -77,7 +77,8 @@ impl ChatOptions {
 
     fn mcp_servers(&self, env: &[String]) -> Result<Vec<McpServer>, Failure> {
         let mut tokens = self.mcp_token_env.iter().map(|name| variable("--mcp-token-env", name));
-        let server = |place: &String| match place.starts_with("http://") || place.starts_with("https://") {
+        let is_url = |place: &str| place.split_whitespace().next().is_some_and(|first| first.contains("://"));
+        let server = |place: &String| match is_url(place) {
             true => Ok(McpServer::http(place, tokens.next().transpose()?.as_deref())?),
             false => with_env(place.parse()?, env).map(McpServer::stdio),
         };
