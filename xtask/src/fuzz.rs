@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use prost_reflect::DescriptorPool;
 
 use crate::shell;
@@ -13,6 +13,9 @@ const DESCRIPTORS: [&str; 2] =
     ["crates/grpc/src/generated/descriptor.binpb", "crates/v03/src/generated/descriptor.binpb"];
 
 pub(crate) fn run(targets: &[String], seconds: u32) -> Result<()> {
+    for target in targets {
+        ensure!(fs::exists(format!("fuzz/seeds/{target}"))?, "there is no target {target}; fuzz/seeds has their names");
+    }
     fs::create_dir_all(WORK)?;
     fs::write(format!("{WORK}/names.dict"), dictionary()?)?;
     for seeds in fs::read_dir("fuzz/seeds")? {
