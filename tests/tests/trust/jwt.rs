@@ -66,16 +66,17 @@ behaviours!(
 
     async fn a_token_from_an_ingress_names_its_caller_by_any_claim(setup: Setup) {
         let issuer = Issuer::start().await;
-        let ingress =
-            ["--jwt-header=X-Assertion", "--caller-claim=email", "--require-claim=groups=staff,email_verified=true"];
+        let claims = "--require-claim=groups=cn=staff,dc=example\nemail_verified=true";
+        let ingress = ["--jwt-header=X-Assertion", "--caller-claim=email", claims];
         let agent = setup
             .demo_with_flags(&[&["--oidc-issuer", &issuer.url, "--audience", AUDIENCE][..], &ingress].concat())
             .await;
         let with = |claims| agent.with_parameter("x-assertion", &issuer.token(claims)).unwrap();
-        let staff = json!({ "email": "ann@example.com", "email_verified": true, "groups": ["all", "staff"] });
+        let groups = ["all", "cn=staff,dc=example"];
+        let staff = json!({ "email": "ann@example.com", "email_verified": true, "groups": groups });
         assert_eq!(whoami(&with(staff.clone())).await, Ok("ann@example.com".into()));
         assert_eq!(whoami(&with(json!({ "email": "a@example.com", "groups": ["all"] }))).await, Err(Forbidden));
-        assert_eq!(whoami(&with(json!({ "groups": ["staff"] }))).await, Err(Unauthenticated));
+        assert_eq!(whoami(&with(json!({ "groups": groups }))).await, Err(Unauthenticated));
         assert_eq!(whoami(&bearing(&agent, &issuer.token(staff))).await, Err(Unauthenticated));
     }
 );

@@ -52,7 +52,7 @@ options! {
         pub caller_claim: Option<String>,
 
         /// A claim that a JWT must have; repeatable
-        #[arg(long, env = "TRIWIRE_REQUIRE_CLAIM", value_name = "K=V", value_delimiter = ',', help_heading = CALLERS)]
+        #[arg(long, env = "TRIWIRE_REQUIRE_CLAIM", value_name = "K=V", value_delimiter = '\n', help_heading = CALLERS)]
         pub require_claim: Vec<String>,
 
         /// A scope that a JWT must have; repeatable
