@@ -1,6 +1,6 @@
 //! `triwire chat`, fed from a pipe.
 
-use triwire::{AgentCapabilities, ListTasksRequest, Server, TaskState, Turn};
+use triwire::{AgentCapabilities, Artifact, ListTasksRequest, Outcome, Server, TaskState, Turn};
 use triwire_agents::Demo;
 use triwire_tests::{Served, Setup};
 
@@ -20,6 +20,18 @@ async fn each_line_is_answered_once_on_every_transport_and_without_streaming() {
         let text = run_with_input(&["chat", "--transport", transport, &agent.url()], input).await.text();
         assert_eq!(text, "hello\nWhat should I echo?\nblue\nhi\n00000000000000000000000000000001\n");
     }
+}
+
+#[tokio::test]
+async fn an_artifact_that_was_replaced_between_polls_is_shown_whole() {
+    let revise = |turn: Turn| async move {
+        turn.artifact(Artifact::named("answer", turn.text())).await?;
+        Ok(Outcome::input_required("Better?"))
+    };
+    let plain = Demo::card().with_capabilities(AgentCapabilities::new().with_streaming(false));
+    let agent = Setup::default().start(Server::new(plain, revise), |server| server).await;
+    let text = chat(&agent, "a first draft\nfinal\n").await.stdout;
+    assert_eq!(text.replace("Better?\n", ""), "a first draft\nfinal\n");
 }
 
 #[tokio::test]

@@ -1,11 +1,12 @@
 //! What a chat shows: answers on standard output, and all else on standard error.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::io::{self, Write};
 
 use console::style;
 use triwire::stream_response::Payload;
-use triwire::{Artifact, Client, Part, StreamResponse, TaskState};
+use triwire::{Artifact, Client, Part, StreamResponse, TaskState, json};
 
 use crate::output::{Text, escape};
 
@@ -13,8 +14,8 @@ use crate::output::{Text, escape};
 pub(super) struct Screen {
     line_open: bool,
     task: String,
-    /// How much of each of that task's artifacts was shown, since a snapshot repeats it.
-    shown: HashMap<String, usize>,
+    /// What was shown of each of that task's artifacts, since a snapshot repeats it.
+    shown: HashMap<String, String>,
     last_said: Option<triwire::Message>,
 }
 
@@ -43,7 +44,10 @@ impl Screen {
             Some(Payload::ArtifactUpdate(update)) => {
                 if let Some(chunk) = &update.artifact {
                     let shown = self.shown.entry(chunk.artifact_id.clone()).or_default();
-                    *shown = chunk.parts.iter().map(length).sum::<usize>() + if update.append { *shown } else { 0 };
+                    if !update.append {
+                        shown.clear();
+                    }
+                    shown.extend(chunk.parts.iter().map(content));
                     self.print(&chunk.parts, update.append)?;
                 }
             }
@@ -61,18 +65,21 @@ impl Screen {
         Ok(())
     }
 
-    /// Prints what this whole artifact has beyond what was shown.
+    /// Prints what this whole artifact has beyond what was shown, or all of it if it replaced that.
     fn catch_up(&mut self, artifact: &Artifact) -> io::Result<()> {
-        let whole = artifact.parts.iter().map(length).sum();
-        let mut skipped = self.shown.insert(artifact.artifact_id.clone(), whole).unwrap_or_default();
+        let whole: String = artifact.parts.iter().map(content).collect();
+        let shown = self.shown.entry(artifact.artifact_id.clone()).or_default();
+        let mut skipped = if whole.starts_with(&**shown) { shown.len() } else { 0 };
+        *shown = whole;
         let mut continues = skipped > 0;
         for part in &artifact.parts {
-            if skipped < length(part) {
-                let rest = part.as_text().map(|text| Part::text(&text[text.floor_char_boundary(skipped)..]));
+            let length = content(part).len();
+            if skipped < length {
+                let rest = part.as_text().map(|text| Part::text(&text[skipped..]));
                 self.print(std::slice::from_ref(rest.as_ref().unwrap_or(part)), continues)?;
                 continues = true;
             }
-            skipped = skipped.saturating_sub(length(part));
+            skipped = skipped.saturating_sub(length);
         }
         Ok(())
     }
@@ -108,7 +115,7 @@ impl Screen {
     }
 }
 
-/// The bytes of a text, and 1 for any other part.
-fn length(part: &Part) -> usize {
-    part.as_text().map_or(1, str::len)
+/// A text as it is, since a snapshot may join chunks, and any other part as JSON.
+fn content(part: &Part) -> Cow<'_, str> {
+    part.as_text().map_or_else(|| json!(part).to_string().into(), Cow::from)
 }
