@@ -41,9 +41,11 @@ impl FromStr for Program {
     type Err = Error;
 
     fn from_str(line: &str) -> Result<Self> {
-        // On Windows a backslash is part of a path.
-        let line = if cfg!(windows) { line.replace('\\', r"\\") } else { line.into() };
-        let words = shlex::split(&line).ok_or_else(|| Error::setup("the command has an unclosed quote"))?;
+        // On Windows a backslash is part of a path, so a NUL stands in for it during the split.
+        let backslash = if cfg!(windows) { "\0" } else { "\\" };
+        let words = shlex::split(&line.replace('\\', backslash));
+        let words = words.ok_or_else(|| Error::setup("the command has an unclosed quote"))?;
+        let words: Vec<_> = words.iter().map(|word| word.replace(backslash, "\\")).collect();
         let (name, arguments) = words.split_first().ok_or_else(|| Error::setup("the command is empty"))?;
         Ok(arguments.iter().fold(Self::new(name)?, Self::arg))
     }

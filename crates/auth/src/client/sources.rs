@@ -10,10 +10,11 @@ use super::Token;
 const COMMAND_TIME: Duration = Duration::from_secs(60);
 
 pub(super) fn words(command: &str) -> Result<Vec<String>> {
-    // On Windows a backslash is part of a path.
-    let command = if cfg!(windows) { command.replace('\\', r"\\") } else { command.into() };
-    let words = shlex::split(&command).filter(|words| !words.is_empty());
-    words.ok_or_else(|| Error::setup("the token command is empty, or has an open quote"))
+    // On Windows a backslash is part of a path, so a NUL stands in for it during the split.
+    let backslash = if cfg!(windows) { "\0" } else { "\\" };
+    let words = shlex::split(&command.replace('\\', backslash)).filter(|words| !words.is_empty());
+    let words = words.ok_or_else(|| Error::setup("the token command is empty, or has an open quote"))?;
+    Ok(words.iter().map(|word| word.replace(backslash, "\\")).collect())
 }
 
 pub(super) async fn run(words: Vec<String>) -> Result<Token> {
