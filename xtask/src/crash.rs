@@ -13,8 +13,9 @@ pub(crate) fn run(upgrade: bool, options: &[String]) -> Result<()> {
     let target = std::env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into());
     let mut crash = Command::new(build(Path::new("."), Path::new(&target))?);
     if upgrade {
-        let checkout = baseline::check_out(Path::new(RELEASED))?;
-        crash.arg("--from").arg(build(&checkout, &Path::new(RELEASED).join("target"))?);
+        // A folder for each release, since cargo could take what it built from one for up to date with the next.
+        let work = Path::new(RELEASED).join(baseline::commit()?);
+        crash.arg("--from").arg(build(&baseline::check_out(&work)?, &work.join("target"))?);
     }
     shell::run(crash.args(options))
 }
