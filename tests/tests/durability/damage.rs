@@ -4,7 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use triwire::TaskState::*;
-use triwire::{Client, ErrorKind, Handler, ListTasksRequest, SendMessageConfiguration, SendMessageRequest, TaskState};
+use triwire::{
+    Client, ErrorKind, Handler, ListTasksRequest, Message, SendMessageConfiguration, SendMessageRequest, TaskState,
+    Turn,
+};
 use triwire_agents::Demo;
 use triwire_tests::{Answer, LoopbackNetwork, Webhook, eventually, soon};
 
@@ -52,6 +55,19 @@ on_databases!(
         let next = Handler::builder(Demo::card(), Demo).shared_store(store);
         let next = next.lifetimes(|lifetimes| lifetimes.paused = Some(Duration::from_millis(50))).build();
         until_states(&Client::new(next), &[Failed, Failed, Canceled]).await;
+    }
+
+    async fn a_checkpoint_is_looked_for_past_a_damaged_task(database: Database) {
+        let remember = |turn: Turn| async move {
+            turn.checkpoint("word", &turn.text()).await?;
+            Ok(turn.restore_from_context::<String>("word").await?.unwrap_or("none".into()))
+        };
+        let agent = Client::new(Handler::builder(Demo::card(), remember).shared_store(database.open().await).build());
+        let say = async |word| task(&agent, Message::user(word).with_context_id("talk")).await.text();
+        say("one").await;
+        assert_eq!(say("two").await, "one");
+        database.execute(&format!("{HARM} AND json LIKE '%\"two\"%'")).await;
+        assert_eq!(say("three").await, "one");
     }
 
     async fn a_webhook_is_told_the_rest_and_the_loss_is_reported(database: Database) {

@@ -26,7 +26,8 @@ impl Turn {
         read(self.0.outbox.checkpoint(key).or_else(|| self.0.run_state.checkpoints.get(key).cloned()))
     }
 
-    /// The same from the latest other task of this context that saved one, among the last 16.
+    /// The same from the latest other task of this context that saved one, among the last 16. A damaged task is
+    /// logged and passed over, so the value may then be an older one.
     pub async fn restore_from_context<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, AgentError> {
         let store = &self.0.host.storage.store;
         let scope = &self.0.key.scope;
@@ -37,7 +38,10 @@ impl Turn {
                 Ok(mut earlier) if earlier.run_state.checkpoints.contains_key(key) => {
                     return read(earlier.run_state.checkpoints.remove(key));
                 }
-                Ok(_) | Err(StoreError::NotFound | StoreError::Damaged(_)) => {}
+                Ok(_) | Err(StoreError::NotFound) => {}
+                Err(StoreError::Damaged(cause)) => {
+                    tracing::error!(task_id = task.id, key, %cause, "a checkpoint is looked for past a damaged task");
+                }
                 Err(error) => return Err(error.into()),
             }
         }
