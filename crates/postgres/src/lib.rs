@@ -34,6 +34,8 @@ type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 /// How long a database that is reachable and silent is waited for.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
+/// One commit deletes tasks of about this size together, or one that is larger.
+const MOST_DELETED_BYTES: i64 = 4 << 20;
 const SHORTEST_LEASE: Duration = Duration::from_millis(500);
 const LONGEST_LEASE: Duration = Duration::from_secs(86_400);
 /// Longer than anybody waits, and within what PostgreSQL's timestamps hold.
@@ -221,11 +223,21 @@ impl Store for PostgresStore {
     async fn delete(&self, keys: &[TaskKey]) -> StoreResult<usize> {
         let (ids, scopes): (Vec<&[u8]>, Vec<Vec<u8>>) =
             keys.iter().map(|key| (key.id.as_bytes(), row::scope_key(&key.scope))).unzip();
-        let deleted = self.db.rows("SELECT $schema.delete_tasks($1, $2)", &[&ids, &scopes]).await?;
-        for task in &deleted {
-            self.writer.mailbox.watchers.publish_deletion(row::text(task, 0)?);
+        // In several commits, since one for many large tasks could outlast the time that a statement is given.
+        let batches = "SELECT array_agg(id), array_agg(scope_key) FROM (
+                           SELECT id, scope_key, (sum(size) OVER (ORDER BY id) - size)::bigint / $3 AS batch
+                           FROM $schema.tasks WHERE id = ANY ($1) AND (id, scope_key) IN (SELECT * FROM unnest($1, $2))
+                       ) found GROUP BY batch";
+        let mut deleted = 0;
+        for batch in self.db.rows(batches, &[&ids, &scopes, &MOST_DELETED_BYTES]).await? {
+            let ids: Vec<&[u8]> = row::get(&batch, 0)?;
+            let scopes: Vec<&[u8]> = row::get(&batch, 1)?;
+            for task in self.db.rows("SELECT $schema.delete_tasks($1, $2)", &[&ids, &scopes]).await? {
+                self.writer.mailbox.watchers.publish_deletion(row::text(&task, 0)?);
+                deleted += 1;
+            }
         }
-        Ok(deleted.len())
+        Ok(deleted)
     }
 
     async fn count(&self) -> StoreResult<Vec<(TaskState, u64)>> {

@@ -6,6 +6,7 @@ mod damage;
 mod database;
 mod file;
 mod formats;
+mod heavy;
 mod housekeeping;
 mod model;
 mod notifications;

@@ -68,7 +68,8 @@ impl Reader {
             let count = |column| row::get::<i64>(&rows[0].0, REST + column).map(|count| count as usize);
             let counts = (count(0)?, count(1)?, count(2)?);
             let mut tasks = Vec::new();
-            for task in &rows {
+            // Each row is freed once it is read, so that a page is not in memory twice.
+            for task in rows {
                 if let Some(head) = row::head(&task.0)? {
                     let is_stale = task.mark()?.is_stale(head);
                     let (read, is_damaged) = match task.snapshot(selection) {

@@ -9,8 +9,8 @@ use std::time::Duration;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{UnixListener, UnixStream};
 use tokio_util::task::AbortOnDropHandle;
-use triwire::{AgentError, ErrorKind, ListTasksRequest, Message, PostgresStore, Turn};
-use triwire_tests::{Authority, Gate, Postgres, Replica, eventually, soon};
+use triwire::{AgentError, Binding, ErrorKind, ListTasksRequest, Message, PostgresStore, Turn};
+use triwire_tests::{Authority, Gate, Postgres, Raw, Replica, Schema, eventually, soon};
 
 use super::{LONG_LEASE, said, submitted};
 use crate::support::{counted, demo, serving};
@@ -64,6 +64,27 @@ async fn a_replica_is_not_ready_while_its_database_is_read_only() {
         eventually("it says so", async || (reqwest::get(&readyz).await.unwrap().status() == status).then_some(()))
             .await;
     }
+}
+
+/// A trigger stands in for the disk. Leases are still renewed, as they would be in pages that have room.
+#[tokio::test]
+async fn a_replica_is_not_ready_once_its_database_has_no_room() {
+    let schema = Schema::new();
+    let replica = Replica::start(demo(), &schema.url(), LONG_LEASE).await;
+    let stored = replica.send("before").await.unwrap().into_task().unwrap();
+    let probes = Raw::new(replica.running().url(), Binding::Rest);
+    assert_eq!(probes.get("/readyz").await.status, 200);
+
+    let fill = "CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
+                CREATE TRIGGER no_room BEFORE INSERT ON entries EXECUTE FUNCTION no_room()";
+    schema.connect().await.batch_execute(fill).await.unwrap();
+    assert_eq!(replica.send("refused").await.unwrap_err().kind(), ErrorKind::Unavailable);
+    eventually("it is unready", async || (probes.get("/readyz").await.status == 503).then_some(())).await;
+    assert_eq!(replica.get_task(&stored.id).await.unwrap(), stored);
+
+    schema.connect().await.batch_execute("DROP TRIGGER no_room ON entries").await.unwrap();
+    assert_eq!(replica.send("after").await.unwrap().text(), "after");
+    assert_eq!(replica.list_tasks(ListTasksRequest::new()).await.unwrap().total_size, 2);
 }
 
 /// Passes bytes on, but once `loses` is set, hangs up in place of the answer to the next append.
