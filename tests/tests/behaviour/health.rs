@@ -74,6 +74,19 @@ async fn a_watch_tells_of_each_change_and_ends_with_the_server() {
 }
 
 #[tokio::test]
+async fn only_so_many_watches_are_open_at_once_and_they_take_no_streams_place() {
+    let agent = Setup::default().demo_with_flags(&["--max-open-streams=1000"]).await;
+    let client = health(agent.url()).await;
+    let watch = async || client.clone().watch(of("")).await;
+    let mut open = futures_util::future::try_join_all((0..1000).map(|_| watch())).await.unwrap();
+    assert_eq!(watch().await.unwrap_err().code(), tonic::Code::Unavailable);
+    assert_eq!(check(agent.url(), "").await, Ok(Serving));
+    assert_eq!(agent.stream("hi").await.unwrap().finish().await.unwrap().text(), "hi");
+    open.pop();
+    eventually("there is a place", async || watch().await.ok()).await;
+}
+
+#[tokio::test]
 async fn an_unknown_service_and_a_wrong_method_are_refused() {
     let agent = Setup::default().demo().await;
     assert_eq!(check(agent.url(), "other").await, Err(tonic::Code::NotFound));

@@ -14,6 +14,7 @@ use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpSocket, TcpStream, ToSocketAddrs};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -29,6 +30,8 @@ use super::write_timeout::WriteTimeout;
 const CLOSING_TIME: Duration = Duration::from_secs(2);
 /// The default of 128 drops connections that arrive in a burst. The system may lower this.
 const BACKLOG: u32 = 4096;
+/// Each running task and each open stream may have a connection of its own. These are for all other calls.
+const SPARE_CONNECTIONS: usize = 10_000;
 
 type Respond =
     dyn Fn(http::Request<Incoming>, &ConnectionInfo) -> BoxFuture<'static, http::Response<Body>> + Send + Sync;
@@ -76,6 +79,8 @@ struct Shared {
     write_timeout: Duration,
     tls: Option<Acceptor>,
     tasks: TaskTracker,
+    /// One for each connection that may be open.
+    places: Arc<Semaphore>,
     /// Stops listening, and asks connections to close. It is a child of `cut`.
     closing: CancellationToken,
     /// Ends every connection at once.
@@ -99,6 +104,7 @@ impl Connections {
             .timer(TokioTimer::new())
             .max_concurrent_streams(streams)
             .keep_alive_interval(Duration::from_secs(60));
+        let places = limits.running_tasks.saturating_add(limits.open_streams).saturating_add(SPARE_CONNECTIONS);
         let cut = CancellationToken::new();
         let shared = Shared {
             respond: Box::new(respond),
@@ -107,6 +113,7 @@ impl Connections {
             write_timeout: limits.write_timeout,
             tls,
             tasks: TaskTracker::new(),
+            places: Arc::new(Semaphore::new(places.min(Semaphore::MAX_PERMITS))),
             closing: cut.child_token(),
             cut,
         };
@@ -118,7 +125,12 @@ impl Connections {
         self.shared.tasks.spawn(async move {
             while let Some(accepted) = shared.closing.run_until_cancelled(listener.socket.accept()).await {
                 match accepted {
-                    Ok((socket, peer)) => shared.open(socket, peer),
+                    Ok((socket, peer)) => {
+                        // While there is no place, later connections wait in the system's backlog.
+                        let waiting = shared.closing.run_until_cancelled(shared.places.clone().acquire_owned());
+                        let Some(Ok(place)) = waiting.await else { return };
+                        shared.open(socket, peer, place);
+                    }
                     Err(error) if matches!(error.kind(), ConnectionAborted | ConnectionReset) => {}
                     Err(error) => {
                         // Most likely no file descriptor is left, and trying again at once would only spin.
@@ -156,13 +168,13 @@ impl std::fmt::Debug for Connections {
 }
 
 impl Shared {
-    fn open(self: &Arc<Self>, socket: TcpStream, peer: SocketAddr) {
+    fn open(self: &Arc<Self>, socket: TcpStream, peer: SocketAddr, place: OwnedSemaphorePermit) {
         // The connection works without this, only slower.
         let _ = socket.set_nodelay(true);
         let info = ConnectionInfo { peer: Some(peer), local: socket.local_addr().ok(), certificate: None };
         match &self.tls {
-            Some(_) => self.tasks.spawn(self.clone().serve_tls(socket, info)),
-            None => self.tasks.spawn(self.clone().serve(socket, info)),
+            Some(_) => self.tasks.spawn(self.clone().serve_tls(socket, info).map(|()| drop(place))),
+            None => self.tasks.spawn(self.clone().serve(socket, info).map(|()| drop(place))),
         };
     }
 
@@ -210,5 +222,44 @@ impl Shared {
             () = socket.drive(connection) => {}
             () = Box::pin(sleep(CLOSING_TIME)), if was_silent => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_connection_past_the_limit_is_served_only_when_another_has_closed() {
+        let mut limits = Limits::default();
+        limits.running_tasks = 1;
+        limits.open_streams = 1;
+        limits.header_timeout = Duration::from_secs(3600);
+        let connections = Connections::new(&limits, None, |_, _| Box::pin(async { http::Response::default() }));
+        connections.shared.places.forget_permits(SPARE_CONNECTIONS);
+        let listener = bind("127.0.0.1:0").await.unwrap();
+        let address = listener.address;
+        connections.accept(listener);
+
+        let request = b"GET / HTTP/1.1\r\nhost: localhost\r\n\r\n";
+        let mut sockets = Vec::new();
+        for _ in 0..3 {
+            let mut socket = TcpStream::connect(address).await.unwrap();
+            socket.write_all(request).await.unwrap();
+            sockets.push(socket);
+        }
+        let mut waiting = sockets.pop().unwrap();
+        // The others have many answers meanwhile.
+        for _ in 0..10 {
+            for socket in &mut sockets {
+                assert_ne!(socket.read(&mut [0; 1024]).await.unwrap(), 0);
+                socket.write_all(request).await.unwrap();
+            }
+        }
+        assert!(waiting.try_read(&mut [0]).is_err());
+        sockets.pop();
+        assert_eq!(waiting.read_u8().await.unwrap(), b'H');
     }
 }

@@ -78,10 +78,12 @@ impl Health for Checks {
     }
 
     async fn watch(&self, request: Request<HealthCheckRequest>) -> Result<Response<Self::WatchStream>, Status> {
-        let start = (self.clone(), request.into_inner().service, None);
-        let changes = stream::unfold(start, |(checks, service, last)| async move {
+        let full = |_| Status::unavailable("the server is at its limit of open watches of health");
+        let place = self.0.health_watches.clone().try_acquire_owned().map_err(full)?;
+        let start = (self.clone(), request.into_inner().service, None, place);
+        let changes = stream::unfold(start, |(checks, service, last, place)| async move {
             let status = checks.change(&service, last).await?;
-            Some((Ok(HealthCheckResponse { status: status.into() }), (checks, service, Some(status))))
+            Some((Ok(HealthCheckResponse { status: status.into() }), (checks, service, Some(status), place)))
         });
         Ok(Response::new(changes.boxed()))
     }

@@ -13,6 +13,7 @@ pub(super) use calls::{Calls, Observed};
 use http::{HeaderValue, Method, StatusCode, header};
 pub(super) use metrics::CustomMetrics;
 use polled::Polled;
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use triwire_core::{BoxFuture, Error, ErrorKind, TaskState};
 use triwire_http::server::{self, Body, RequestBody};
@@ -21,6 +22,8 @@ use triwire_server::Handler;
 use triwire_server::store::{Scope, StoreError, TaskKey};
 
 const TEXT: &str = "text/plain; charset=utf-8";
+/// As many watches of health may be open as streams, but a low limit on those leaves this many.
+const FEWEST_HEALTH_WATCHES: usize = 1000;
 
 /// A monitoring endpoint.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,10 +56,14 @@ pub(super) struct Monitor {
     custom_metrics: CustomMetrics,
     store_answers: Polled<()>,
     task_counts: Polled<Vec<(TaskState, u64)>>,
+    /// The places for gRPC's watches of health. They need no credentials, so they must not take those of streams.
+    #[cfg_attr(not(feature = "grpc-extras"), expect(dead_code))]
+    health_watches: Arc<Semaphore>,
 }
 
 impl Monitor {
     pub(super) fn new(handler: Handler, custom_metrics: CustomMetrics, binding_names: &[&'static str]) -> Self {
+        let watches = handler.limits().open_streams.clamp(FEWEST_HEALTH_WATCHES, Semaphore::MAX_PERMITS);
         Self {
             calls: Calls::new(binding_names),
             draining: CancellationToken::new(),
@@ -64,6 +71,7 @@ impl Monitor {
             custom_metrics,
             store_answers: Polled::default(),
             task_counts: Polled::default(),
+            health_watches: Arc::new(Semaphore::new(watches)),
         }
     }
 
