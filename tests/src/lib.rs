@@ -25,6 +25,7 @@ mod released;
 mod replica;
 mod served;
 mod site;
+mod unread;
 mod wait;
 mod webhook;
 
@@ -38,5 +39,6 @@ pub use raw::{Raw, RawReply, sse_data};
 pub use replica::Replica;
 pub use served::{Served, client_of};
 pub use site::{Site, steady_port};
+pub use unread::unread;
 pub use wait::{Gate, PATIENCE, events_of, events_until, eventually, soon};
 pub use webhook::{Answer, Notification, Webhook};

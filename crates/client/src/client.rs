@@ -9,8 +9,10 @@ use triwire_core::{
     TaskPushNotificationConfig,
 };
 use triwire_http::client::{Tolerance, Warnings};
+use triwire_http::is_over_budget;
 
 use crate::factory::{LazyRoutes, Routes};
+use crate::follow::Patience;
 
 /// Calls one agent, over any transport or in this process. Clones are cheap and share their connections.
 #[derive(Clone, Debug)]
@@ -52,12 +54,12 @@ impl Default for Settings {
     }
 }
 
-/// These do what [`ServiceExt`] does, without the import.
+/// These do what [`ServiceExt`] does, without the import, and wait for a server whose budget is full.
 macro_rules! plain_calls {
     ($($(#[$doc:meta])* $method:ident($request:ty) -> $response:ty;)*) => {$(
         $(#[$doc])*
         pub async fn $method(&self, request: impl Into<$request>) -> Result<$response> {
-            ServiceExt::$method(self, request.into()).await
+            self.outwait_budget(request.into(), |request: $request| ServiceExt::$method(self, request)).await
         }
     )*};
 }
@@ -109,8 +111,8 @@ impl Client {
         self.changed(|settings| settings.timeout = Some(timeout))
     }
 
-    /// A client that tries this long to get a broken stream back, or to learn the fate of a send: 1 minute by default.
-    /// Zero tries nothing again.
+    /// A client that tries this long to get a broken stream back, to learn the fate of a send, or to be served by a
+    /// Triwire server whose memory for requests or replies is taken: 1 minute by default. Zero tries nothing again.
     #[must_use]
     pub fn with_patience(&self, patience: Duration) -> Self {
         self.changed(|settings| settings.patience = patience)
@@ -177,6 +179,26 @@ impl Client {
 
     pub(crate) fn deadline(&self) -> Option<Instant> {
         self.settings.timeout.and_then(|timeout| Instant::now().checked_add(timeout))
+    }
+
+    /// Makes a call again while the server refuses it for its budget, which is safe for any call.
+    pub(crate) async fn outwait_budget<R: Clone, T, F: Future<Output = Result<T>>>(
+        &self,
+        request: R,
+        call: impl Fn(R) -> F,
+    ) -> Result<T> {
+        let trying = async {
+            let mut patience = None;
+            loop {
+                let error = match call(request.clone()).await {
+                    Err(error) if is_over_budget(&error) => error,
+                    answered => return answered,
+                };
+                let patience = patience.get_or_insert_with(|| Box::new(Patience::new(self.settings.patience)));
+                tokio::time::sleep(patience.after(error, tokio::time::Instant::now())?).await;
+            }
+        };
+        within(self.deadline(), trying).await
     }
 
     /// Gets the card that authenticated callers see.

@@ -8,6 +8,7 @@ use triwire_core::{
     CancelTaskRequest, Error, ErrorKind, Event, EventStream, Request, Result, SendMessageRequest, SendMessageResponse,
     Service, ServiceExt, Task, TaskState, resume,
 };
+use triwire_http::is_over_budget;
 
 use crate::client::within;
 use crate::follow::{Origin, Patience};
@@ -146,16 +147,18 @@ impl Client {
         Ok(EventStream::new(stream::iter(first.map(Ok)).chain(events)))
     }
 
-    /// Sends a message again while its fate is unknown, if that cannot run it twice.
+    /// Sends a message again while its fate is unknown or the server's budget is full, if that cannot run it twice.
     async fn persist<T, F: Future<Output = Result<T>>>(
         &self,
         request: SendMessageRequest,
         send: impl Fn(SendMessageRequest) -> F,
     ) -> Result<T> {
-        if self.settings.patience.is_zero()
-            || !self.settings.resends && !self.card().is_some_and(resume::detects_duplicates)
-        {
+        let may_repeat = self.settings.resends || self.card().is_some_and(resume::detects_duplicates);
+        if self.settings.patience.is_zero() || !may_repeat && !self.peer().is_triwire {
             return send(request).await;
+        }
+        if !may_repeat {
+            return Box::pin(self.outwait_budget(request, send)).await;
         }
         let mut patience = None;
         loop {
@@ -165,7 +168,7 @@ impl Client {
             };
             // A first try that never left, or was refused, has a known fate. One with a task is under way.
             let is_lost = error.kind() == ErrorKind::Unreachable && !error.is_unsent();
-            if patience.is_none() && !is_lost && !error.metadata().contains_key("taskId") {
+            if patience.is_none() && !is_lost && !error.metadata().contains_key("taskId") && !is_over_budget(&error) {
                 return Err(error);
             }
             let patience = patience.get_or_insert_with(|| Box::new(Patience::new(self.settings.patience)));

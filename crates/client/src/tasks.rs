@@ -15,9 +15,13 @@ use crate::{Client, TaskStream};
 impl Client {
     /// Gets a task as it stands, by its id or by a whole request.
     pub async fn get_task(&self, request: impl Into<GetTaskRequest>) -> Result<Task> {
-        let mut task = ServiceExt::get_task(self, request.into()).await?;
+        let mut task = self.get_as_stored(request.into()).await?;
         self.bring_answer_forward(&mut task);
         Ok(task)
+    }
+
+    async fn get_as_stored(&self, request: GetTaskRequest) -> Result<Task> {
+        self.outwait_budget(request, |request| ServiceExt::get_task(self, request)).await
     }
 
     /// [`Client::get_task`], but each text and each file that came in chunks is one part.
@@ -109,13 +113,13 @@ impl Client {
         let can_subscribe = follower.can_subscribe();
         let stream = TaskStream::of(self, &task.tenant, follower);
         if can_subscribe {
-            match self.subscription(task.clone(), position).await {
+            match self.outwait_budget(task.clone(), |task| self.subscription(task, position)).await {
                 // Servers refuse a finished task in each of these ways.
                 Err(error) if origin == Origin::StandIn && is_refusal(error.kind()) => {}
                 events => return Ok(stream.reading(events?, origin)),
             }
         }
-        let stored = ServiceExt::get_task(self, GetTaskRequest::new(task.id).with_tenant(task.tenant)).await?;
+        let stored = self.get_as_stored(GetTaskRequest::new(task.id).with_tenant(task.tenant)).await?;
         Ok(stream.beginning(|follower| follower.begin_polling(stored)))
     }
 

@@ -13,8 +13,8 @@ const MIB: usize = 1 << 20;
 pub struct Limits {
     /// The body of one request to a server: 16 MiB.
     pub request_bytes: usize,
-    /// The bodies of all requests that a server is still reading, together: 256 MiB. Past it, stalled or large ones are
-    /// told to try again.
+    /// The bodies of all requests that a server is still reading, together: 256 MiB. The replies that callers have yet to
+    /// read get as much again. Past it, stalled ones are dropped, and large ones are told to try again.
     pub pending_bytes: usize,
     /// One event that a client reads from a stream, after the first: 16 MiB. A server [splits](crate::split) a larger one.
     pub event_bytes: usize,

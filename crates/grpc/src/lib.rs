@@ -8,6 +8,8 @@ mod compression;
 mod decoded_size;
 mod dialect;
 #[cfg(feature = "server-core")]
+mod event_body;
+#[cfg(feature = "server-core")]
 mod message;
 #[cfg(feature = "server")]
 mod reflection;

@@ -1,22 +1,52 @@
 //! Server reflection, by which a tool such as grpcurl learns the service's methods and messages.
 
 use std::convert::Infallible;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
+use http_body_util::BodyExt;
+use tokio::sync::Semaphore;
 use tonic::codec::CompressionEncoding::{Deflate, Gzip};
-use tonic_reflection::server::Builder as Reflection;
+use tonic_reflection::server::Builder;
 use tower::ServiceExt;
-use triwire_http::server::{Body, RequestBody};
+use triwire_core::{Error, ErrorKind};
+use triwire_http::server::{self, Body, RequestBody};
 
-use crate::{DESCRIPTOR, SERVICE_NAME};
+use crate::{DESCRIPTOR, GrpcServer, SERVICE_NAME};
 
 pub(crate) const V1: &str = "grpc.reflection.v1.ServerReflection";
 pub(crate) const V1ALPHA: &str = "grpc.reflection.v1alpha.ServerReflection";
 /// A request holds only a name, and tonic reserves its declared length before any of it has arrived.
 const LARGEST_REQUEST: usize = 4096;
+/// A call stays open for as long as its caller likes.
+const OPEN_CALLS: usize = 1000;
 
-/// Answers a call to [`V1`], or else to [`V1ALPHA`].
-pub(crate) async fn answer(is_v1: bool, request: http::Request<impl RequestBody>) -> http::Response<Body> {
+/// One server's reflection.
+#[derive(Clone, Debug)]
+pub(crate) struct Reflection {
+    places: Arc<Semaphore>,
+}
+
+impl Reflection {
+    pub(crate) fn new() -> Self {
+        Self { places: Arc::new(Semaphore::new(OPEN_CALLS)) }
+    }
+
+    /// Answers a call to [`V1`], or else to [`V1ALPHA`].
+    pub(crate) async fn answer(&self, is_v1: bool, request: http::Request<impl RequestBody>) -> http::Response<Body> {
+        let Ok(place) = self.places.clone().try_acquire_owned() else {
+            server::discard(request.into_body());
+            let message = format!("the server is at its limit of {OPEN_CALLS} open calls of reflection");
+            return GrpcServer::refuse(&Error::new(ErrorKind::Unavailable, message));
+        };
+        let holding_place = move |frame| {
+            let _until_the_body_is_dropped = &place;
+            frame
+        };
+        reflect(is_v1, request).await.map(|body| Body::new(body.map_frame(holding_place)))
+    }
+}
+
+async fn reflect(is_v1: bool, request: http::Request<impl RequestBody>) -> http::Response<tonic::body::Body> {
     type Reflector = tower::util::BoxCloneSyncService<
         http::Request<tonic::body::Body>,
         http::Response<tonic::body::Body>,
@@ -24,7 +54,7 @@ pub(crate) async fn answer(is_v1: bool, request: http::Request<impl RequestBody>
     >;
     static REFLECTORS: LazyLock<(Reflector, Reflector)> = LazyLock::new(|| {
         let described = |reflection| {
-            Reflection::configure()
+            Builder::configure()
                 .with_service_name(SERVICE_NAME)
                 .with_service_name(reflection)
                 // So that a tool can ask for health, which a server in front of this one may answer.
@@ -46,5 +76,5 @@ pub(crate) async fn answer(is_v1: bool, request: http::Request<impl RequestBody>
     });
     let reflector = if is_v1 { &REFLECTORS.0 } else { &REFLECTORS.1 };
     let Ok(response) = reflector.clone().oneshot(request.map(tonic::body::Body::new)).await;
-    response.map(Body::new)
+    response
 }

@@ -1,26 +1,24 @@
 use std::convert::Infallible;
 use std::time::{Duration, Instant};
 
-use bytes::BufMut;
-use futures_util::{StreamExt, TryFutureExt, TryStreamExt, stream};
-use http::{HeaderMap, HeaderValue};
+use futures_util::{TryFutureExt, TryStreamExt, stream};
+use http::HeaderMap;
 use http_body::Frame;
 use http_body_util::StreamBody;
-use prost::Message;
 use tonic::Status;
-use tonic::codec::{BufferSettings, EncodeBody, EncodeBuf, Encoder, SingleMessageCompressionOverride};
 use tonic::server::NamedService;
 use tonic_types::{ErrorDetails, StatusExt};
 use triwire_core::{
     Error, ErrorKind, EventStream, Limits, Operation, Reply, Request, Response, Result, Service, ServiceParameters,
-    StreamResponse, resume,
+    resume,
 };
 use triwire_http::Version;
 use triwire_http::server::{self, Body, BodyBudget, RequestBody, VersionTable};
 
 use crate::dialect::{Dialect, SERVICE_NAME, V1_0};
+use crate::event_body::{EventBody, success};
 #[cfg(feature = "server")]
-use crate::reflection;
+use crate::reflection::{self, Reflection};
 use crate::wire::{self, MEDIA_TYPE};
 use crate::{compression, decoded_size, message};
 
@@ -31,6 +29,8 @@ pub struct GrpcServer {
     versions: VersionTable<Dialect>,
     limits: Limits,
     budget: BodyBudget,
+    #[cfg(feature = "server")]
+    reflection: Reflection,
 }
 
 triwire_http::tower_service!(GrpcServer);
@@ -54,7 +54,13 @@ impl GrpcServer {
 
     /// Serves this service, within the default limits.
     pub fn new(service: impl Service) -> Self {
-        Self { versions: VersionTable::new(&V1_0, service), limits: Limits::default(), budget: BodyBudget::default() }
+        Self {
+            versions: VersionTable::new(&V1_0, service),
+            limits: Limits::default(),
+            budget: BodyBudget::default(),
+            #[cfg(feature = "server")]
+            reflection: Reflection::new(),
+        }
     }
 
     /// Answers another version of the protocol too, with this service, which [`Version::served`] makes from one of 1.0.
@@ -79,7 +85,8 @@ impl GrpcServer {
         self
     }
 
-    /// Reads bodies within this budget, which other bindings may share, and not within one of its own.
+    /// Reads requests and writes replies within this budget, which other bindings may share, and not within one of
+    /// its own.
     #[must_use]
     pub fn with_budget(mut self, budget: BodyBudget) -> Self {
         self.budget = budget;
@@ -105,19 +112,24 @@ impl GrpcServer {
         #[cfg(feature = "server")]
         if matches!(name, reflection::V1 | reflection::V1ALPHA) {
             let is_v1 = name == reflection::V1;
-            return Box::pin(reflection::answer(is_v1, http::Request::from_parts(head, body))).await;
+            return Box::pin(self.reflection.answer(is_v1, http::Request::from_parts(head, body))).await;
         }
         let find = |dialect: &Dialect| if dialect.service == name { dialect.operation(method) } else { None };
         let Some((dialect, service, operation)) = self.versions.select(&head, find) else {
             return Self::refuse(&Error::new(ErrorKind::MethodNotFound, format!("no gRPC method {path}")));
         };
-        match self.answer(dialect, service, operation, head, body).await {
-            Ok(Reply { response: Response::Stream(events), parameters, .. }) => {
-                respond_stream(dialect, parameters, events)
+        let Reply { response, parameters, .. } = match self.answer(dialect, service, operation, head, body).await {
+            Ok(reply) => reply,
+            Err(error) => return failure(dialect, &error),
+        };
+        let write = move |response| match response {
+            Ok(Response::Stream(events)) => {
+                server::respond(parameters, MEDIA_TYPE, Body::new(EventBody::new(dialect, events)))
             }
-            Ok(Reply { response, parameters, .. }) => respond_once(dialect, parameters, operation, &response),
+            Ok(response) => respond_once(dialect, parameters, operation, &response),
             Err(error) => failure(dialect, &error),
-        }
+        };
+        self.budget.write_reply(operation, response, &self.limits, write).await
     }
 
     /// The response to a request that is refused unread, as by a layer in front.
@@ -193,7 +205,7 @@ fn failure(dialect: &Dialect, error: &Error) -> http::Response<Body> {
     response
 }
 
-fn into_status(dialect: &Dialect, error: &Error) -> Status {
+pub(crate) fn into_status(dialect: &Dialect, error: &Error) -> Status {
     let kind = error.kind();
     let metadata: std::collections::HashMap<String, String> = error.metadata().clone().into_iter().collect();
     let mut details = ErrorDetails::with_error_info(kind.reason(), kind.domain(), metadata);
@@ -216,61 +228,9 @@ fn respond_once(
 ) -> http::Response<Body> {
     match wire::frame(response.protobuf_len(), |buffer| dialect.codec.write_response(buffer, operation, response)) {
         Ok(frame) => {
-            let success = HeaderMap::from_iter([(Status::GRPC_STATUS, HeaderValue::from_static("0"))]);
-            let frames = [Frame::data(frame.into()), Frame::trailers(success)].map(Ok::<_, Infallible>);
+            let frames = [Frame::data(frame.into()), Frame::trailers(success())].map(Ok::<_, Infallible>);
             server::respond(parameters, MEDIA_TYPE, Body::new(StreamBody::new(stream::iter(frames))))
         }
         Err(error) => failure(dialect, &error),
-    }
-}
-
-fn respond_stream(
-    dialect: &'static Dialect,
-    parameters: ServiceParameters,
-    events: EventStream,
-) -> http::Response<Body> {
-    let messages = events.map(move |event| {
-        event.and_then(|event| Outgoing::new(dialect, event.response)).map_err(|error| into_status(dialect, &error))
-    });
-    let body = EncodeBody::new_server(EventEncoder, messages, None, SingleMessageCompressionOverride::Inherit, None);
-    server::respond(parameters, MEDIA_TYPE, Body::new(body))
-}
-
-/// An event on its way to tonic's buffer.
-#[expect(clippy::large_enum_variant, reason = "a box would cost each event of 1.0 an allocation")]
-enum Outgoing {
-    /// An event of 1.0, which is encoded straight into that buffer.
-    Event(StreamResponse),
-    /// What a codec wrote. It runs before the encoder, whose errors tonic would turn into `INTERNAL`.
-    Encoded(Vec<u8>),
-}
-
-impl Outgoing {
-    fn new(dialect: &Dialect, event: StreamResponse) -> Result<Self> {
-        if dialect.is_v1_0() {
-            return Ok(Self::Event(event));
-        }
-        let mut bytes = Vec::new();
-        dialect.codec.write_event(&mut bytes, &event)?;
-        Ok(Self::Encoded(bytes))
-    }
-}
-
-struct EventEncoder;
-
-impl Encoder for EventEncoder {
-    type Item = Outgoing;
-    type Error = Status;
-
-    fn encode(&mut self, message: Outgoing, buffer: &mut EncodeBuf<'_>) -> Result<(), Status> {
-        match message {
-            Outgoing::Event(event) => event.encode_raw(buffer),
-            Outgoing::Encoded(bytes) => buffer.put_slice(&bytes),
-        }
-        Ok(())
-    }
-
-    fn buffer_settings(&self) -> BufferSettings {
-        wire::small_buffers()
     }
 }

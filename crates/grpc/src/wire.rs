@@ -15,18 +15,25 @@ pub(crate) fn frame(
     size: usize,
     write: impl FnOnce(&mut Vec<u8>) -> triwire_core::Result<()>,
 ) -> triwire_core::Result<Vec<u8>> {
-    let mut frame = Vec::with_capacity(FRAME_HEADER + size);
-    frame.resize(FRAME_HEADER, 0);
-    write(&mut frame)?;
-    let length = u32::try_from(frame.len() - FRAME_HEADER);
-    let length = length.map_err(|_| triwire_core::Error::too_large("a gRPC message", u32::MAX as usize))?;
-    frame[1..FRAME_HEADER].copy_from_slice(&length.to_be_bytes());
+    let mut frame = Vec::new();
+    append_frame(&mut frame, size, write)?;
     Ok(frame)
 }
 
-/// tonic's default gives each call and each open stream 8 KiB, which few messages need.
-pub(crate) fn small_buffers() -> BufferSettings {
-    BufferSettings::new(512, 32 * 1024)
+/// The same, after the frames that a buffer holds already.
+pub(crate) fn append_frame(
+    buffer: &mut Vec<u8>,
+    size: usize,
+    write: impl FnOnce(&mut Vec<u8>) -> triwire_core::Result<()>,
+) -> triwire_core::Result<()> {
+    let start = buffer.len();
+    buffer.reserve(FRAME_HEADER + size);
+    buffer.extend_from_slice(&[0; FRAME_HEADER]);
+    write(buffer)?;
+    let length = u32::try_from(buffer.len() - start - FRAME_HEADER);
+    let length = length.map_err(|_| triwire_core::Error::too_large("a gRPC message", u32::MAX as usize))?;
+    buffer[start + 1..start + FRAME_HEADER].copy_from_slice(&length.to_be_bytes());
+    Ok(())
 }
 
 /// Yields each message undecoded, so that a fault in one becomes our error and not tonic's.
@@ -41,7 +48,8 @@ impl Decoder for Frames {
     }
 
     fn buffer_settings(&self) -> BufferSettings {
-        small_buffers()
+        // tonic's default gives each call and each open stream 8 KiB, which few messages need.
+        BufferSettings::new(512, 32 * 1024)
     }
 }
 

@@ -10,6 +10,8 @@ use triwire_core::{Error, ErrorKind, Operation};
 const ERROR_INFO: &str = "type.googleapis.com/google.rpc.ErrorInfo";
 const BAD_REQUEST: &str = "type.googleapis.com/google.rpc.BadRequest";
 const RETRY_INFO: &str = "type.googleapis.com/google.rpc.RetryInfo";
+/// The key, in an error's metadata, by which [`is_over_budget`] knows it.
+const OVER_BUDGET: &str = "overBudget";
 
 /// A list of `google.rpc` messages, each in the JSON form of `Any`.
 #[derive(Debug, Serialize)]
@@ -62,6 +64,22 @@ impl ErrorDetails {
             None => error,
         }
     }
+}
+
+/// Whether a Triwire server refused a call only because other requests or replies had taken its memory for those.
+/// Making the call again does nothing twice.
+pub fn is_over_budget(error: &Error) -> bool {
+    error.kind() == ErrorKind::Unavailable && error.metadata().contains_key(OVER_BUDGET)
+}
+
+#[cfg(feature = "server")]
+pub(crate) fn over_budget(message: String) -> Error {
+    try_later(message).with_metadata(OVER_BUDGET, "true")
+}
+
+#[cfg(feature = "server")]
+pub(crate) fn try_later(message: String) -> Error {
+    Error::new(ErrorKind::Unavailable, message).with_retry_after(Duration::from_secs(1))
 }
 
 /// What a JSON-RPC error code means. -32000 gives `None`, since each server has its own meaning for it.

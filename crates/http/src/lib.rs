@@ -12,7 +12,7 @@ mod version;
 use std::time::{Duration, SystemTime};
 
 pub use codec::{Codec, ProtoJson, no_such_method};
-pub use error::{ErrorDetails, kind_for_code, kind_for_operation, kind_for_status};
+pub use error::{ErrorDetails, is_over_budget, kind_for_code, kind_for_operation, kind_for_status};
 pub use host::HostKind;
 use http::{HeaderMap, HeaderName, header};
 pub use version::{V1_0, Version};

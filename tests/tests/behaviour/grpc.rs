@@ -3,13 +3,16 @@
 use std::io::Read;
 
 use flate2::read::{GzEncoder, ZlibEncoder};
+use futures_util::future::try_join_all;
+use futures_util::{StreamExt, stream};
 use http::HeaderMap;
 use prost::Message;
+use tonic_reflection::pb::v1::server_reflection_client::ServerReflectionClient;
 use tonic_reflection::pb::v1::server_reflection_request::MessageRequest;
 use tonic_reflection::pb::v1::server_reflection_response::MessageResponse;
 use tonic_reflection::pb::v1::{ServerReflectionRequest, ServerReflectionResponse};
 use triwire::{GetTaskRequest, SendMessageRequest, SendMessageResponse};
-use triwire_tests::{Served, Setup};
+use triwire_tests::{Gate, Served, Setup, eventually};
 
 fn framed(message: &[u8]) -> Vec<u8> {
     [&[0][..], &(message.len() as u32).to_be_bytes(), message].concat()
@@ -128,4 +131,19 @@ async fn a_call_that_cannot_be_inflated_is_told_why() {
         status(&agent, "GetTask", &[("grpc-encoding", "gzip")], compressed("deflate", &get)).await,
         InvalidArgument
     );
+}
+
+#[tokio::test]
+async fn only_so_many_calls_of_reflection_are_open_at_once() {
+    let agent = Setup::default().demo().await;
+    let channel = tonic::transport::Endpoint::from_shared(agent.url()).unwrap().connect().await.unwrap();
+    let call = async |end: &Gate| {
+        let silence = stream::pending().take_until(end.clone().cancelled_owned());
+        ServerReflectionClient::new(channel.clone()).server_reflection_info(silence).await
+    };
+    let (end, never) = (Gate::new(), Gate::new());
+    let _open = try_join_all((0..1000).map(|index| call(if index == 0 { &end } else { &never }))).await.unwrap();
+    assert_eq!(call(&never).await.unwrap_err().code(), tonic::Code::Unavailable);
+    end.cancel();
+    eventually("there is a place", async || call(&never).await.ok()).await;
 }

@@ -31,6 +31,7 @@ mod streams;
 mod support;
 mod tenants;
 mod trace_context;
+mod unread_replies;
 mod webhook_configs;
 mod webhook_guard;
 mod webhooks;

@@ -7,9 +7,10 @@ use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use http::{Method, Request, Response};
 use triwire::ErrorKind::Unavailable;
+use triwire::TaskState::Rejected;
 use triwire::binding::{Body, ServerBinding};
-use triwire::{Binding, Bytes, PushReceiver, Service};
-use triwire_tests::{HalfSent, Raw, RawReply, Served, Setup, eventually, soon};
+use triwire::{Binding, Bytes, Part, PushReceiver, SendMessageConfiguration, SendMessageRequest, Service};
+use triwire_tests::{HalfSent, PATIENCE, Raw, RawReply, Served, Setup, eventually, soon};
 
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
@@ -30,6 +31,12 @@ async fn with_budget(setup: Setup, bytes: usize) -> Served {
     setup
         .demo_with(|server| server.limits(|limits| limits.pending_bytes = bytes).binding("/empty", Empty).inspector())
         .await
+}
+
+/// A send of this size whose reply is small, since replies have a budget too.
+fn rejected(bytes: usize) -> SendMessageRequest {
+    let request = SendMessageRequest::new([Part::text("reject"), Part::text("x".repeat(bytes))]);
+    request.with_configuration(SendMessageConfiguration::new().with_history_length(0))
 }
 
 /// Waits until the server answers one of these, and takes that one out.
@@ -102,7 +109,7 @@ async fn half_sent_bodies_give_way_to_small_requests_and_then_to_large_ones() {
 async fn uploads_that_together_pass_the_budget_are_all_served_in_the_end() {
     for &binding in Binding::ALL {
         let agent = with_budget(Setup::on(binding), MIB).await;
-        let upload = async || match agent.send("x".repeat(700 * KIB)).await {
+        let upload = async || match agent.send(rejected(700 * KIB)).await {
             Ok(response) => Some(response),
             Err(error) => {
                 assert!(error.kind() == Unavailable && error.retry_after().is_some(), "{error:?}");
@@ -110,10 +117,26 @@ async fn uploads_that_together_pass_the_budget_are_all_served_in_the_end() {
             }
         };
         for response in join_all((0..6).map(|_| eventually("it is served", upload))).await {
-            assert_eq!(response.text().len(), 700 * KIB);
+            assert_eq!(response.task().unwrap().state(), Rejected);
         }
         assert_eq!(agent.task_count().await, 6);
     }
+}
+
+#[tokio::test]
+async fn our_client_sends_again_what_the_budget_refused_and_nothing_runs_twice() {
+    let on_binding = async |binding, flag| {
+        let agent = Setup::on(binding).demo_with_flags(&["--max-pending-bytes=1MiB", flag]).await;
+        // Until this has stalled, it keeps out any newer request of its size.
+        let _older = HalfSent::on(&agent.raw.over_http2(), binding, MIB, 600 * KIB).await;
+        let patient = agent.with_patience(PATIENCE);
+        for response in join_all((0..3).map(|_| patient.send(rejected(700 * KIB)))).await {
+            assert_eq!(response.unwrap().task().unwrap().state(), Rejected);
+        }
+        assert_eq!(agent.task_count().await, 3);
+    };
+    let flags = ["--allow-repeated-messages=false", "--allow-repeated-messages=true"];
+    join_all(Binding::ALL.iter().flat_map(|&binding| flags.map(|flag| Box::pin(on_binding(binding, flag))))).await;
 }
 
 #[tokio::test]

@@ -11,17 +11,22 @@ use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
+use super::reply;
+
 /// A body that has not grown for this long is the first to be refused.
 const STALLED_AFTER: Duration = Duration::from_secs(1);
 
 /// Reads request bodies, and holds all that are unfinished to [`Limits::pending_bytes`](triwire_core::Limits) together.
-/// Clones share one budget.
+/// [Replies](Self::write_reply) that callers have yet to read get as much again. Clones share one budget.
 ///
-/// A body counts by what has arrived, and never by the length that it declares. A small one that arrives at once is
+/// A request counts by what has arrived, and never by the length that it declares. A small one that arrives at once is
 /// not counted. When the budget is full, the largest body that has stalled is refused with a retryable error, or else
 /// the newest of those that hold more than an equal share. So small requests are served, and the oldest upload finishes.
 #[derive(Clone, Debug, Default)]
-pub struct BodyBudget(Arc<Mutex<Ledger>>);
+pub struct BodyBudget {
+    requests: Arc<Mutex<Ledger>>,
+    pub(super) replies: Arc<reply::Ledger>,
+}
 
 #[derive(Debug, Default)]
 struct Ledger {
@@ -49,7 +54,7 @@ impl BodyBudget {
     /// An empty share, and a future that resolves if its body is refused.
     pub(super) fn share(&self) -> (Share<'_>, oneshot::Receiver<()>) {
         let (admitted, refused) = oneshot::channel();
-        let mut ledger = self.0.lock();
+        let mut ledger = self.requests.lock();
         let id = ledger.next_id;
         ledger.next_id += 1;
         ledger.bodies.insert(id, PendingBody { bytes: 0, grew: Instant::now(), _admitted: admitted });
@@ -61,7 +66,7 @@ impl Share<'_> {
     /// Grows to this size, and refuses bodies until all fit in `limit`. False if this one is refused.
     pub(super) fn grow_to(&self, bytes: usize, limit: usize) -> bool {
         let now = Instant::now();
-        let ledger = &mut *self.budget.0.lock();
+        let ledger = &mut *self.budget.requests.lock();
         let Some(body) = ledger.bodies.get_mut(&self.id) else { return false };
         ledger.bytes += bytes - body.bytes;
         body.bytes = bytes;
@@ -75,7 +80,7 @@ impl Share<'_> {
 
 impl Drop for Share<'_> {
     fn drop(&mut self) {
-        self.budget.0.lock().remove(self.id);
+        self.budget.requests.lock().remove(self.id);
     }
 }
 
@@ -111,7 +116,7 @@ mod tests {
     }
 
     fn sizes(budget: &BodyBudget) -> Vec<usize> {
-        budget.0.lock().bodies.values().map(|body| body.bytes).collect()
+        budget.requests.lock().bodies.values().map(|body| body.bytes).collect()
     }
 
     #[tokio::test(start_paused = true)]
@@ -139,6 +144,6 @@ mod tests {
     async fn a_body_that_is_alone_may_pass_the_budget_and_leaves_nothing_behind() {
         let budget = BodyBudget::default();
         drop(holding(&budget, 2 * LIMIT));
-        assert_eq!((sizes(&budget), budget.0.lock().bytes), (vec![], 0));
+        assert_eq!((sizes(&budget), budget.requests.lock().bytes), (vec![], 0));
     }
 }

@@ -4,6 +4,7 @@ mod body;
 mod budget;
 mod decoded_size;
 mod read;
+mod reply;
 mod request;
 mod sse;
 mod versions;

@@ -11,13 +11,12 @@ use http_body_util::BodyExt;
 use triwire_core::{Error, ErrorKind, Limits, Result};
 
 use super::{BodyBudget, RequestBody, check_decoded_size, decoded_size, discard, status_of, within_body_timeout};
+use crate::error::over_budget;
 
 /// A body is kept, and counted, in blocks of about this size. One buffer that doubled would hold more than has arrived.
 const BLOCK_BYTES: usize = 32 * 1024;
 /// A body of one block that arrives within this time is not counted, so most requests never take the budget's lock.
 const UNCOUNTED_TIME: Duration = Duration::from_millis(100);
-/// How long a request that was refused for the budget is told to wait.
-const RETRY_AFTER: Duration = Duration::from_secs(1);
 
 /// [`BodyBudget::read_json`], with one budget for all callers of this function.
 ///
@@ -126,7 +125,7 @@ impl BodyBudget {
             }
         }
         let message = format!("the server is at its limit of {limit} bytes of requests that are still being read");
-        Err(Error::new(ErrorKind::Unavailable, message).with_retry_after(RETRY_AFTER))
+        Err(over_budget(message))
     }
 }
 

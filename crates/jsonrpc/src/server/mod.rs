@@ -48,7 +48,8 @@ impl JsonRpcServer {
         self
     }
 
-    /// Reads bodies within this budget, which other bindings may share, and not within one of its own.
+    /// Reads requests and writes replies within this budget, which other bindings may share, and not within one of
+    /// its own.
     #[must_use]
     pub fn with_budget(mut self, budget: BodyBudget) -> Self {
         self.budget = budget;
@@ -72,13 +73,19 @@ impl JsonRpcServer {
         };
         let operation = request.operation();
         match service.call(server::call_context(head), request).await {
-            Ok(Reply { response: Response::Stream(events), parameters, .. }) => {
-                server::event_stream(parameters, events, Responses { id, codec: dialect.codec })
-            }
             Ok(Reply { response, parameters, .. }) => {
-                let mut body = Vec::with_capacity(1024);
-                id.write_result(&mut body, |body| dialect.codec.write_response(body, operation, &response));
-                server::respond_whole(parameters, JSON, body)
+                let write = move |response| match response {
+                    Ok(Response::Stream(events)) => {
+                        server::event_stream(parameters, events, Responses { id, codec: dialect.codec })
+                    }
+                    Ok(response) => {
+                        let mut body = Vec::with_capacity(1024);
+                        id.write_result(&mut body, |body| dialect.codec.write_response(body, operation, &response));
+                        server::respond_whole(parameters, JSON, body)
+                    }
+                    Err(error) => failure(&id, status_of(&error), &error),
+                };
+                self.budget.write_reply(operation, response, &self.limits, write).await
             }
             Err(error) if dialect.errors_in_stream && operation.is_streaming() && status_of(&error).is_success() => {
                 let kind = error.kind();

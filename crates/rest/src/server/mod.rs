@@ -59,7 +59,8 @@ impl RestServer {
         self
     }
 
-    /// Reads bodies within this budget, which other bindings may share, and not within one of its own.
+    /// Reads requests and writes replies within this budget, which other bindings may share, and not within one of
+    /// its own.
     #[must_use]
     pub fn with_budget(mut self, budget: BodyBudget) -> Self {
         self.budget = budget;
@@ -118,19 +119,23 @@ impl RestServer {
             Err((status, error)) => return failure(dialect, status, media_type, &error),
         };
         target.fill(&mut request);
-        match service.call(server::call_context(head), request).await {
-            Ok(Reply { response: Response::Stream(events), parameters, .. }) => {
-                server::event_stream(parameters, events, BareEvents(dialect))
-            }
-            Ok(Reply { response, parameters, .. }) => {
+        let fail = move |error| failure(dialect, server::status_of(&error), media_type, &error);
+        let Reply { response, parameters, .. } = match service.call(server::call_context(head), request).await {
+            Ok(reply) => reply,
+            Err(error) => return fail(error),
+        };
+        let write = move |response| match response {
+            Ok(Response::Stream(events)) => server::event_stream(parameters, events, BareEvents(dialect)),
+            Ok(response) => {
                 let mut body = Vec::with_capacity(1024);
                 match dialect.codec.write_response(&mut body, operation, &response) {
                     Ok(()) => server::respond_whole(parameters, media_type, body),
-                    Err(error) => failure(dialect, server::status_of(&error), media_type, &error),
+                    Err(error) => fail(error),
                 }
             }
-            Err(error) => failure(dialect, server::status_of(&error), media_type, &error),
-        }
+            Err(error) => fail(error),
+        };
+        self.budget.write_reply(operation, response, &self.limits, write).await
     }
 
     /// The response to a request that is refused unread, as by a layer in front.

@@ -96,7 +96,7 @@ impl CustomServer {
             // The metrics take a call's outcome from here.
             response.extensions_mut().get_or_insert(triwire_http::kind_for_status(status));
         }
-        response
+        self.budget.count_reply(response, &self.limits)
     }
 
     /// Reads a body within the limits. A refusal comes with its HTTP status.

@@ -48,7 +48,7 @@ pub(super) struct Bindings {
     pub(super) rest: RestServer,
     pub(super) grpc: GrpcServer,
     pub(super) custom: Vec<CustomServer>,
-    /// What all of them read their bodies within, and the inspector too.
+    /// What all of them read requests and write replies within. The inspector reads within it too.
     #[cfg_attr(not(feature = "inspector"), expect(dead_code))]
     pub(super) budget: BodyBudget,
     addresses: Arc<Addresses>,

@@ -183,7 +183,7 @@ options! {
         #[arg(long, env = "TRIWIRE_MAX_REQUEST_SIZE", value_name = "SIZE", value_parser = size, help_heading = LIMITS)]
         pub max_request_size: Option<usize>,
 
-        /// What all requests that are still being read may hold together (default 256MiB)
+        /// What all unfinished requests may hold together, and all unread replies again (default 256MiB)
         #[arg(long, env = "TRIWIRE_MAX_PENDING_BYTES", value_name = "SIZE", value_parser = size, help_heading = LIMITS)]
         pub max_pending_bytes: Option<usize>,
 
