@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use triwire::TaskState::*;
+use triwire::push::NOTIFICATION_ID;
 use triwire::{AuthenticationInfo, DeleteTaskPushNotificationConfigRequest, Message, StreamResponse};
 use triwire_tests::{Answer, Gate, Notification, Setup, Webhook, behaviours, events_of, eventually};
 
@@ -81,6 +82,18 @@ behaviours!(
         let tries = webhook.received();
         assert!(tries[1].time - tries[0].time >= Duration::from_millis(20));
         assert!(tries[2].time - tries[1].time >= Duration::from_millis(40));
+    }
+
+    async fn large_events_that_are_read_again_for_each_try_arrive_whole_and_in_order(setup: Setup) {
+        let agent = setup.demo().await;
+        let webhook = Webhook::answering(|index| Answer::Status(if index % 2 == 0 { 503 } else { 200 })).await;
+        let request = with_webhook("x".repeat(300_000), webhook.config());
+        let streamed = events_of(&mut agent.stream(request).await.unwrap()).await;
+        let tries = webhook.at_least(2 * streamed.len()).await;
+        for (pair, event) in tries.chunks(2).zip(&streamed) {
+            assert!(pair.iter().all(|each| each.event() == *event));
+            assert_eq!(pair[0].headers[NOTIFICATION_ID], pair[1].headers[NOTIFICATION_ID]);
+        }
     }
 
     async fn a_webhook_that_asks_for_a_pause_gets_it(setup: Setup) {

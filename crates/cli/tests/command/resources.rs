@@ -10,7 +10,7 @@ use triwire::{
     Binding, Client, ClientFactory, ListTasksRequest, Operation, Part, SendMessageConfiguration, SendMessageRequest,
     ServiceExt, Task,
 };
-use triwire_tests::{HalfSent, Raw, eventually, soon, unread};
+use triwire_tests::{Answer, HalfSent, Raw, Webhook, eventually, soon, unread};
 
 use crate::support::Process;
 
@@ -149,6 +149,22 @@ async fn open_streams_do_not_keep_the_memory_of_the_large_events_that_they_sent(
         let mut events = agent.subscribe_to_task(&task.id).await.unwrap();
         events.next().await.unwrap().unwrap();
         streams.push(events);
+    }
+    assert_serves_every_binding(&url).await;
+}
+
+#[tokio::test]
+async fn webhooks_that_wait_to_try_again_do_not_keep_their_large_events_in_memory() {
+    let (_server, url) = server_under(TIGHT_MEMORY_CAP, "--push-allow=127.0.0.1").await;
+    let agent = quick_client(&url).await;
+    let webhook = Webhook::answering(|_| Answer::Header(503, "retry-after", "3600".into())).await;
+    for round in 1..=10 {
+        let task = large_task(&agent, "ask", 0).await;
+        for _ in 0..16 {
+            agent.create_push_config(webhook.config().with_task_id(&task.id)).await.unwrap();
+        }
+        agent.send(task.answer("x".repeat(3 * MIB))).await.unwrap();
+        webhook.at_least(16 * round).await;
     }
     assert_serves_every_binding(&url).await;
 }

@@ -1,10 +1,12 @@
 //! Walking a webhook along its task's log.
 
 use std::ops::ControlFlow;
+use std::pin::pin;
 use std::time::Duration;
 use std::vec;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
+use futures_util::FutureExt;
 use tokio::time::{Instant, sleep};
 use tokio_util::task::TaskTracker;
 use triwire_core::TaskPushNotificationConfig;
@@ -17,6 +19,9 @@ use crate::store::{Delivery, Selection, StoreError, StoreResult, Webhook};
 
 /// The pause before a failing store is asked again.
 const STORE_RETRY: Duration = Duration::from_secs(1);
+/// A webhook that has to wait keeps no event that is larger, and reads it again later. So however many are behind, only
+/// those that have a socket hold much memory.
+const MOST_KEPT_BYTES: usize = 256 * 1024;
 
 /// Brings a handler's webhooks up to date with their tasks' logs.
 pub(crate) struct Deliveries {
@@ -33,8 +38,14 @@ impl Deliveries {
 
     /// Sends a webhook what it has not had, and goes on until it has caught up.
     pub(crate) async fn deliver(&self, delivery: Delivery) {
-        let mut cursor =
-            WebhookCursor { storage: &self.storage, sender: &self.sender, delivery, folded: (0, Fold::default()) };
+        let mut cursor = WebhookCursor {
+            storage: &self.storage,
+            sender: &self.sender,
+            delivery,
+            entries: Default::default(),
+            notification: None,
+            folded: Default::default(),
+        };
         while let Err(StoreError::Failed(cause)) = cursor.catch_up().await {
             tracing::error!(task_id = &*cursor.delivery.key.id, %cause, "the store failed; the webhook waits for it");
             if !cursor.pause(STORE_RETRY).await {
@@ -49,6 +60,10 @@ struct WebhookCursor<'a> {
     storage: &'a Storage,
     sender: &'a Sender,
     delivery: Delivery,
+    /// The entries that have been read ahead.
+    entries: vec::IntoIter<Entry>,
+    /// What is being sent, unless it was let go for a wait.
+    notification: Option<Notification>,
     /// The task at a position, for a format that sends it whole.
     folded: (Position, Fold),
 }
@@ -65,10 +80,10 @@ enum Next {
 
 impl WebhookCursor<'_> {
     async fn catch_up(&mut self) -> StoreResult<()> {
-        let mut entries = Vec::new().into_iter();
+        self.entries = Default::default();
         // Asking before each event both saves the cursor and notices a deletion.
         while let Some(webhook) = self.storage.store.advance_delivery(&self.delivery).await? {
-            match self.step(&webhook, &mut entries).await {
+            match self.step(&webhook).await {
                 Ok(ControlFlow::Continue(())) => {}
                 Ok(ControlFlow::Break(())) => break,
                 Err(cause @ StoreError::Damaged(_)) => {
@@ -83,35 +98,34 @@ impl WebhookCursor<'_> {
         Ok(())
     }
 
-    /// Deals with the entry after the cursor, which is the first of `entries` if that has any.
-    async fn step(&mut self, webhook: &Webhook, entries: &mut vec::IntoIter<Entry>) -> StoreResult<ControlFlow<()>> {
-        let store = &self.storage.store;
-        if entries.len() == 0 {
-            *entries = store.read(&self.delivery.key, self.delivery.cursor).await?.into_iter();
-        }
-        let Some(entry) = entries.next() else { return Ok(ControlFlow::Continue(())) };
-        let next = match self.notification(&webhook.format, entry, entries.as_slice().first()).await? {
-            Some(notification) => self.send(webhook.config.clone(), &notification).await?,
-            None => Next::Event,
-        };
+    /// Deals with the entry after the cursor.
+    async fn step(&mut self, webhook: &Webhook) -> StoreResult<ControlFlow<()>> {
+        let Some(entry) = self.next_entry().await? else { return Ok(ControlFlow::Continue(())) };
+        self.notification = self.notification_of(&webhook.format, entry).await?;
+        let next = if self.notification.is_some() { self.send(webhook).await? } else { Next::Event };
+        self.notification = None;
         match next {
             Next::Event => self.delivery.cursor += 1,
             Next::Stop => return Ok(ControlFlow::Break(())),
             Next::SkipBacklog => {
-                *entries = Vec::new().into_iter();
-                self.delivery.cursor = store.select(&self.delivery.key, Selection::STATUS).await?.head.position;
+                self.entries = Default::default();
+                let status = self.storage.store.select(&self.delivery.key, Selection::STATUS).await?;
+                self.delivery.cursor = status.head.position;
             }
         }
         Ok(ControlFlow::Continue(()))
     }
 
+    async fn next_entry(&mut self) -> StoreResult<Option<Entry>> {
+        if self.entries.len() == 0 {
+            self.entries = self.storage.store.read(&self.delivery.key, self.delivery.cursor).await?.into_iter();
+        }
+        Ok(self.entries.next())
+    }
+
     /// What to send for the entry after the cursor, if anything.
-    async fn notification(
-        &mut self,
-        format: &str,
-        entry: Entry,
-        next: Option<&Entry>,
-    ) -> StoreResult<Option<Notification>> {
+    async fn notification_of(&mut self, format: &str, entry: Entry) -> StoreResult<Option<Notification>> {
+        let next = self.entries.as_slice().first();
         let Delivery { key, context_id, webhook, cursor, .. } = &self.delivery;
         let position = cursor + 1;
         let id = format!("{}.{webhook}.{position}", key.id);
@@ -142,23 +156,23 @@ impl WebhookCursor<'_> {
         Ok(fold)
     }
 
-    async fn send(&self, mut config: TaskPushNotificationConfig, notification: &Notification) -> StoreResult<Next> {
+    async fn send(&mut self, webhook: &Webhook) -> StoreResult<Next> {
         let policy = &self.sender.policy;
-        let task_id = &*self.delivery.key.id;
+        let task_id = &*self.delivery.key.id.clone();
+        let mut config = webhook.config.clone();
         let delays = ExponentialBuilder::new().with_min_delay(policy.first_retry).with_max_delay(policy.longest_retry);
         let mut delays = delays.with_jitter().without_max_times().build();
         let began = Instant::now();
         loop {
-            let (cause, retry_after) =
-                match self.sender.post(&self.delivery.key.scope.owner, &config, notification).await {
-                    Attempt::Delivered => return Ok(Next::Event),
-                    Attempt::Refused(cause) => {
-                        tracing::warn!(task_id, webhook = config.id, cause, "a webhook refused an event");
-                        policy.report_loss(&config, &cause);
-                        return Ok(Next::Event);
-                    }
-                    Attempt::Failed { cause, retry_after } => (cause, retry_after),
-                };
+            let (cause, retry_after) = match self.attempt(&config, &webhook.format).await? {
+                Attempt::Delivered => return Ok(Next::Event),
+                Attempt::Refused(cause) => {
+                    tracing::warn!(task_id, webhook = config.id, cause, "a webhook refused an event");
+                    policy.report_loss(&config, &cause);
+                    return Ok(Next::Event);
+                }
+                Attempt::Failed { cause, retry_after } => (cause, retry_after),
+            };
             let left = policy.give_up_after.saturating_sub(began.elapsed());
             if left.is_zero() {
                 tracing::error!(
@@ -181,8 +195,44 @@ impl WebhookCursor<'_> {
         }
     }
 
+    async fn attempt(&mut self, config: &TaskPushNotificationConfig, format: &str) -> StoreResult<Attempt> {
+        let sender = self.sender;
+        let mut reserving = pin!(sender.reserve(self.delivery.key.scope.owner.clone(), config));
+        let reserved = match reserving.as_mut().now_or_never() {
+            Some(reserved) => reserved,
+            None => {
+                self.let_go_of_large_events();
+                reserving.await
+            }
+        };
+        let reservation = match reserved {
+            Ok(reservation) => reservation,
+            Err(error) => return Ok(Attempt::Refused(error.to_string())),
+        };
+        if self.notification.is_none()
+            && let Some(entry) = self.next_entry().await?
+        {
+            self.notification = self.notification_of(format, entry).await?;
+        }
+        Ok(match &self.notification {
+            Some(notification) => sender.post(reservation, notification).await,
+            // A later chunk has been stored meanwhile, and its notification has the whole task.
+            None => Attempt::Delivered,
+        })
+    }
+
+    fn let_go_of_large_events(&mut self) {
+        if self.notification.take_if(|notification| notification.body.len() > MOST_KEPT_BYTES).is_some() {
+            self.entries = Default::default();
+            self.folded = Default::default();
+        } else if self.entries.as_slice().iter().any(|entry| entry.size() > MOST_KEPT_BYTES) {
+            self.entries = Default::default();
+        }
+    }
+
     /// False if the server stopped first.
-    async fn pause(&self, delay: Duration) -> bool {
+    async fn pause(&mut self, delay: Duration) -> bool {
+        self.let_go_of_large_events();
         self.storage.closed.run_until_cancelled(sleep(delay)).await.is_some()
     }
 }

@@ -19,7 +19,7 @@ use url::Url;
 
 use super::PushPolicy;
 use super::guard::Guard;
-use super::sockets::{Lane, Sockets};
+use super::sockets::{Lane, Permit, Sockets};
 use crate::validate;
 
 /// The longest URL, token or credential. Servers refuse longer header lines anyway.
@@ -40,6 +40,13 @@ pub(super) struct Notification {
     pub(super) id: String,
     pub(super) media_type: &'static str,
     pub(super) body: Bytes,
+}
+
+/// A socket for one request to a webhook.
+pub(super) struct Reservation<'a> {
+    uri: Uri,
+    headers: HeaderMap,
+    _socket: Permit<'a>,
 }
 
 pub(super) enum Attempt {
@@ -80,23 +87,26 @@ impl Sender {
         url.as_str().parse().map_err(|_| malformed())
     }
 
-    /// Posts to a webhook of this owner's, once it has its turn. The time limit starts then.
-    pub(super) async fn post(
+    /// Waits until a webhook of this owner's has its turn.
+    pub(super) async fn reserve(
         &self,
-        owner: &Arc<str>,
+        owner: Arc<str>,
         config: &TaskPushNotificationConfig,
-        notification: &Notification,
-    ) -> Attempt {
+    ) -> Result<Reservation<'_>> {
+        let (uri, headers) = self.target("", config)?;
+        let host = uri.authority().map_or("", Authority::as_str).into();
+        Ok(Reservation { uri, headers, _socket: self.sockets.acquire(Lane { owner, host }).await })
+    }
+
+    /// The time limit starts now.
+    pub(super) async fn post(&self, reservation: Reservation<'_>, notification: &Notification) -> Attempt {
+        let Reservation { uri, headers, _socket } = reservation;
         let mut request = Request::new(Full::new(notification.body.clone()));
         *request.method_mut() = http::Method::POST;
-        (*request.uri_mut(), *request.headers_mut()) = match self.target("", config) {
-            Ok(target) => target,
-            Err(error) => return Attempt::Refused(error.to_string()),
-        };
+        *request.uri_mut() = uri;
+        *request.headers_mut() = headers;
         request.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(notification.media_type));
         request.headers_mut().extend(HeaderValue::try_from(&notification.id).map(|id| (super::NOTIFICATION_ID, id)));
-        let host = request.uri().authority().map_or("", Authority::as_str).into();
-        let _socket = self.sockets.acquire(Lane { owner: owner.clone(), host }).await;
         let deadline = tokio::time::Instant::now() + self.policy.timeout;
         let failed = |cause: String| Attempt::Failed { cause, retry_after: None };
         let response = match tokio::time::timeout_at(deadline, self.client().request(request)).await {

@@ -34,7 +34,7 @@ impl BodyBudget {
             let events = self.admit_stream(operation, events, limits.pending_bytes);
             return self.count_reply(write(events.map(Response::Stream)), limits);
         }
-        let size = size_of(&response);
+        let size = reply_size(&response);
         if size <= BLOCK_BYTES {
             return write(Ok(response));
         }
@@ -119,7 +119,7 @@ fn tasks_of(response: &Response) -> &[Task] {
 }
 
 /// About how many bytes a reply holds.
-fn size_of(response: &Response) -> usize {
+fn reply_size(response: &Response) -> usize {
     match tasks_of(response) {
         [] => response.protobuf_len(),
         tasks => tasks.iter().map(Task::size).sum(),
@@ -148,7 +148,7 @@ mod tests {
         let mut limits = Limits::default();
         limits.pending_bytes = 4 * MIB;
         let write = |response: Result<Response>| {
-            let mut written = http::Response::new(Body::whole(vec![0; response.as_ref().map_or(0, size_of)]));
+            let mut written = http::Response::new(Body::whole(vec![0; response.as_ref().map_or(0, reply_size)]));
             written.extensions_mut().insert(response.err());
             written
         };
