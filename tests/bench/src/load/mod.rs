@@ -13,7 +13,8 @@ use std::time::Duration;
 use clap::{Parser, ValueEnum};
 use endpoint::{Binding, Endpoint};
 pub use measure::{cpu_seconds, rss_mib};
-use scenarios::{calls, soak, store, streams};
+pub use scenarios::counts::CALLGRIND;
+use scenarios::{calls, counts, soak, store, streams};
 use serde_json::{Value, json};
 
 use crate::{Result, clients};
@@ -28,6 +29,10 @@ enum Scenario {
     Check,
     /// A blocking echo of 64 bytes
     Send,
+    /// The same, after storing --count tasks
+    FullSend,
+    /// The same --count times, with the counts of the callgrind that the server runs under
+    CountedSend,
     /// The same at --rate, with latency counted from when each call was due
     Paced,
     /// GetTask over 100 finished tasks
@@ -92,6 +97,8 @@ pub async fn execute(options: &Options) -> Result<Value> {
     let mut report = match options.scenario {
         Scenario::Check => calls::check(endpoint).await,
         Scenario::Send => calls::send(options, endpoint).await,
+        Scenario::FullSend => store::full_send(options, endpoint).await,
+        Scenario::CountedSend => counts::send(options, endpoint).await,
         Scenario::Paced => calls::paced(options, endpoint).await,
         Scenario::Get => calls::get(options, endpoint).await,
         Scenario::Big => calls::big(options, endpoint).await,

@@ -71,7 +71,7 @@ async fn measure(row: &Row, peer: Peer, options: &Options, best_rate: f64) -> Re
         (scenario, _) => (peer, scenario),
     };
     let server_flags = if serving.is_ours() { &row.server_flags[..] } else { &[] };
-    let server = Server::start(serving, server_flags, &row.peer_settings).await?;
+    let server = Server::start(serving, row.wrapper(), server_flags, &row.peer_settings).await?;
     let mut flags = vec![format!("--seconds={}", options.seconds), format!("--rate={}", (best_rate / 2.0).max(1000.0))];
     flags.extend_from_slice(&row.load_flags);
     if peer.is_ours() {

@@ -2,6 +2,7 @@
 
 use super::credentials::Credentials;
 use super::server::Peer;
+use crate::load::CALLGRIND;
 
 #[derive(Default)]
 pub struct Row {
@@ -44,6 +45,11 @@ impl Row {
         Self { without, ..self }
     }
 
+    /// The command that the server runs under, if any.
+    pub fn wrapper(&self) -> &'static [&'static str] {
+        if self.scenario == "counted-send" { &CALLGRIND } else { &[] }
+    }
+
     pub fn is_for(&self, peer: Peer) -> bool {
         match peer {
             Peer::Floor => ["send jsonrpc", "send rest"].contains(&self.name.as_str()),
@@ -74,11 +80,25 @@ pub fn all(credentials: &Credentials) -> Vec<Row> {
         Row::new(format!("idle {count}"), "idle", ("kib_per_stream", "KiB a stream")).load(format!("--count={count}"))
     };
     let memory = |name: &str, figure| Row::new(name, "memory", figure).load("--count=400000").without(SCRIPTED);
+    let send_goal = |binding: &str| if binding == "grpc" { "0.6" } else { "0.5" };
     let mut rows = Vec::new();
-    rows.extend(on_each_binding("send", &|name, on| {
-        Row::new(name, "send", CPU).goal(if on == "grpc" { "0.6" } else { "0.5" })
+    rows.extend(on_each_binding("send", &|name, on| Row::new(name, "send", CPU).goal(send_goal(on))));
+    rows.extend(on_each_binding("full send", &|name, on| {
+        Row::new(name, "full-send", CPU).load("--count=400000").goal(send_goal(on)).without(SCRIPTED)
     }));
-    rows.extend(on_each_binding("get", &|name, _| Row::new(name, "get", CPU).goal("0.85")));
+    for (what, figure, goal) in [
+        ("instructions", "instructions", "0.25"),
+        ("code misses", "code_misses", "0.6"),
+        ("data misses", "data_misses", "0.25"),
+    ] {
+        rows.extend(on_each_binding(&format!("callgrind {what}"), &|name, on| {
+            let row = Row::new(name, "counted-send", (figure, "a send")).load("--count=3000").without(&ALL_PEERS[1..]);
+            if on == "grpc" { row } else { row.goal(goal) }
+        }));
+    }
+    rows.extend(on_each_binding("get", &|name, on| {
+        Row::new(name, "get", CPU).goal(if on == "grpc" { "0.8" } else { "0.85" })
+    }));
     rows.extend(on_each_binding("stream 10000", &|name, _| {
         stream(name, 10_000).goal("0.25").without(&[Peer::Official, Peer::Js, Peer::Python])
     }));
@@ -92,16 +112,17 @@ pub fn all(credentials: &Credentials) -> Vec<Row> {
             .load("--count=50000")
             .goal("0.5")
             .without(SCRIPTED),
-        memory("memory, 400000 tasks", ("rss_mib", "MiB")),
+        memory("memory, 400000 tasks", ("filled_mib", "MiB")),
+        memory("memory of a finished echo", ("bytes_per_kept_task", "B")).goal("1000 B"),
         memory("memory, growth in the second half", ("late_bytes_per_task", "B a task")),
         sqlite(Row::new("sqlite send", "send", CPU).goal("2")),
         sqlite(Row {
             more_is_better: true,
-            ..Row::new("sqlite rate", "send", ("ops_per_s", "sends a second")).goal("≥ 0.5")
+            ..Row::new("sqlite rate", "send", ("ops_per_s", "sends a second")).goal("≥ 0.6")
         }),
         Row::new("p99 at half the best peer's rate", "paced", ("p99_ms", "ms")).without(SCRIPTED),
         Row::new("first chunk", "first-chunk", ("p50_ms", "ms")),
-        Row::new("fanout to 1000", "fanout", CPU_PER_EVENT).without(SCRIPTED),
+        Row::new("fanout to 1000", "fanout", CPU_PER_EVENT).goal("0.5").without(SCRIPTED),
         Row::new("context of 1000 turns", "send", CPU).load("--turns=1000").load("--connections=8").without(SCRIPTED),
         guarded("jwt send", credentials.jwt()),
         guarded("tls send", credentials.tls()),

@@ -9,12 +9,12 @@ pub async fn print(seconds: f64) -> Result<()> {
     let store = [format!("--store=sqlite:{}", std::path::absolute(home.path().join("tasks.db"))?.display())];
     println!("\n| Tasks | File, MiB | Start-up, ms | Get, ms | First page, ms | Memory, MiB |\n|{}", "--:|".repeat(6));
     for (more, stored) in [(100_000, 100_000), (900_000, 1_000_000)] {
-        let server = Server::start(Peer::Triwire, &store, &[]).await?;
+        let server = Server::start(Peer::Triwire, &[], &store, &[]).await?;
         let memory = run(&server, "memory", [format!("--count={more}")]).await?["rss_mib"].clone();
         server.kill().await?;
         let mut start_ups = Vec::new();
         for _ in 0..5 {
-            let server = Server::start(Peer::Triwire, &store, &[]).await?;
+            let server = Server::start(Peer::Triwire, &[], &store, &[]).await?;
             // The port opens before the store does, so the first answer is what counts.
             let began = std::time::Instant::now();
             triwire_client::ClientFactory::new().card(&server.url).await?;
@@ -22,7 +22,7 @@ pub async fn print(seconds: f64) -> Result<()> {
             server.kill().await?;
         }
         start_ups.sort_by(f64::total_cmp);
-        let server = Server::start(Peer::Triwire, &store, &[]).await?;
+        let server = Server::start(Peer::Triwire, &[], &store, &[]).await?;
         let flags = || [format!("--seconds={seconds}"), "--count=0".into(), "--connections=1".into()];
         let (list, get) = (run(&server, "list", flags()).await?, run(&server, "get", flags()).await?);
         server.kill().await?;

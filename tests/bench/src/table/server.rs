@@ -48,9 +48,9 @@ impl Peer {
         matches!(self, Self::Release | Self::Triwire)
     }
 
-    fn command(self) -> Result<Command> {
+    fn command(self, wrapper: &[&str]) -> Result<Command> {
         let (root, mut command) = (std::env::current_dir()?, Command::new("taskset"));
-        command.args(["-c", "0"]);
+        command.args(["-c", "0"]).args(wrapper);
         match self {
             Self::Floor => command.arg(std::env::current_exe()?).arg("floor"),
             Self::Official => command.arg(root.join("target/peers/rust/release/lf-agent")),
@@ -78,10 +78,11 @@ pub struct Server {
 impl Server {
     pub async fn start(
         peer: Peer,
+        wrapper: &[&str],
         flags: impl IntoIterator<Item = impl AsRef<OsStr>>,
         settings: &[(&str, u64)],
     ) -> Result<Self> {
-        let (mut command, home, began) = (peer.command()?, tempfile::tempdir_in("target")?, Instant::now());
+        let (mut command, home, began) = (peer.command(wrapper)?, tempfile::tempdir_in("target")?, Instant::now());
         while TcpStream::connect(("127.0.0.1", PORT)).await.is_ok() {
             crate::load::ensure(began.elapsed() < Duration::from_secs(10), "the port is in use")?;
             tokio::time::sleep(Duration::from_millis(20)).await;

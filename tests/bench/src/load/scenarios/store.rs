@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::calls::echo;
+use super::calls::{echo, send};
 use crate::Result;
 use crate::load::client::Client;
 use crate::load::endpoint::Endpoint;
@@ -12,9 +12,14 @@ use crate::load::{Options, ensure};
 
 const PAGE_SIZE: i32 = 50;
 
-async fn fill(options: &Options, endpoint: &Endpoint, count: u64) -> Result<()> {
+pub async fn fill(options: &Options, endpoint: &Endpoint, count: u64) -> Result<()> {
     let filled = run(options, endpoint, (options.connections, count, 900.0), echo).await?;
     ensure(filled.succeeded() == count, "the store could not be filled")
+}
+
+pub async fn full_send(options: &Options, endpoint: &Endpoint) -> Result<Value> {
+    fill(options, endpoint, options.count).await?;
+    send(options, endpoint).await
 }
 
 pub async fn list(options: &Options, endpoint: &Endpoint) -> Result<Value> {
@@ -31,9 +36,18 @@ pub async fn list(options: &Options, endpoint: &Endpoint) -> Result<Value> {
 }
 
 pub async fn memory(options: &Options, endpoint: &Endpoint) -> Result<Value> {
+    let bytes = || rss_mib(options.pid).map(|mib| mib * 1_048_576.0).ok_or("measuring memory needs --pid");
+    let start = bytes()?;
     fill(options, endpoint, options.count / 2).await?;
-    let half_way = rss_mib(options.pid);
+    let half_way = bytes()?;
     fill(options, endpoint, options.count / 2).await?;
-    let growth = rss_mib(options.pid).zip(half_way).map(|(end, half_way)| (end - half_way) * 1_048_576.0);
-    Ok(json!({ "errors": 0, "late_bytes_per_task": growth.map(|bytes| bytes / (options.count / 2) as f64) }))
+    let end = bytes()?;
+    let kept = Client::connect(endpoint).await?.list(1).await?.total_size;
+    Ok(json!({
+        "errors": 0,
+        "filled_mib": end / 1_048_576.0,
+        "late_bytes_per_task": (end - half_way) / (options.count / 2) as f64,
+        "kept": kept,
+        "bytes_per_kept_task": (end - start) / f64::from(kept),
+    }))
 }
