@@ -141,3 +141,11 @@ async fn a_memory_store_keeps_small_chunks_in_about_the_space_of_their_text() {
     let text = agent.send("stream 20000").await.unwrap().text();
     eventually("it is packed", async || (store.used_bytes() < 4 * text.len()).then_some(())).await;
 }
+
+#[tokio::test]
+async fn a_memory_store_keeps_a_finished_echo_in_a_kilobyte() {
+    let (store, _, agent) = small();
+    let task = agent.send("x".repeat(64)).await.unwrap().into_task().unwrap();
+    assert!(store.used_bytes() <= 1000, "{}", store.used_bytes());
+    assert_eq!(agent.get_task(&task.id).await.unwrap(), task);
+}

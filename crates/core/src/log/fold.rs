@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::sync::Arc;
 
 use super::Entry;
 use crate::part::Content;
@@ -90,6 +91,17 @@ impl Fold {
         Ok(())
     }
 
+    /// The same for an entry that is not needed afterwards, whose task or new artifact is then moved and not copied.
+    pub fn apply_owned(&mut self, entry: Entry) -> Result<(), Refusal> {
+        entry.follow(self.task.state())?;
+        match entry {
+            Entry::Created(task) => *self = Arc::unwrap_or_clone(task).into(),
+            Entry::Artifact(change) if self.find(&change.artifact.artifact_id).is_none() => self.push(change.artifact),
+            _ => self.apply(&entry)?,
+        }
+        Ok(())
+    }
+
     /// Applies an event from a stream. It refuses nothing, since the server has the last word on its own task;
     /// a whole task replaces what came before.
     pub fn observe(&mut self, event: &StreamResponse) {
@@ -148,13 +160,15 @@ impl Fold {
         match self.find(&artifact.artifact_id) {
             Some(place) if append => extend(&mut self.task.artifacts[place], artifact, join),
             Some(place) => self.task.artifacts[place].clone_from(artifact),
-            None => {
-                if !self.index.is_empty() {
-                    self.index.insert(artifact.artifact_id.clone(), self.task.artifacts.len());
-                }
-                self.task.artifacts.push(artifact.clone());
-            }
+            None => self.push(artifact.clone()),
         }
+    }
+
+    fn push(&mut self, artifact: Artifact) {
+        if !self.index.is_empty() {
+            self.index.insert(artifact.artifact_id.clone(), self.task.artifacts.len());
+        }
+        self.task.artifacts.push(artifact);
     }
 
     fn find(&mut self, id: &str) -> Option<usize> {

@@ -1,5 +1,7 @@
 //! A task is an ordered log of [`Entry`]s. Server, stores and client all turn one into a [`Task`] with [`Fold`].
 
+#[doc(hidden)] // Only for the memory store.
+pub mod binary;
 mod fold;
 mod labels;
 mod private;

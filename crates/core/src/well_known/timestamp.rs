@@ -19,9 +19,9 @@ const EXPECTED: &str = "a time such as 2026-01-31T09:30:00Z";
 #[prost(skip_debug)]
 pub struct Timestamp {
     #[prost(int64, tag = "1")]
-    seconds: i64,
+    pub(crate) seconds: i64,
     #[prost(int32, tag = "2")]
-    nanos: i32,
+    pub(crate) nanos: i32,
 }
 
 impl Timestamp {

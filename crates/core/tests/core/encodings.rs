@@ -11,7 +11,7 @@ use triwire_core::{ErrorKind, Part, Task, WriteJson, from_json};
 
 use crate::{arbitrary, check};
 
-static POOL: LazyLock<DescriptorPool> = LazyLock::new(|| {
+pub(crate) static POOL: LazyLock<DescriptorPool> = LazyLock::new(|| {
     let mut compiler = protox::Compiler::new([concat!(env!("CARGO_MANIFEST_DIR"), "/../../proto")]).unwrap();
     compiler.open_file("lf/a2a/v1/a2a.proto").unwrap().descriptor_pool()
 });

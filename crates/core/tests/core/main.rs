@@ -1,6 +1,7 @@
 //! The protocol's types, state machine and errors, with no runtime.
 
 mod arbitrary;
+mod binary;
 mod encodings;
 mod errors;
 mod metadata;

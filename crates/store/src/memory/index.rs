@@ -1,5 +1,6 @@
 //! The ways to find one scope's tasks.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Bound;
 use std::sync::Arc;
@@ -16,7 +17,8 @@ const FEW_MEMBERS: usize = 16;
 pub(super) struct Index {
     all: Places,
     by_context: HashMap<Arc<str>, Members>,
-    pub(super) by_message: HashMap<MessageKey, Arc<str>>,
+    /// Its keys are hashes already, so a quick hash with a secret seed is enough.
+    pub(super) by_message: foldhash::HashMap<MessageKey, Arc<str>>,
 }
 
 /// Tasks in order. An unfiltered page merges the tops of these few sets, so one order serves every listing.
@@ -26,6 +28,8 @@ struct Places(BTreeMap<TaskState, BTreeSet<Place>>);
 /// The tasks of one context.
 #[derive(Debug)]
 enum Members {
+    /// Most contexts have one task, which then takes no allocation.
+    One((TaskState, Place)),
     Few(Vec<(TaskState, Place)>),
     Many(Places),
 }
@@ -40,8 +44,7 @@ impl Index {
 
     /// Moves a task from where it stood, if it stood anywhere, to where it stands now.
     pub(super) fn place(&mut self, record: &Record, old: Option<(TaskState, &Place)>) {
-        let members = self.by_context.entry(record.context_id.clone());
-        let members = members.or_insert_with(|| Members::Few(Vec::with_capacity(1)));
+        let members = self.by_context.entry(record.context_id.clone()).or_insert(Members::NONE);
         if let Some((state, place)) = old {
             self.all.remove(state, place);
             members.remove(state, place);
@@ -55,10 +58,10 @@ impl Index {
         for message in &record.messages {
             self.by_message.remove(message);
         }
-        if let Some(members) = self.by_context.get_mut(&record.context_id) {
-            members.remove(record.head.state, &record.place);
-            if members.is_empty() {
-                self.by_context.remove(&record.context_id);
+        if let Entry::Occupied(mut members) = self.by_context.entry(record.context_id.clone()) {
+            members.get_mut().remove(record.head.state, &record.place);
+            if members.get().is_empty() {
+                members.remove();
             }
         }
     }
@@ -109,8 +112,11 @@ impl Places {
 }
 
 impl Members {
+    const NONE: Self = Self::Few(Vec::new());
+
     fn is_empty(&self) -> bool {
         match self {
+            Self::One(_) => false,
             Self::Few(few) => few.is_empty(),
             Self::Many(many) => many.0.values().all(BTreeSet::is_empty),
         }
@@ -118,6 +124,8 @@ impl Members {
 
     fn insert(&mut self, state: TaskState, place: Place) {
         match self {
+            Self::One(first) => *self = Self::Few(vec![first.clone(), (state, place)]),
+            Self::Few(few) if few.is_empty() => *self = Self::One((state, place)),
             Self::Few(few) if few.len() < FEW_MEMBERS => few.push((state, place)),
             Self::Few(few) => {
                 let mut many = Places::default();
@@ -132,6 +140,8 @@ impl Members {
 
     fn remove(&mut self, state: TaskState, place: &Place) {
         match self {
+            Self::One((_, only)) if only == place => *self = Self::NONE,
+            Self::One(_) => {}
             Self::Few(few) => few.retain(|(_, other)| other != place),
             Self::Many(many) => many.remove(state, place),
         }
@@ -139,6 +149,7 @@ impl Members {
 
     fn find(&self, query: &Query) -> Found<'_> {
         let few = match self {
+            Self::One(only) => std::slice::from_ref(only),
             Self::Few(few) => few,
             Self::Many(many) => return many.find(query),
         };

@@ -83,6 +83,11 @@ impl Log {
         self.bytes += size + BATCH_BYTES;
     }
 
+    /// All the entries, if none is packed yet.
+    pub(super) fn unpacked(&self) -> Option<impl Iterator<Item = &Entry>> {
+        self.saved.is_none().then(|| self.batches.iter().flat_map(|batch| batch.content.unpacked()))
+    }
+
     pub(super) fn is_stale(&self, head: Head) -> bool {
         // Folding a few large entries costs no more than copying a snapshot, which would double their memory.
         let has_small_entries = head.size <= (head.position as usize).saturating_mul(PER_ENTRY);

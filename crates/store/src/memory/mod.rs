@@ -3,6 +3,7 @@
 mod index;
 mod log;
 mod record;
+mod sealed;
 mod tasks;
 mod waits;
 
@@ -10,8 +11,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use log::View;
 use parking_lot::Mutex;
+use record::View;
 use tasks::Tasks;
 use tokio::sync::{Notify, Semaphore};
 use triwire_core::log::{Entry, Position};
@@ -63,16 +64,9 @@ impl MemoryStore {
 
     /// Gives the task a new snapshot and packs its chunks, if that is due.
     async fn compact(&self, key: &TaskKey) -> StoreResult<()> {
-        let view = {
-            let tasks = self.tasks.lock();
-            let record = tasks.get(key)?;
-            if !record.log.is_stale(record.head) {
-                return Ok(());
-            }
-            record.view()
-        };
+        let Some(view) = self.tasks.lock().get(key)?.view_if_stale() else { return Ok(()) };
         let compacted = self.copying(view.bytes, move || view.compact()).await?;
-        let _old_entries = self.tasks.lock().change(key, |record| record.log.replace(compacted))?;
+        let _old_entries = self.tasks.lock().change(key, |record| record.replace(compacted))?;
         Ok(())
     }
 
@@ -147,7 +141,7 @@ impl Store for MemoryStore {
     }
 
     async fn read(&self, key: &TaskKey, after: Position) -> StoreResult<Vec<Entry>> {
-        let excerpt = self.tasks.lock().get(key)?.log.excerpt(after);
+        let excerpt = self.tasks.lock().get(key)?.excerpt(after);
         Ok(excerpt.entries())
     }
 
@@ -157,13 +151,13 @@ impl Store for MemoryStore {
 
     async fn select(&self, key: &TaskKey, selection: Selection) -> StoreResult<Snapshot> {
         let view = self.tasks.lock().get(key)?.view();
-        self.copying(view.bytes, move || view.fold(selection)).await
+        self.copying(view.bytes(), move || view.fold(selection)).await
     }
 
     async fn list(&self, scope: &Scope, query: &Query) -> StoreResult<Page> {
         let (views, found, total) = self.tasks.lock().list(scope, query);
         let query = query.clone();
-        let tasks = self.copying(views.iter().map(|view| view.bytes).sum(), move || page(&views, &query)).await?;
+        let tasks = self.copying(views.iter().map(View::bytes).sum(), move || page(&views, &query)).await?;
         let more = found > tasks.len();
         Ok(Page::new(tasks, more, total))
     }

@@ -10,8 +10,8 @@ use triwire_core::TaskState;
 use triwire_core::log::Entry;
 
 use super::index::Index;
-use super::log::{BATCH_BYTES, View};
-use super::record::{RECORD_BYTES, Record, webhook_size};
+use super::log::BATCH_BYTES;
+use super::record::{RECORD_BYTES, Record, View, webhook_size};
 use super::waits::{Waits, signal_size};
 use crate::{
     Activity, Admission, Append, Appended, Head, NewWebhook, Query, Scope, StoreError, StoreResult, TaskKey, Watchers,
@@ -190,14 +190,15 @@ impl Tasks {
         let kept_signal = append.wait().and_then(|wait| self.waits.begin(&key.id, wait));
         if let Some(message) = append.message {
             index.by_message.insert(message, record.place.id.clone());
+            record.messages.reserve_exact(1);
             record.messages.push(message);
         }
         if let Some(new) = &append.webhook {
             self.last_webhook += 1;
             record.put_webhook(new.webhook.clone(), self.last_webhook);
         }
-        let before = std::mem::replace(&mut record.head, head);
-        record.log.push(before.position, append.entries.clone(), append.size);
+        let before = record.head;
+        record.push(append, head);
         if let Some(time) = status_time {
             let old_place = record.place.clone();
             record.place.time = time;
