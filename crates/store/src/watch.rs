@@ -3,7 +3,7 @@
 use std::sync::{Arc, Weak};
 
 use foldhash::HashMap;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Notify;
 use triwire_core::TaskState;
 use triwire_core::log::{Entry, Position};
@@ -12,7 +12,17 @@ use super::{Activity, Head};
 
 /// The tasks that this process watches. A store holds one, and publishes each new head to it after the commit.
 #[derive(Clone, Debug, Default)]
-pub struct Watchers(Arc<Mutex<HashMap<Arc<str>, Weak<Channel>>>>);
+pub struct Watchers(Arc<[Shard; SHARDS]>);
+
+/// Each send comes here five times, so calls on different cores should seldom need the same lock.
+const SHARDS: usize = 32;
+
+/// Aligned so that no two share a line of the processor's cache.
+#[derive(Debug, Default)]
+#[repr(align(64))]
+struct Shard(Mutex<Channels>);
+
+type Channels = HashMap<Arc<str>, Weak<Channel>>;
 
 /// Hears of appends to one task. It holds only the latest, so a watcher that never looks costs nothing.
 #[derive(Clone, Debug)]
@@ -63,7 +73,7 @@ struct Latest {
 impl Watchers {
     /// Starts to watch a task.
     pub fn watch(&self, id: &Arc<str>) -> Watch {
-        let mut channels = self.0.lock();
+        let mut channels = self.channels(id);
         let slot = channels.entry(id.clone()).or_default();
         Watch(slot.upgrade().unwrap_or_else(|| {
             let channel = Arc::new(Channel {
@@ -80,7 +90,7 @@ impl Watchers {
     /// Tells a task's watchers of its head, and of as many of the entries just before it as are at hand. A head that is
     /// older than the last is ignored.
     pub fn publish(&self, id: &str, head: Head, entries: Arc<[Entry]>) {
-        let channel = self.0.lock().get(id).and_then(Weak::upgrade);
+        let channel = self.channels(id).get(id).and_then(Weak::upgrade);
         let Some(channel) = channel else { return };
         let mut latest = channel.latest.lock();
         if (head.position, head.epoch) > (latest.head.position, latest.head.epoch) {
@@ -97,18 +107,24 @@ impl Watchers {
 
     /// Whether this task is being watched.
     pub fn is_watched(&self, id: &str) -> bool {
-        self.0.lock().contains_key(id)
+        self.channels(id).contains_key(id)
     }
 
     /// The ids of the tasks that are being watched.
     pub fn watched(&self) -> Vec<Arc<str>> {
-        self.0.lock().keys().cloned().collect()
+        self.0.iter().flat_map(|shard| Vec::from_iter(shard.0.lock().keys().cloned())).collect()
+    }
+
+    /// Locks the shard of this task. The handler's ids end in random digits.
+    fn channels(&self, id: &str) -> MutexGuard<'_, Channels> {
+        let end = id.bytes().rev().take(2).fold(0, |sum, byte| sum * 7 + usize::from(byte));
+        self.0[end % SHARDS].0.lock()
     }
 }
 
 impl Drop for Channel {
     fn drop(&mut self) {
-        let mut channels = self.watchers.0.lock();
+        let mut channels = self.watchers.channels(&self.id);
         // A new watcher may have put its own channel here already.
         if channels.get(&self.id).is_some_and(|channel| channel.strong_count() == 0) {
             channels.remove(&self.id);

@@ -4,6 +4,7 @@ mod caller;
 mod card;
 mod chunks;
 mod content;
+mod id;
 mod json;
 mod security;
 mod task;
@@ -12,8 +13,4 @@ mod webhook;
 pub use caller::Caller;
 pub use card::Binding;
 pub use content::Parts;
-
-/// A fresh id for a task, context, message or artifact. Later ids sort after earlier ones.
-pub fn new_id() -> String {
-    uuid::Uuid::now_v7().hyphenated().encode_lower(&mut uuid::Uuid::encode_buffer()).to_owned()
-}
+pub use id::new_id;
