@@ -31,7 +31,8 @@ pub const NOTIFICATION_TOKEN: HeaderName = HeaderName::from_static("x-a2a-notifi
 /// The `Content-Type` without its parameters; empty when there is none.
 pub fn media_type(headers: &HeaderMap) -> &str {
     let value = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    value.split(';').next().unwrap_or_default().trim()
+    let end = value.bytes().position(|byte| byte == b';').unwrap_or(value.len());
+    value[..end].trim_ascii()
 }
 
 /// How long a `Retry-After` header asks us to wait.

@@ -45,8 +45,12 @@ routes! {
 }
 
 impl Route {
-    /// The route with this method, at a path that begins with `/inspector`.
+    /// The route with this method, if the path is one of the inspector's.
     pub(crate) fn at(method: &Method, path: &str) -> Option<Self> {
+        // Each call of the agent comes by here.
+        if !path.starts_with("/inspector") {
+            return None;
+        }
         let (_, route) = ROUTES.iter().find(|(own, _)| *own == path)?;
         // A preflight is ours to refuse, since the server around us might grant it.
         let is_preflight = method == Method::OPTIONS && route.method() == Method::POST;

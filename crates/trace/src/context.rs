@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tracing::{Instrument, Span};
 use triwire_core::ServiceParameters;
+use triwire_core::http::HeaderName;
 
 const PARENT: &str = "traceparent";
 const STATE: &str = "tracestate";
@@ -50,7 +51,9 @@ impl TraceContext {
 
     /// The context that a call carries.
     pub fn of(parameters: &ServiceParameters) -> Option<Self> {
-        let parent = parameters.get(PARENT)?;
+        // Every call asks, and a name given as text would be checked each time.
+        static NAME: HeaderName = HeaderName::from_static(PARENT);
+        let parent = str::from_utf8(parameters.headers().get(&NAME)?.as_bytes()).ok()?;
         let states = parameters.headers().get_all(STATE).into_iter().filter_map(|state| state.to_str().ok());
         Self::new(parent, &states.collect::<Vec<_>>().join(","))
     }

@@ -48,7 +48,9 @@ impl ServiceParameters {
 
     /// The URIs under [`Self::EXTENSIONS`].
     pub fn extensions(&self) -> impl Iterator<Item = &str> {
-        let lists = self.0.get_all(Self::EXTENSIONS).into_iter().filter_map(|list| list.to_str().ok());
+        // Every call asks, and a name given as text would be checked each time.
+        static NAME: HeaderName = HeaderName::from_static(ServiceParameters::EXTENSIONS);
+        let lists = self.0.get_all(&NAME).into_iter().filter_map(|list| list.to_str().ok());
         lists.flat_map(|list| list.split(',')).map(str::trim).filter(|uri| !uri.is_empty())
     }
 

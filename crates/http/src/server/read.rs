@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::future::{Either, select};
+use futures_util::future::{Either, poll_immediate, select};
 use http::{HeaderMap, StatusCode, header};
 use http_body_util::BodyExt;
 use triwire_core::{Error, ErrorKind, Limits, Result};
@@ -60,10 +60,11 @@ impl BodyBudget {
                 format!("the request's Content-Encoding is {encoding:?}; send it as plain UTF-8, uncompressed");
             return Err(unsupported(message));
         }
-        let media_type = crate::media_type(headers).to_ascii_lowercase();
-        if bytes.is_empty() || media_type == crate::JSON || media_type.ends_with("+json") {
+        let media_type = crate::media_type(headers);
+        if bytes.is_empty() || is_json(media_type) {
             return Ok(bytes);
         }
+        let media_type = media_type.to_ascii_lowercase();
         Err(unsupported(format!("the request's Content-Type is {media_type:?}; send {}", crate::JSON)))
     }
 
@@ -97,7 +98,12 @@ impl BodyBudget {
         is_complete: impl Fn(&[u8], usize) -> Result<bool>,
     ) -> Result<Bytes> {
         let mut reader = Reader { body, is_complete, full_blocks: Vec::new(), block: Vec::new(), length: 0 };
-        let read = match tokio::time::timeout(UNCOUNTED_TIME, reader.fill_block()).await {
+        // Most bodies come with their headers, and need no timer.
+        let first_block = match poll_immediate(reader.fill_block()).await {
+            Some(progress) => Ok(progress),
+            None => Box::pin(tokio::time::timeout(UNCOUNTED_TIME, reader.fill_block())).await,
+        };
+        let read = match first_block {
             Ok(Ok(Progress::Complete)) => Ok(()),
             Ok(Err(error)) => Err(error),
             // Boxed, so that the future of a small request stays small.
@@ -127,6 +133,11 @@ impl BodyBudget {
         let message = format!("the server is at its limit of {limit} bytes of requests that are still being read");
         Err(over_budget(message))
     }
+}
+
+fn is_json(media_type: &str) -> bool {
+    let has_suffix = media_type.as_bytes().last_chunk::<5>().is_some_and(|end| end.eq_ignore_ascii_case(b"+json"));
+    has_suffix || media_type.eq_ignore_ascii_case(crate::JSON)
 }
 
 /// A body, and what has arrived of it. The bytes are copied, since a tiny frame would keep a whole read buffer alive.

@@ -3,11 +3,13 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use http::request;
+use http::{HeaderName, request};
 use triwire_core::{Service, ServiceParameters};
 
 use super::request::version_in_query;
 use crate::{V1_0, Version};
+
+static VERSION_HEADER: HeaderName = HeaderName::from_static(ServiceParameters::VERSION);
 
 /// The versions that a binding's server answers, each with its dialect `D` and its service. Clones are cheap.
 #[derive(Debug)]
@@ -56,7 +58,7 @@ impl<D: Any> VersionTable<D> {
         find: impl Fn(&'static D) -> Option<T>,
     ) -> Option<(&'static D, &dyn Service, T)> {
         let in_query;
-        let named = match head.headers.get(ServiceParameters::VERSION) {
+        let named = match head.headers.get(&VERSION_HEADER) {
             Some(header) => header.to_str().ok(),
             None => {
                 in_query = version_in_query(&head.uri);

@@ -10,15 +10,19 @@ use triwire_core::{Operation, Request};
 /// The id and the request. Any other call gives `None`, and is left to the reader that can say what is wrong.
 pub(super) fn read(body: &[u8]) -> Option<(&RawValue, Request)> {
     let mut source = serde_json::Deserializer::from_str(str::from_utf8(body).ok()?);
-    let call = source.deserialize_map(Members).ok()?;
+    let mut request = None;
+    let id = source.deserialize_map(Members { request: &mut request }).ok()?;
     source.end().ok()?;
-    Some(call)
+    Some((id, request?))
 }
 
-struct Members;
+/// Gives the id. The request is large, so it is left in its place and not passed back through the parser.
+struct Members<'a> {
+    request: &'a mut Option<Request>,
+}
 
-impl<'de> Visitor<'de> for Members {
-    type Value = (&'de RawValue, Request);
+impl<'de> Visitor<'de> for Members<'_> {
+    type Value = &'de RawValue;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("a call")
@@ -29,18 +33,20 @@ impl<'de> Visitor<'de> for Members {
         let mut version = None;
         let mut id = None;
         let mut operation = None;
-        let mut request = None;
+        let request = self.request;
         while let Some(name) = members.next_key()? {
             match (name, operation) {
                 ("jsonrpc", _) if version.is_none() => version = Some(members.next_value()?),
                 ("id", _) if id.is_none() => id = Some(members.next_value()?),
                 ("method", None) => operation = Some(Operation::from_name(members.next_value()?).ok_or_else(give_up)?),
-                ("params", Some(operation)) if request.is_none() => request = Some(members.next_value_seed(operation)?),
+                ("params", Some(operation)) if request.is_none() => {
+                    *request = Some(members.next_value_seed(operation)?)
+                }
                 _ => return Err(give_up()),
             }
         }
-        match (version, id, request) {
-            (Some("2.0"), Some(id), Some(request)) => Ok((id, request)),
+        match (version, id) {
+            (Some("2.0"), Some(id)) => Ok(id),
             _ => Err(give_up()),
         }
     }

@@ -43,8 +43,9 @@ impl RunContext {
         &self.task.history[self.run_state.message_index]
     }
 
-    pub(crate) async fn emit(&self, entry: Entry) -> Result<(), AgentError> {
-        self.outbox.push(self.prepared(entry)?).await
+    pub(crate) async fn emit(&self, mut entry: Entry) -> Result<(), AgentError> {
+        self.prepare(&mut entry)?;
+        self.outbox.push(entry).await
     }
 
     pub(crate) async fn leave_queue(&self) -> Result<(), AgentError> {
@@ -72,8 +73,8 @@ impl RunContext {
     }
 
     /// Fills in what the agent need not, and refuses what could not be read back.
-    pub(crate) fn prepared(&self, mut entry: Entry) -> Result<Entry, AgentError> {
-        match &mut entry {
+    pub(crate) fn prepare(&self, entry: &mut Entry) -> Result<(), AgentError> {
+        match entry {
             Entry::Status(change) => {
                 if let Some(message) = &mut change.status.message {
                     fill_in_agent_message(message, &self.task.id, &self.task.context_id);
@@ -82,9 +83,10 @@ impl RunContext {
             Entry::Artifact(change) if change.artifact.artifact_id.is_empty() => change.artifact.artifact_id = new_id(),
             _ => {}
         }
-        let entry = self.details.extensions.annotate(entry);
-        validate::entry(&entry, &self.host.limits)?;
-        Ok(entry)
+        if let Some(metadata) = entry.metadata_mut() {
+            self.details.extensions.add_metadata(metadata);
+        }
+        Ok(validate::entry(entry, &self.host.limits)?)
     }
 }
 

@@ -112,7 +112,7 @@ where
 
 /// An [`Agent`] behind a pointer, whose panics are errors.
 pub(crate) trait AnyAgent: Send + Sync {
-    fn reply<'a>(&'a self, incoming: &'a Incoming) -> BoxFuture<'a, Result<Option<Message>, AgentError>>;
+    fn reply<'a>(&'a self, incoming: &'a Incoming) -> BoxFuture<'a, Result<Option<Box<Message>>, AgentError>>;
     fn check_answer<'a>(&'a self, incoming: &'a Incoming, task: &'a Task) -> BoxFuture<'a, Result<(), AgentError>>;
     fn enforces_input_modes(&self, card: &AgentCard) -> bool;
     fn run(&self, turn: Turn) -> BoxFuture<'_, Result<Outcome, AgentError>>;
@@ -122,8 +122,8 @@ pub(crate) trait AnyAgent: Send + Sync {
 }
 
 impl<A: Agent> AnyAgent for A {
-    fn reply<'a>(&'a self, incoming: &'a Incoming) -> BoxFuture<'a, Result<Option<Message>, AgentError>> {
-        Box::pin(caught(async { Agent::reply(self, incoming).await }))
+    fn reply<'a>(&'a self, incoming: &'a Incoming) -> BoxFuture<'a, Result<Option<Box<Message>>, AgentError>> {
+        Box::pin(caught(async { Ok(Agent::reply(self, incoming).await?.map(Box::new)) }))
     }
 
     fn check_answer<'a>(&'a self, incoming: &'a Incoming, task: &'a Task) -> BoxFuture<'a, Result<(), AgentError>> {

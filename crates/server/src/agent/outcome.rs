@@ -10,8 +10,9 @@ use triwire_core::{Artifact, Error, ErrorKind, Message, Part, TaskState};
 #[must_use = "an outcome takes effect only when the agent returns it"]
 pub struct Outcome {
     pub(crate) state: TaskState,
-    pub(crate) message: Option<Message>,
-    pub(crate) result: Option<Artifact>,
+    // Boxed, since an outcome is moved many times on its way out of the agent.
+    pub(crate) message: Option<Box<Message>>,
+    pub(crate) result: Option<Box<Artifact>>,
     pub(crate) wait: Option<(String, Duration)>,
 }
 
@@ -57,7 +58,7 @@ impl Outcome {
 
     /// Says something with the final status.
     pub fn with_message(mut self, message: impl Into<Message>) -> Self {
-        self.message = Some(message.into());
+        self.message = Some(Box::new(message.into()));
         self
     }
 
@@ -76,7 +77,7 @@ macro_rules! completed_with {
     ($($result:ty),*) => {$(
         impl From<$result> for Outcome {
             fn from(result: $result) -> Self {
-                Self { result: Some(result.into()), ..Self::completed() }
+                Self { result: Some(Box::new(result.into())), ..Self::completed() }
             }
         }
     )*};

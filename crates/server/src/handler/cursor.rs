@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use triwire_core::log::Position;
-use triwire_core::{Error, ErrorKind, Event, EventStream, Result, StreamResponse, Task, TaskState};
+use triwire_core::{Error, ErrorKind, Event, EventStream, Result, StreamResponse, Task, TaskState, split};
 
 use super::Operations;
 use super::quota::Permit;
@@ -26,15 +26,21 @@ impl Cursor {
         Self { key, watch, task, position, known: Tail::new(position, Arc::default()) }
     }
 
-    /// The task at the watch's head, if every entry since the cursor is at hand.
-    fn caught_up(&self, head: Head) -> Option<Task> {
-        let latest = self.watch.tail();
-        if latest.end != head.position {
-            return None;
-        }
-        let newer = latest.after(self.known.end)?;
-        let older = if self.position == self.known.end { &[] } else { self.known.after(self.position)? };
-        Some(Snapshot::of(Task::clone(&self.task)).extend(head, older.iter().chain(newer)).ok()?.task)
+    /// Whether every entry from the cursor to this head is in `known` or in `latest`.
+    fn reaches(&self, head: Head, latest: &Tail) -> bool {
+        let has_older = self.position == self.known.end || self.known.after(self.position).is_some();
+        has_older && latest.end == head.position && latest.after(self.known.end).is_some()
+    }
+
+    /// The task at a head that the cursor [reaches](Cursor::reaches).
+    fn into_task(self, head: Head, latest: &Tail) -> Result<Task> {
+        let Self { key, task, position, known, .. } = self;
+        let older = known.after(position).unwrap_or_default().to_vec();
+        let newer = latest.after(known.end).unwrap_or_default();
+        // Its first entry may be the last other holder of the task, which then need not be copied.
+        drop(known);
+        let snapshot = Snapshot::of(Arc::unwrap_or_clone(task)).extend(head, older.iter().chain(newer));
+        snapshot.map(|snapshot| snapshot.task).map_err(|error| error.for_caller(&key.id))
     }
 }
 
@@ -75,8 +81,9 @@ impl Operations {
         loop {
             let is_settled = |head: &Head| head.position > seen && head.state.is_settled();
             let head = self.wait(&cursor.watch, &cursor.key, is_settled).await?;
-            if let Some(task) = cursor.caught_up(head) {
-                return Ok(task);
+            let latest = cursor.watch.tail();
+            if cursor.reaches(head, &latest) {
+                return cursor.into_task(head, &latest);
             }
             let snapshot = self.storage.load(&cursor.key, Selection::TASK).await?;
             // Somebody else may have answered its question already.
@@ -119,6 +126,7 @@ impl Operations {
 
     fn follow(self: &Arc<Self>, reader: Reader, snapshot: Option<Box<Task>>) -> EventStream {
         let operations = self.clone();
+        let event_bytes = self.limits.event_bytes;
         EventStream::new(async_stream::try_stream! {
             let Reader { key, context_id, watch, mut position, mut known, ends, _permit } = reader;
             let mut ended = snapshot.as_ref().is_some_and(|task| ends(task.state()));
@@ -139,8 +147,14 @@ impl Operations {
                 for entry in at_hand.iter().cloned().chain(stored) {
                     position += 1;
                     ended = entry.new_status().is_some_and(|status| ends(status.state()));
-                    if let Some(event) = entry.into_event(&key.id, &context_id) {
-                        yield Event::new(event, Some(position));
+                    match entry.into_event(&key.id, &context_id).map(|event| Event::new(event, Some(position))) {
+                        Some(event) if split::is_too_large(&event.response, event_bytes) => {
+                            for chunk in split::into_chunks(event, event_bytes) {
+                                yield chunk;
+                            }
+                        }
+                        Some(event) => yield event,
+                        None => {}
                     }
                     if ended {
                         break;

@@ -7,7 +7,6 @@ mod access;
 mod background;
 mod builder;
 mod cursor;
-mod event_size;
 mod housekeeping;
 mod list;
 mod quota;
@@ -177,17 +176,13 @@ impl Operations {
         self.quotas.count_call(&scope)?;
         let profile = self.host().profile(request.tenant());
         let echo = access::echoed_extensions(profile, &context)?;
-        let event_bytes = self.limits.event_bytes;
-        let sized = move |events| event_size::within(event_bytes, events);
         Ok(match request {
-            Request::SendMessage(request) => boxed(echo, self.send(scope, context, request)),
-            Request::SendStreamingMessage(request) => {
-                boxed(echo, self.send_streaming(scope, context, request).map_ok(sized))
-            }
+            Request::SendMessage(request) => boxed(echo, self.send(scope, context, request)?),
+            Request::SendStreamingMessage(request) => boxed(echo, self.send_streaming(scope, context, request)),
             Request::GetTask(request) => boxed(echo, self.get(scope, request)),
             Request::ListTasks(request) => boxed(echo, self.list(scope, request)),
             Request::CancelTask(request) => boxed(echo, self.cancel(scope, context, request)),
-            Request::SubscribeToTask(request) => boxed(echo, self.subscribe(scope, context, request).map_ok(sized)),
+            Request::SubscribeToTask(request) => boxed(echo, self.subscribe(scope, context, request)),
             Request::CreateTaskPushNotificationConfig(request) => {
                 boxed(echo, self.create_webhook(scope, Format::of(&context), request))
             }

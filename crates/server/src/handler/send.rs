@@ -8,7 +8,7 @@ use tokio::sync::oneshot;
 use triwire_core::log::Entry;
 use triwire_core::{
     CallContext, Error, ErrorKind, Event, EventStream, Message, Result, SendMessageRequest, SendMessageResponse,
-    ServiceParameters, StreamResponse, Task, TaskState, TaskStatus, Timestamp, new_id,
+    ServiceParameters, StreamResponse, Task, TaskState, Timestamp, new_id,
 };
 
 use super::Operations;
@@ -44,7 +44,11 @@ struct Accepted {
 impl Accepted {
     /// The entries that begin a turn.
     fn entries(&self, message: Entry) -> Arc<[Entry]> {
-        [message, self.extensions.annotate(Entry::status(TaskState::Working, None))]
+        let entries = [message, self.extensions.annotate(Entry::status(TaskState::Working, None))];
+        if self.origin.is_none() && !self.queued {
+            return Arc::new(entries);
+        }
+        entries
             .into_iter()
             .chain(self.origin.clone())
             .chain(self.queued.then(|| RunState::queued_entry(true)))
@@ -56,21 +60,25 @@ impl Accepted {
 type Stored = (Cursor, Option<(Head, RunState)>);
 
 impl Operations {
-    pub(super) async fn send(
+    /// The request is checked before the future is made, which then holds only a box and is cheap to move.
+    pub(super) fn send(
         self: &Arc<Self>,
         scope: Scope,
         context: CallContext,
         request: SendMessageRequest,
-    ) -> Result<SendMessageResponse> {
+    ) -> Result<impl Future<Output = Result<SendMessageResponse>>> {
         let at_once = request.configuration.as_ref().is_some_and(|configuration| configuration.return_immediately);
         let history_length = history_length(&request)?;
-        let mut task = match self.begin(scope, self.check(context, request)?, !at_once).await? {
-            Begun::Reply(message) => return Ok(SendMessageResponse::new().with_message(*message)),
-            Begun::Task(cursor) if at_once => Arc::unwrap_or_clone(cursor.task),
-            Begun::Task(cursor) => self.settled(cursor).await?,
-        };
-        task.limit_history(history_length);
-        Ok(SendMessageResponse::new().with_task(task))
+        let incoming = self.check(context, request)?;
+        Ok(async move {
+            let mut task = match self.begin(scope, incoming, !at_once).await? {
+                Begun::Reply(message) => return Ok(SendMessageResponse::new().with_message(*message)),
+                Begun::Task(cursor) if at_once => Arc::unwrap_or_clone(cursor.task),
+                Begun::Task(cursor) => self.settled(cursor).await?,
+            };
+            task.limit_history(history_length);
+            Ok(SendMessageResponse::new().with_task(task))
+        })
     }
 
     pub(super) async fn send_streaming(
@@ -151,7 +159,7 @@ impl Operations {
         let invalid =
             |error| Error::new(ErrorKind::InvalidAgentResponse, format!("the agent's reply is invalid: {error}"));
         validate::message(&reply, &self.limits).map_err(invalid)?;
-        Ok(Some(Box::new(reply)))
+        Ok(Some(reply))
     }
 
     /// Stores the message, tells the caller where it went, and gives the run that should follow.
@@ -194,10 +202,7 @@ impl Operations {
             message.context_id = new_id();
         }
         let key = TaskKey::new(accepted.scope.clone(), &message.task_id);
-        let status = TaskStatus::new(TaskState::Submitted).with_timestamp(Timestamp::now());
-        let mut task = Task::new(&message.task_id, status).with_context_id(&message.context_id).with_history([message]);
-        accepted.extensions.add_metadata(&mut task.metadata);
-        let task = Arc::new(task);
+        let task = submitted(message, &accepted.extensions);
 
         let watch = self.storage.store.watch(&key);
         let entries = accepted.entries(Entry::Created(task.clone()));
@@ -264,6 +269,19 @@ impl Operations {
         });
         self.storage.store.append(append).await.map_err(|error| error.for_caller(&id))
     }
+}
+
+/// The task that a message begins. Its fields are set in place, since each of the builders would copy it whole.
+fn submitted(message: Message, extensions: &Extensions) -> Arc<Task> {
+    let mut task = Task::default();
+    task.id.clone_from(&message.task_id);
+    task.context_id.clone_from(&message.context_id);
+    let status = task.status.get_or_insert_default();
+    status.set_state(TaskState::Submitted);
+    status.timestamp = Some(Timestamp::now());
+    task.history = vec![message];
+    extensions.add_metadata(&mut task.metadata);
+    Arc::new(task)
 }
 
 /// Headers are slices of their connection's read buffer, and a long run would keep all 8 KiB of that.

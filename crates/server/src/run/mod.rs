@@ -128,15 +128,21 @@ impl<'a> Run<'a> {
             return;
         }
         self.end(result.and_then(|Outcome { state, message, result, wait }| {
-            let result = result.map(|artifact| Entry::artifact(artifact, false, true));
-            let status = (state != TaskState::Working || message.is_some()).then(|| Entry::status(state, message));
-            let origin = if wait.is_some() && !self.has_stored_origin() { self.context.details.origin() } else { None };
-            let wait = wait.map(|(key, time)| Entry::Waiting(Box::new(Wait::new(key, Timestamp::now() + time))));
-            [result, status, origin, wait]
-                .into_iter()
-                .flatten()
-                .map(|entry| self.context.prepared(entry))
-                .collect::<Result<Vec<_>, _>>()
+            let mut entries = Vec::new();
+            if let Some(artifact) = result {
+                entries.push(Entry::artifact(*artifact, false, true));
+            }
+            if state != TaskState::Working || message.is_some() {
+                entries.push(Entry::status(state, message.map(|message| *message)));
+            }
+            if let Some((key, time)) = wait {
+                if !self.has_stored_origin() {
+                    entries.extend(self.context.details.origin());
+                }
+                entries.push(Entry::Waiting(Box::new(Wait::new(key, Timestamp::now() + time))));
+            }
+            entries.iter_mut().try_for_each(|entry| self.context.prepare(entry))?;
+            Ok(entries)
         }));
     }
 
