@@ -124,6 +124,15 @@ impl Store for PostgresStore {
         true
     }
 
+    fn takes_mail(&self) -> bool {
+        true
+    }
+
+    async fn find(&self, id: &str) -> StoreResult<Option<TaskKey>> {
+        let sql = "SELECT tenant, owner, id FROM $schema.tasks WHERE id = $1";
+        self.db.rows(sql, &[&id.as_bytes()]).await?.first().map(|found| row::key(found, 0)).transpose()
+    }
+
     fn begin(&self) {
         self.writer.begin();
     }

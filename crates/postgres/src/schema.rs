@@ -20,7 +20,7 @@ pub(crate) const PACKS: i32 = 2;
 const MIGRATIONS: [&str; 2] = [include_str!("sql/format-1.sql"), include_str!("sql/format-2.sql")];
 
 /// Rises with each change to [`FUNCTIONS`]. Older replicas call the new ones, so each keeps its arguments and meaning.
-const EDITION: i32 = 2;
+const EDITION: i32 = 3;
 const FUNCTIONS: &str = concat!(
     include_str!("sql/logs.sql"),
     include_str!("sql/contexts.sql"),

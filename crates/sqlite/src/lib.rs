@@ -112,6 +112,15 @@ impl Store for SqliteStore {
         true
     }
 
+    fn takes_mail(&self) -> bool {
+        true
+    }
+
+    async fn find(&self, id: &str) -> StoreResult<Option<TaskKey>> {
+        let id = id.to_owned();
+        self.readers.read(move |db| row::find_key(db, &id).map(Ok)).await
+    }
+
     fn begin(&self) {
         self.writer.begin();
     }

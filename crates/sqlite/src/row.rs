@@ -68,6 +68,10 @@ pub(crate) fn key(row: &Row, first: usize) -> Result<TaskKey> {
     Ok(TaskKey::new(Scope::new(text(0)?, text(1)?), text(2)?))
 }
 
+pub(crate) fn find_key(db: &Connection, id: &str) -> Result<Option<TaskKey>> {
+    db.prepare_cached("SELECT tenant, owner, id FROM tasks WHERE id = ?")?.query_row([id], |row| key(row, 0)).optional()
+}
+
 pub(crate) fn json<T: DeserializeOwned>(row: &Row, column: usize) -> Result<T> {
     serde_json::from_slice(row.get_ref(column)?.as_bytes()?)
         .map_err(|error| rusqlite::Error::FromSqlConversionFailure(column, Type::Blob, error.into()))

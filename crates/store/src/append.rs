@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use triwire_core::TaskState;
-use triwire_core::log::{Entry, Position, Wait};
+use triwire_core::log::{Checkpoint, Entry, Position, Wait};
 
 use super::{MessageKey, StoreError, StoreResult, TaskKey, Webhook};
 
@@ -59,13 +59,16 @@ impl Activity {
             Entry::Created(_) | Entry::Received(_) | Entry::Resumed(_) => Some(Self::Running),
             Entry::Status(change) if change.status.state().is_settled() => Some(Self::Idle),
             Entry::Waiting(_) => Some(Self::Waiting),
+            Entry::Checkpoint(saved) if saved.key == Checkpoint::STILL_RUNNING => Some(Self::Running),
+            Entry::Checkpoint(saved) if saved.key == Checkpoint::NOW_IDLE => Some(Self::Idle),
             Entry::Signal(_) | Entry::HandedOver => Some(Self::Due),
             _ => Some(self),
         }
     }
 }
 
-/// Who writes, and so what the write may follow. All but a run begin a new epoch, in which no earlier run can write.
+/// Who writes, and so what the write may follow. All but a run begin a new epoch, in which no earlier run can write
+/// unless the append [keeps the run](Append::keeps_run).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Writer {
@@ -97,6 +100,9 @@ pub struct Append {
     pub webhook: Option<Box<NewWebhook>>,
     /// If this ends the task, it stays [`Activity::Running`] for its clean-up. [`Append::admit`] sees to that.
     pub owes_clean_up: bool,
+    /// This brings mail to a task that is [`Activity::Running`]. Its run will read that and go on in the new epoch, so
+    /// the task keeps its holder, and any offer that is due.
+    pub keeps_run: bool,
 }
 
 /// The webhook of an [`Append`].
@@ -143,7 +149,7 @@ impl Append {
     pub fn new(key: TaskKey, writer: Writer, entries: impl Into<Arc<[Entry]>>) -> Self {
         let entries = entries.into();
         let size = entries.iter().map(Entry::size).sum();
-        Self { key, writer, entries, size, message: None, webhook: None, owes_clean_up: false }
+        Self { key, writer, entries, size, message: None, webhook: None, owes_clean_up: false, keeps_run: false }
     }
 
     /// Decides this append, given the task's head if the scope has such a task.
@@ -164,6 +170,8 @@ impl Append {
             }
             Writer::Run(seen) => (seen == head && head.activity == Activity::Running).then_some(head.epoch),
         };
+        let is_closed = head.state.is_terminal() && head.activity == Activity::Idle;
+        let epoch = epoch.filter(|_| count == 0 || !is_closed);
         let after = self.entries.iter().try_fold((head.state, head.activity), |(state, activity), entry| {
             entry.follow(state).ok().zip(activity.after(entry))
         });
@@ -199,9 +207,12 @@ impl Append {
         Some(status.timestamp.unwrap_or_default().unix_millis())
     }
 
-    /// Whether this brings a caller's message, and so begins a turn.
+    /// Whether this brings a caller's message, and so new work: a turn, or a message for an inbox.
     pub fn begins_turn(&self) -> bool {
-        matches!(self.entries.first(), Some(Entry::Created(_) | Entry::Received(_)))
+        match self.entries.first() {
+            Some(Entry::Checkpoint(saved)) => saved.key == Checkpoint::INBOX,
+            first => matches!(first, Some(Entry::Created(_) | Entry::Received(_))),
+        }
     }
 
     /// Whether this only ends the task or its clean-up, or passes it from one run to the next. Even a full store takes

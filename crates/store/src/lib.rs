@@ -47,6 +47,18 @@ pub trait Store: Send + Sync + 'static {
         false
     }
 
+    /// Whether it implements [`Store::find`] and honours [`Append::keeps_run`]. Without that a task's steps take no
+    /// signals, and it takes no message while it runs.
+    fn takes_mail(&self) -> bool {
+        false
+    }
+
+    /// The key of the task with this id, in whichever scope that is.
+    async fn find(&self, id: &str) -> StoreResult<Option<TaskKey>> {
+        let _ = id;
+        Err(StoreError::failed("this store cannot find a task by its id alone"))
+    }
+
     /// A handler starts, and has yet to write. Whatever an earlier one was running or delivering is offered to
     /// [`Store::claim`] again.
     fn begin(&self);

@@ -18,7 +18,7 @@ const FEW_ARTIFACTS: usize = 8;
 pub enum Refusal {
     /// A log begins with [`Entry::Created`], and has only one.
     OutOfOrder,
-    /// Nothing follows a terminal state.
+    /// Nothing follows a terminal state, but the record of a step that ran on past it.
     Ended,
     /// Only a paused task takes another message.
     NotPaused,
@@ -44,7 +44,7 @@ impl Entry {
     pub fn follow(&self, state: TaskState) -> Result<TaskState, Refusal> {
         let next = self.new_status().map_or(state, TaskStatus::state);
         match self {
-            _ if state.is_terminal() => Err(Refusal::Ended),
+            _ if state.is_terminal() && !self.is_step() => Err(Refusal::Ended),
             _ if matches!(self, Self::Created(_)) != (state == TaskState::Unspecified) => Err(Refusal::OutOfOrder),
             _ if next == TaskState::Unspecified => Err(Refusal::NoState),
             Self::Received(_) if !state.is_paused() => Err(Refusal::NotPaused),
@@ -86,6 +86,7 @@ impl Fold {
             Entry::Received(message) => self.task.history.push((**message).clone()),
             Entry::Status(change) => self.set_status(&change.status, change.metadata.as_ref()),
             Entry::Artifact(change) => self.add_artifact(&change.artifact, change.append, join_alike),
+            Entry::Checkpoint(saved) => self.task.history.extend(saved.message()),
             _ => {}
         }
         Ok(())

@@ -6,6 +6,7 @@ mod fold;
 mod labels;
 mod private;
 mod size;
+mod steps;
 
 use std::sync::Arc;
 

@@ -114,6 +114,18 @@ impl Message {
         self.parts.iter().filter(|part| !part.is_thought()).filter_map(Part::as_text).collect::<Vec<_>>().join("\n")
     }
 
+    /// What the message says, as a type of your own: its [data](Message::data), or else its text. So `yes` can be a
+    /// `String` or an enum's variant, and `3` a number.
+    pub fn parse<T: serde::de::DeserializeOwned>(&self) -> Result<T> {
+        self.data().or_else(|error| {
+            let text = self.text();
+            if self.parts.iter().any(|part| part.as_data().is_some()) {
+                return Err(error);
+            }
+            serde_json::from_value(text.as_str().into()).or_else(|_| serde_json::from_str(&text)).map_err(|_| error)
+        })
+    }
+
     /// The first data part, as a type of your own. An error names the field that does not fit. A message that is only
     /// the text of a JSON object or list counts too, up to 1 MiB, since that is what a person can type.
     pub fn data<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {

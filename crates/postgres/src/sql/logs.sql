@@ -49,7 +49,7 @@ BEGIN
     PERFORM pg_advisory_xact_lock(key) FROM unnest(locks) key;
     FOR c IN SELECT * FROM json_to_recordset(changes) AS (
         id bytea, scope_key bytea, message bytea, first integer, last integer, ends bigint[], size bigint, time bigint,
-        tenant bytea, owner bytea, context bytea, context_key bytea, is_run boolean,
+        tenant bytea, owner bytea, context bytea, context_key bytea, is_run boolean, keeps_run boolean,
         old_length bigint, old_epoch bigint, old_state integer, old_activity integer, state integer, activity integer,
         wait_key bytea, deadline bigint, webhook_key bytea, webhook bytea, format text, most_webhooks bigint
     ) LOOP
@@ -96,9 +96,11 @@ BEGIN
                 grown := grown || (t.length || ' ' || encode(t.id, 'escape'));
                 UPDATE tasks SET length = length + added, state = c.state, size = size + c.size,
                     epoch = epoch + (NOT c.is_run)::integer, activity = c.activity, time = coalesce(c.time, time),
-                    wait_key = c.wait_key, due = CASE c.activity WHEN 3 THEN 0 ELSE c.deadline END,
-                    holder = CASE c.activity WHEN 1 THEN me END, ticket = CASE WHEN c.is_run THEN ticket ELSE turn END,
-                    offered = false
+                    wait_key = c.wait_key,
+                    due = CASE WHEN c.keeps_run THEN due WHEN c.activity = 3 THEN 0 ELSE c.deadline END,
+                    holder = CASE WHEN c.keeps_run THEN holder WHEN c.activity = 1 THEN me END,
+                    ticket = CASE WHEN c.is_run OR c.keeps_run THEN ticket ELSE turn END,
+                    offered = offered AND c.keeps_run IS TRUE
                 WHERE number = t.number RETURNING * INTO t;
             END IF;
             INSERT INTO entries SELECT t.number, t.length - added + coalesce(c.ends[n], n), is_artifact, entry

@@ -103,6 +103,7 @@ struct Change<'a> {
     size: usize,
     time: Option<i64>,
     is_run: bool,
+    keeps_run: bool,
     wait_key: Option<Bytes>,
     deadline: Option<i64>,
     #[serde(flatten)]
@@ -169,6 +170,7 @@ impl<'a> Change<'a> {
             size: append.size,
             time: append.status_time(),
             is_run: matches!(append.writer, Writer::Run(_)),
+            keeps_run: append.keeps_run,
             wait_key: append.wait().map(|wait| Bytes(row::digest([&wait.key]))),
             deadline: append.wait().map(|wait| wait.deadline.unix_millis()),
             creation: step.as_ref().and(new_context).map(|context| Creation {

@@ -135,6 +135,12 @@ impl Transaction<'_> {
         if time.is_none() && (old.activity, old.epoch) == (head.activity, head.epoch) {
             // A chunk touches no index.
             self.execute("UPDATE tasks SET position = ?, size = ? WHERE number = ?", [position, size, number])?;
+        } else if append.keeps_run {
+            // It may be due, if its run has died.
+            self.execute(
+                "UPDATE tasks SET position = ?, state = ?, epoch = ?, size = ?, time = coalesce(?, time) WHERE number = ?",
+                params![position, state, epoch, size, time, number],
+            )?;
         } else {
             self.execute(
                 "UPDATE tasks SET position = ?, state = ?, epoch = ?, size = ?, activity = ?, time = coalesce(?, time),

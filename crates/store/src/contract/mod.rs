@@ -49,6 +49,8 @@ macro_rules! store_contract {
             idle_tasks_are_found_by_state_and_age,
             a_new_handler_is_offered_what_the_last_one_held,
             a_clean_up_is_offered_until_a_handler_takes_it_on,
+            mail_leaves_a_run_or_its_offer_standing,
+            the_record_of_a_step_follows_the_end_only_while_a_clean_up_is_owed,
             a_claim_that_is_waiting_hears_of_new_work,
             a_wait_is_offered_at_its_deadline,
             a_signal_wakes_every_task_that_waits_on_its_key,

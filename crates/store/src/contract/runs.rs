@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use serde_json::json;
 use triwire_core::TaskState::{Canceled, Completed, InputRequired};
-use triwire_core::log::{Entry, Resumption, Wait};
+use triwire_core::log::{Checkpoint, Entry, Resumption, Wait};
 use triwire_core::{ProtoValue, Timestamp};
 
 use super::{Subject, chunk, creation, offered, status_at, stored};
-use crate::{Activity, Append, Appended, Scope, Store, Work, Writer};
+use crate::{Activity, Append, Appended, Scope, Store, TaskKey, Work, Writer};
 
 const DAY: Duration = Duration::from_secs(86_400);
 
@@ -143,4 +143,45 @@ pub async fn a_signal_does_not_reach_a_wait_that_has_ended(store: &dyn Store) {
     assert_eq!(store.signal("b", signal("first"), DAY).await.unwrap(), 1);
     assert_eq!(store.signal("b", signal("second"), DAY).await.unwrap(), 0);
     assert_eq!(news(&task).await, [signal("first")]);
+}
+
+/// For a store that [takes mail](Store::takes_mail).
+pub async fn mail_leaves_a_run_or_its_offer_standing(store: &dyn Store) {
+    if !store.takes_mail() {
+        return;
+    }
+    let post = async |key: &TaskKey| {
+        let mail = Entry::Checkpoint(Checkpoint::new(Checkpoint::MAIL, 1).into());
+        let mut append = Append::new(key.clone(), Writer::Outsider(Activity::Running), [mail]);
+        append.keeps_run = true;
+        stored(store.append(append).await.unwrap())
+    };
+    let mut task = Subject::created(store, creation(Scope::new("t", "bob"), "")).await;
+    assert_eq!(store.find(&task.key.id).await.unwrap().as_ref(), Some(&task.key));
+    assert_eq!(store.find("nothing").await.unwrap(), None);
+    task.head = post(&task.key).await;
+    let task = task.write([chunk("the run goes on")]).await;
+    assert_eq!(offered(store).await, []);
+
+    store.begin();
+    post(&task.key).await;
+    assert!(matches!(&offered(store).await[..], [Work::Resume(key, _)] if *key == task.key));
+}
+
+/// An uninterruptible step may end after its task.
+pub async fn the_record_of_a_step_follows_the_end_only_while_a_clean_up_is_owed(store: &dyn Store) {
+    if !store.keeps_clean_ups() {
+        return;
+    }
+    let task = Subject::new(store).await;
+    let record = Entry::Checkpoint(Checkpoint::new(Checkpoint::STEP, 1).into());
+    let mut head = task.head;
+    for entry in [status_at(Canceled, 2), record.clone()] {
+        let mut append = Append::new(task.key.clone(), Writer::Successor(head), [entry]);
+        append.owes_clean_up = true;
+        head = stored(store.append(append).await.unwrap());
+    }
+    let head = stored(task.try_write(Writer::Successor(head), []).await);
+    assert_eq!(task.try_write(Writer::Successor(head), [record.clone()]).await, Appended::Refused(head));
+    assert_eq!((news(&task).await, task.stored_head().await), (vec![record], head));
 }

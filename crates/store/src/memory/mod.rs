@@ -118,6 +118,14 @@ impl Store for MemoryStore {
         true
     }
 
+    fn takes_mail(&self) -> bool {
+        true
+    }
+
+    async fn find(&self, id: &str) -> StoreResult<Option<TaskKey>> {
+        Ok(self.tasks.lock().find(id))
+    }
+
     fn begin(&self) {
         self.tasks.lock().offer_all_again();
     }

@@ -133,6 +133,10 @@ impl Tasks {
         deleted
     }
 
+    pub(super) fn find(&self, id: &str) -> Option<TaskKey> {
+        self.records.get(id).map(|record| record.key())
+    }
+
     pub(super) fn get(&self, key: &TaskKey) -> StoreResult<&Record> {
         self.records
             .get(&key.id)

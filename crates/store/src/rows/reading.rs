@@ -110,6 +110,7 @@ impl Reading {
             Entry::Created(task) => self.earlier_messages.extend(Arc::unwrap_or_clone(task).history),
             Entry::Received(message) => self.earlier_messages.push(*message),
             Entry::Status(change) => self.earlier_messages.extend(change.status.message),
+            Entry::Checkpoint(saved) => self.earlier_messages.extend(saved.message()),
             // As an event, since an entry is refused once the task has ended.
             artifact => artifact.into_event("", "").iter().for_each(|event| self.fold.observe(event)),
         }

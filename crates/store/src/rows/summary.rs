@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use triwire_core::log::{Checkpoint, Origin, Resumption};
+use triwire_core::log::{Checkpoint, Origin, Resumption, Wait};
 use triwire_core::{ProtoValue, Task};
 
 use crate::{RunState, Wake};
@@ -21,8 +21,11 @@ pub(super) struct Summary {
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Notes {
     checkpoints: Vec<Arc<Checkpoint>>,
+    inbox: Vec<Arc<Checkpoint>>,
     message_index: usize,
     origin: Option<Arc<Origin>>,
+    wait: Option<Box<Wait>>,
+    waits: u32,
     wake: Option<SavedWake>,
     resumed: Option<Resumption>,
     handed_over: bool,
@@ -39,24 +42,48 @@ enum SavedWake {
 
 impl From<RunState> for Notes {
     fn from(state: RunState) -> Self {
-        let RunState { checkpoints, message_index, origin, wake, resumed, handed_over, crashes, queued } = state;
+        let RunState {
+            checkpoints,
+            inbox,
+            message_index,
+            origin,
+            wait,
+            waits,
+            wake,
+            resumed,
+            handed_over,
+            crashes,
+            queued,
+        } = state;
         let checkpoints = checkpoints.into_values().collect();
         let wake = wake.map(|wake| match wake {
             Wake::Signal(value) => SavedWake::Signal(value.into()),
             Wake::Deadline => SavedWake::Deadline,
         });
-        Self { checkpoints, message_index, origin, wake, resumed, handed_over, crashes, queued }
+        Self { checkpoints, inbox, message_index, origin, wait, waits, wake, resumed, handed_over, crashes, queued }
     }
 }
 
 impl From<Notes> for RunState {
     fn from(notes: Notes) -> Self {
-        let Notes { checkpoints, message_index, origin, wake, resumed, handed_over, crashes, queued } = notes;
+        let Notes {
+            checkpoints,
+            inbox,
+            message_index,
+            origin,
+            wait,
+            waits,
+            wake,
+            resumed,
+            handed_over,
+            crashes,
+            queued,
+        } = notes;
         let checkpoints = checkpoints.into_iter().map(|saved| (saved.key.clone(), saved)).collect();
         let wake = wake.map(|wake| match wake {
             SavedWake::Signal(value) => Wake::Signal(value.0),
             SavedWake::Deadline => Wake::Deadline,
         });
-        Self { checkpoints, message_index, origin, wake, resumed, handed_over, crashes, queued }
+        Self { checkpoints, inbox, message_index, origin, wait, waits, wake, resumed, handed_over, crashes, queued }
     }
 }
