@@ -7,11 +7,17 @@ pub mod push;
 mod run;
 mod storage;
 pub mod store;
+#[cfg(feature = "steps")]
+pub mod testing;
 mod validate;
 
+#[cfg(feature = "steps")]
+pub use agent::steps::{Deferred, Group, Step};
 pub use agent::{Agent, AgentError, Chunks, Extension, Incoming, IntoOutcome, Next, Outcome, Turn};
 /// For implementing [`Store`] and [`push::Network`].
 pub use async_trait::async_trait;
+#[cfg(feature = "steps")]
+pub use handler::Signaled;
 pub use handler::{Handler, HandlerBuilder, Lifetimes, Load};
 #[doc(no_inline)]
 pub use tokio_util::sync::CancellationToken;

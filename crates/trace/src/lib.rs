@@ -6,4 +6,4 @@ mod otel;
 mod spans;
 
 pub use context::{TraceContext, in_current_trace};
-pub use spans::{call, run, serve};
+pub use spans::{call, run, serve, step};

@@ -1,4 +1,4 @@
-//! The three spans: a call that we make, a call that we serve, and a run of an agent.
+//! The spans: a call that we make, a call that we serve, a run of an agent, and a step of a run.
 
 use std::time::Instant;
 
@@ -104,6 +104,14 @@ pub fn run<'a, T: 'a>(
         tracing::info!(target: "triwire", seconds = began.elapsed().as_secs_f64(), "a run ended");
         ended
     }))
+}
+
+/// Does one attempt of an agent's step in a span of its own, inside the current one. Attempts count from 1.
+pub async fn step<T, E>(name: &str, attempt: u32, work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
+    let span = info_span!(target: "triwire", "step", otel.name = name, otel.status_code = Empty, attempt);
+    let result = tracing::Instrument::instrument(work, span.clone()).await;
+    span.record("otel.status_code", result.is_err().then_some("error"));
+    result
 }
 
 /// Puts a span in its parent's trace, and gives the context for what happens inside it.

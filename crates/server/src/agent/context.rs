@@ -21,6 +21,8 @@ pub(crate) struct RunContext {
     pub(crate) details: RequestDetails,
     pub(crate) outbox: Outbox,
     pub(crate) cancel: CancellationToken,
+    #[cfg(feature = "steps")]
+    pub(crate) steps: super::steps::Steps,
 }
 
 impl RunContext {
@@ -32,7 +34,17 @@ impl RunContext {
         details: RequestDetails,
     ) -> Self {
         let outbox = Outbox::new(Allowance::new(&task, &run_state, host.limits.task_bytes));
-        Self { host, key, task, run_state, details, outbox, cancel: CancellationToken::new() }
+        Self {
+            #[cfg(feature = "steps")]
+            steps: super::steps::Steps::new(&task, &run_state),
+            host,
+            key,
+            task,
+            run_state,
+            details,
+            outbox,
+            cancel: CancellationToken::new(),
+        }
     }
 
     pub(crate) fn profile(&self) -> &Profile {
@@ -44,6 +56,10 @@ impl RunContext {
     }
 
     pub(crate) async fn emit(&self, mut entry: Entry) -> Result<(), AgentError> {
+        #[cfg(feature = "steps")]
+        if self.steps.are_used() {
+            return Box::pin(self.emit_unless_repeated(entry)).await;
+        }
         self.prepare(&mut entry)?;
         self.outbox.push(entry).await
     }

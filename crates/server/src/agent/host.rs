@@ -25,6 +25,9 @@ pub(crate) struct Profile {
     pub(crate) tenant: String,
     pub(crate) agent: Box<dyn AnyAgent>,
     pub(crate) resumable: bool,
+    /// Every task takes messages, whatever the agent says.
+    #[cfg(feature = "steps")]
+    pub(crate) has_inbox: bool,
     pub(crate) extensions: Extensions,
     pub(crate) card: AgentCard,
     /// `None` if the agent does not enforce them.
@@ -38,7 +41,16 @@ impl Profile {
             extensions.add(declared.clone());
         }
         let input_modes = agent.enforces_input_modes(&card).then(|| InputModes::of([&card]));
-        Self { tenant, resumable: agent.is_resumable(), agent, extensions, input_modes, card }
+        Self {
+            tenant,
+            resumable: agent.is_resumable(),
+            #[cfg(feature = "steps")]
+            has_inbox: false,
+            agent,
+            extensions,
+            input_modes,
+            card,
+        }
     }
 
     /// Adds the handler's extensions, and makes the cards say what is really switched on.

@@ -10,6 +10,8 @@ mod incoming;
 mod outbox;
 mod outcome;
 mod related;
+#[cfg(feature = "steps")]
+pub(crate) mod steps;
 mod turn;
 
 pub use chunks::Chunks;
@@ -66,6 +68,14 @@ pub trait Agent: Send + Sync + 'static {
         async { Ok(()) }
     }
 
+    /// Whether this task takes further messages while it works or waits. They are stored in order, and
+    /// [`Turn::next_message`] reads them. By default they are refused.
+    #[cfg(feature = "steps")]
+    fn takes_messages(&self, task: &Task) -> bool {
+        let _ = task;
+        false
+    }
+
     /// Whether the handler refuses parts that the input modes of this card do not list. An agent that passes messages
     /// on can leave that to their receiver.
     fn enforces_input_modes(&self, card: &AgentCard) -> bool {
@@ -114,6 +124,8 @@ where
 pub(crate) trait AnyAgent: Send + Sync {
     fn reply<'a>(&'a self, incoming: &'a Incoming) -> BoxFuture<'a, Result<Option<Box<Message>>, AgentError>>;
     fn check_answer<'a>(&'a self, incoming: &'a Incoming, task: &'a Task) -> BoxFuture<'a, Result<(), AgentError>>;
+    #[cfg(feature = "steps")]
+    fn takes_messages(&self, task: &Task) -> bool;
     fn enforces_input_modes(&self, card: &AgentCard) -> bool;
     fn run(&self, turn: Turn) -> BoxFuture<'_, Result<Outcome, AgentError>>;
     fn is_resumable(&self) -> bool;
@@ -130,12 +142,24 @@ impl<A: Agent> AnyAgent for A {
         Box::pin(caught(async { Agent::check_answer(self, incoming, task).await }))
     }
 
+    #[cfg(feature = "steps")]
+    fn takes_messages(&self, task: &Task) -> bool {
+        Agent::takes_messages(self, task)
+    }
+
     fn enforces_input_modes(&self, card: &AgentCard) -> bool {
         Agent::enforces_input_modes(self, card)
     }
 
+    #[cfg(not(feature = "steps"))]
     fn run(&self, turn: Turn) -> BoxFuture<'_, Result<Outcome, AgentError>> {
         Box::pin(caught(async { Agent::run(self, turn).await }))
+    }
+
+    #[cfg(feature = "steps")]
+    fn run(&self, turn: Turn) -> BoxFuture<'_, Result<Outcome, AgentError>> {
+        let context = turn.0.clone();
+        Box::pin(caught(async move { steps::drive(&context, std::pin::pin!(Agent::run(self, turn))).await }))
     }
 
     fn is_resumable(&self) -> bool {

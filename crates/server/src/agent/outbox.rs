@@ -35,6 +35,8 @@ struct Queue {
     last_progress: Option<Message>,
     checkpoints: BTreeMap<String, Arc<Checkpoint>>,
     pushed: usize,
+    #[cfg(feature = "steps")]
+    whole_reports: usize,
     stored: usize,
     closed: bool,
     abandoned: bool,
@@ -61,6 +63,10 @@ impl Queue {
             }
             Entry::HandedOver => self.handed_over = true,
             _ => {}
+        }
+        #[cfg(feature = "steps")]
+        if is_whole_report(&entry) {
+            self.whole_reports += 1;
         }
         self.pushed += 1;
         self.bytes += size;
@@ -148,6 +154,11 @@ impl Outbox {
     /// Waits until everything so far is stored.
     pub(crate) async fn stored(&self) -> Result<(), AgentError> {
         let pushed = self.queue.lock().pushed;
+        self.stored_through(pushed).await
+    }
+
+    /// Waits until the first this many entries are stored.
+    pub(crate) async fn stored_through(&self, pushed: usize) -> Result<(), AgentError> {
         loop {
             let changed = match &*self.queue.lock() {
                 queue if queue.stored >= pushed => return Ok(()),
@@ -169,4 +180,48 @@ impl Outbox {
     pub(crate) fn last_progress(&self) -> Option<Message> {
         self.queue.lock().last_progress.clone()
     }
+}
+
+#[cfg(feature = "steps")]
+impl Outbox {
+    /// Queues entries for one append, however full the queue is. Gives the count of all entries so far.
+    pub(crate) fn push_now(&self, entries: impl IntoIterator<Item = Entry>) -> Result<usize, AgentError> {
+        let mut queue = self.queue.lock();
+        if queue.entries.is_empty() {
+            self.filled.notify_one();
+        }
+        entries.into_iter().try_for_each(|entry| queue.push(entry))?;
+        Ok(queue.pushed)
+    }
+
+    /// The same, but it waits as [`Outbox::push`] does when the store falls behind.
+    pub(crate) async fn push_together(&self, entries: Vec<Entry>) -> Result<(), AgentError> {
+        let pushed = self.push_now(entries)?;
+        let is_full = self.queue.lock().bytes >= QUEUED_BYTES;
+        if is_full { self.stored_through(pushed).await } else { Ok(()) }
+    }
+
+    pub(crate) fn has_stored(&self, pushed: usize) -> bool {
+        self.queue.lock().stored >= pushed
+    }
+
+    pub(crate) fn is_drained(&self) -> bool {
+        let queue = self.queue.lock();
+        queue.stored >= queue.pushed
+    }
+
+    pub(crate) fn is_closed(&self) -> bool {
+        self.queue.lock().closed
+    }
+
+    /// How many [whole reports](is_whole_report) it has taken.
+    pub(crate) fn whole_reports(&self) -> usize {
+        self.queue.lock().whole_reports
+    }
+}
+
+/// Whether callers see this entry, and it is no chunk that more will follow.
+#[cfg(feature = "steps")]
+pub(super) fn is_whole_report(entry: &Entry) -> bool {
+    matches!(entry, Entry::Status(_)) || matches!(entry, Entry::Artifact(change) if change.last_chunk)
 }

@@ -109,6 +109,7 @@ impl<T: Into<Outcome>> IntoOutcome for T {
 pub struct AgentError {
     cause: Box<dyn std::error::Error + Send + Sync>,
     shown: Shown,
+    is_final: bool,
 }
 
 /// How much of an error the caller gets.
@@ -123,7 +124,7 @@ enum Shown {
 impl AgentError {
     /// An error whose text is meant for the caller.
     pub fn public(message: impl Into<String>) -> Self {
-        Self { cause: message.into().into(), shown: Shown::Text }
+        Self { cause: message.into().into(), shown: Shown::Text, is_final: true }
     }
 
     /// Refuses a message with this protocol error, from [`Agent::reply`](crate::Agent::reply) or
@@ -140,12 +141,23 @@ impl AgentError {
     /// assert!(refusal.is_public());
     /// ```
     pub fn refusal(error: Error) -> Self {
-        Self { cause: error.into(), shown: Shown::Whole }
+        Self { cause: error.into(), shown: Shown::Whole, is_final: true }
     }
 
     /// Whether its text is meant for the caller.
     pub fn is_public(&self) -> bool {
         self.shown != Shown::Nothing
+    }
+
+    /// The same error, marked so that a step does not try again after it.
+    #[must_use]
+    pub fn into_final(self) -> Self {
+        Self { is_final: true, ..self }
+    }
+
+    /// Whether it is [marked so](Self::into_final). Every public error is, since it is the caller's answer.
+    pub fn is_final(&self) -> bool {
+        self.is_final
     }
 
     /// What it was made from.
@@ -156,6 +168,19 @@ impl AgentError {
     /// Its cause as an ordinary error, for `map_err` in a function that returns another kind, such as anyhow's.
     pub fn into_error(self) -> impl std::error::Error + Send + Sync + 'static {
         std::sync::Arc::<dyn std::error::Error + Send + Sync>::from(self.cause)
+    }
+
+    /// Its text, and those of its sources.
+    pub(crate) fn causes(&self) -> Vec<String> {
+        let mut texts: Vec<String> = Vec::new();
+        for cause in std::iter::successors(Some::<&dyn std::error::Error>(&*self.cause), |cause| cause.source()) {
+            let text = cause.to_string();
+            // Some errors, and ours among them, say their causes in their own text.
+            if !texts.iter().any(|earlier| earlier.contains(&text)) {
+                texts.push(text);
+            }
+        }
+        texts
     }
 
     /// Logs the error, and gives what the caller may be told.
@@ -175,7 +200,7 @@ impl AgentError {
 
 impl<E: Into<Box<dyn std::error::Error + Send + Sync>>> From<E> for AgentError {
     fn from(cause: E) -> Self {
-        Self { cause: cause.into(), shown: Shown::Nothing }
+        Self { cause: cause.into(), shown: Shown::Nothing, is_final: false }
     }
 }
 
@@ -187,14 +212,6 @@ impl fmt::Display for AgentError {
 
 impl fmt::Debug for AgentError {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let mut texts: Vec<String> = Vec::new();
-        for cause in std::iter::successors(Some::<&dyn std::error::Error>(&*self.cause), |cause| cause.source()) {
-            let text = cause.to_string();
-            // Some errors, and ours among them, say their causes in their own text.
-            if !texts.iter().any(|earlier| earlier.contains(&text)) {
-                texts.push(text);
-            }
-        }
-        f.debug_list().entries(texts).finish()
+        f.debug_list().entries(self.causes()).finish()
     }
 }

@@ -104,6 +104,9 @@ impl Turn {
     /// Resolves when the task is canceled, or its server stops. The run then has a short time to clean up, and is
     /// dropped.
     pub async fn canceled(&self) {
+        #[cfg(feature = "steps")]
+        self.0.canceled().await;
+        #[cfg(not(feature = "steps"))]
         self.0.cancel.cancelled().await;
     }
 

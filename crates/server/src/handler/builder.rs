@@ -81,6 +81,13 @@ impl HandlerBuilder {
         self
     }
 
+    /// Says [`Agent::takes_messages`] for every task of an agent that is a closure: the one that was added last.
+    #[cfg(feature = "steps")]
+    pub fn inbox(mut self) -> Self {
+        self.others.last_mut().unwrap_or(&mut self.first).has_inbox = true;
+        self
+    }
+
     /// Changes where webhooks may point, and how they are retried.
     pub fn push(mut self, change: impl FnOnce(&mut PushPolicy)) -> Self {
         change(&mut self.push);

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use triwire_core::log::Position;
+use triwire_core::log::{Entry, Position};
 use triwire_core::{Error, ErrorKind, Event, EventStream, Result, StreamResponse, Task, TaskState, split};
 
 use super::Operations;
@@ -115,13 +115,25 @@ impl Operations {
         if after > head.position {
             return Err(Error::invalid("Last-Event-ID", "is past the task's last event"));
         }
-        if after == head.position && head.state.is_terminal() {
+        if head.state.is_terminal() && !self.has_events(&key, after, head).await? {
             return Ok(EventStream::new(futures_util::stream::empty()));
         }
         let context_id = task.context_id;
         let ends = TaskState::is_terminal;
         let known = Tail::new(head.position, Arc::default());
         Ok(self.follow(Reader { key, context_id, watch, position: after, known, ends, _permit: permit }, None))
+    }
+
+    /// Whether an ended task has an event after this position. The records of steps can follow its last.
+    async fn has_events(&self, key: &TaskKey, mut after: Position, head: Head) -> Result<bool> {
+        while after < head.position {
+            let entries = self.storage.store.read(key, after).await.map_err(|error| error.for_caller(&key.id))?;
+            if entries.is_empty() || entries.iter().any(|entry| !matches!(entry, Entry::Checkpoint(_))) {
+                return Ok(true);
+            }
+            after += entries.len() as Position;
+        }
+        Ok(false)
     }
 
     fn follow(self: &Arc<Self>, reader: Reader, snapshot: Option<Box<Task>>) -> EventStream {

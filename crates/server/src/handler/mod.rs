@@ -9,8 +9,12 @@ mod builder;
 mod cursor;
 mod housekeeping;
 mod list;
+#[cfg(feature = "steps")]
+mod mail;
 mod quota;
 mod send;
+#[cfg(feature = "steps")]
+mod signals;
 mod tasks;
 mod vitals;
 mod webhooks;
@@ -22,6 +26,8 @@ use std::time::Duration;
 pub use builder::HandlerBuilder;
 use futures_util::TryFutureExt;
 pub use housekeeping::Lifetimes;
+#[cfg(feature = "steps")]
+pub use signals::Signaled;
 use tokio::time::{timeout, timeout_at};
 use tokio_util::sync::DropGuard;
 use triwire_core::log::Entry;

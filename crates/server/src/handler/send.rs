@@ -188,6 +188,9 @@ impl Operations {
                 let key = cursor.key.clone();
                 let task = cursor.task.clone();
                 let watch = cursor.watch.clone();
+                #[cfg(feature = "steps")]
+                let details =
+                    if run_state.resumed.is_some() { self.replaying(&key, &run_state, details) } else { details };
                 (Ok(cursor), Some(self.runner.run(Start { key, task, run_state, details, head, watch })))
             }
             stored => (stored.map(|(cursor, _)| cursor), None),
@@ -236,6 +239,13 @@ impl Operations {
                 let is_repeat = self.detect_repeats && snapshot.task.history.contains(&message);
                 return if is_repeat { Ok((self.attach(key).await?, None)) } else { Err(error.for_caller(&key.id)) };
             }
+            #[cfg(feature = "steps")]
+            if let Some(append) = self.as_mail(&key, &snapshot, &message)? {
+                match self.store_mail(append, snapshot, &accepted, &watch).await? {
+                    Some(stored) => return Ok(stored),
+                    None => continue,
+                }
+            }
             let entries = accepted.entries(Entry::Received(Box::new(message)));
             let append = Append::new(key.clone(), Writer::Successor(snapshot.head), entries.clone());
             match self.store_message(append, &accepted, snapshot.task.size() + snapshot.run_state.size()).await? {
@@ -255,6 +265,32 @@ impl Operations {
                 _ => return Err(Error::new(ErrorKind::Internal, "the message could not be stored")),
             }
         }
+    }
+
+    /// `None` if the task has moved on since the snapshot.
+    #[cfg(feature = "steps")]
+    async fn store_mail(
+        &self,
+        append: Append,
+        snapshot: Snapshot,
+        accepted: &Accepted,
+        watch: &crate::store::Watch,
+    ) -> Result<Option<Stored>> {
+        let key = append.key.clone();
+        let entries = append.entries.clone();
+        let begins_run = entries.iter().any(|entry| matches!(entry, Entry::Resumed(_)));
+        Ok(match self.store_message(append, accepted, snapshot.task.size() + snapshot.run_state.size()).await? {
+            Appended::Stored(head) if head.position == snapshot.head.position + entries.len() as u64 => {
+                let Snapshot { task, run_state, .. } =
+                    snapshot.extend(head, entries.iter()).map_err(|error| error.for_caller(&key.id))?;
+                let cursor = Cursor::at_end(key, watch.clone(), Arc::new(task), head.position);
+                Some((cursor, begins_run.then_some((head, run_state))))
+            }
+            // The task's run has written since the snapshot.
+            Appended::Stored(_) => Some((self.attach(key).await?, None)),
+            Appended::Repeat(id) => Some((self.attach(TaskKey::new(key.scope, &id)).await?, None)),
+            _ => None,
+        })
     }
 
     async fn store_message(&self, mut append: Append, accepted: &Accepted, size_so_far: usize) -> Result<Appended> {

@@ -38,6 +38,10 @@ impl<'a> Run<'a> {
 
     /// Cleans up after the task, which ended at this head.
     pub(super) async fn clean_up(&self, head: Head) {
+        #[cfg(feature = "steps")]
+        if self.context.steps.has_deferred() {
+            return Box::pin(self.clean_up_deferred(head)).await;
+        }
         if !owes_clean_up(head) {
             self.call_clean_up().await;
         } else if self.context.profile().resumable {
@@ -51,12 +55,16 @@ impl<'a> Run<'a> {
 
     /// Cleans up unless another handler has, and leaves nothing for a later one to repeat.
     pub(super) async fn clean_up_once(&self, head: Head) {
+        #[cfg(feature = "steps")]
+        if self.context.steps.has_deferred() {
+            return Box::pin(self.clean_up_deferred(head)).await;
+        }
         if self.make_idle(head).await {
             self.call_clean_up().await;
         }
     }
 
-    async fn call_clean_up(&self) {
+    pub(super) async fn call_clean_up(&self) {
         if !self.runner.host.serves(&self.context.key.scope.tenant) {
             return;
         }
@@ -70,7 +78,7 @@ impl<'a> Run<'a> {
     }
 
     /// False if another handler was first, or this one stopped before the store answered.
-    async fn make_idle(&self, head: Head) -> bool {
+    pub(super) async fn make_idle(&self, head: Head) -> bool {
         let append = Append::new(self.context.key.clone(), Writer::Successor(head), []);
         let appended =
             self.storage().retry(&self.context.key.id, || self.storage().store.append(append.clone()), || ()).await;

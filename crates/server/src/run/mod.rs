@@ -3,6 +3,8 @@
 mod clean_up;
 mod flush;
 mod recovery;
+#[cfg(feature = "steps")]
+mod steps;
 mod traced;
 
 use std::sync::Arc;
@@ -56,16 +58,20 @@ pub(crate) struct Start {
 impl Runner {
     /// Runs the agent and stores what it emits, until the task settles or is taken from this run.
     pub(crate) fn run(&self, start: Start) -> impl Future<Output = ()> {
-        let Start { key, task, run_state, details, head, watch } = start;
+        let Start { key, task, run_state, details, mut head, watch } = start;
         let run = Run::new(self, RunContext::new(self.host.clone(), key, task, run_state, details));
         // The agent is polled first, so all that it emits without waiting shares one append.
         async move {
-            let ((), last) = join(run.work(), run.flush(head, watch)).await;
+            let ((), last) = join(run.work(), run.flush(&mut head, watch)).await;
             let cleans_up = match last.state {
                 // Past the next epoch, another handler had taken the task over. A deleted task has the last position.
                 TaskState::Canceled => last.epoch == head.epoch + 1 || last.position == Position::MAX,
                 _ => run.has_timed_out(),
             };
+            #[cfg(feature = "steps")]
+            if run.context.steps.are_used() {
+                return Box::pin(run.end_steps(head, last, cleans_up)).await;
+            }
             if cleans_up {
                 Box::pin(run.clean_up(last)).await;
             }
@@ -101,7 +107,13 @@ impl<'a> Run<'a> {
             }
             limit = self.time_limit() => {
                 self.timed_out.store(true, Ordering::Relaxed);
+                #[cfg(feature = "steps")]
+                self.note_time_limit();
                 self.finish(Ok(Outcome::failed(format!("The task ran for longer than the limit of {limit:?}."))));
+                #[cfg(feature = "steps")]
+                if !Box::pin(self.finish_uninterruptible(&mut agent)).await {
+                    return;
+                }
                 self.runner.cancel_grace
             }
         };
@@ -135,15 +147,23 @@ impl<'a> Run<'a> {
             if state != TaskState::Working || message.is_some() {
                 entries.push(Entry::status(state, message.map(|message| *message)));
             }
+            let goes_on = wait.is_some() || !state.is_terminal() && self.uses_steps();
+            if goes_on && !self.has_stored_origin() {
+                entries.extend(self.context.details.origin());
+            }
             if let Some((key, time)) = wait {
-                if !self.has_stored_origin() {
-                    entries.extend(self.context.details.origin());
-                }
                 entries.push(Entry::Waiting(Box::new(Wait::new(key, Timestamp::now() + time))));
             }
             entries.iter_mut().try_for_each(|entry| self.context.prepare(entry))?;
             Ok(entries)
         }));
+    }
+
+    fn uses_steps(&self) -> bool {
+        #[cfg(feature = "steps")]
+        return self.context.steps.are_used();
+        #[cfg(not(feature = "steps"))]
+        false
     }
 
     fn has_stored_origin(&self) -> bool {

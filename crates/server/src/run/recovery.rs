@@ -8,32 +8,59 @@ use triwire_core::{Message, TaskState};
 use super::clean_up::owes_clean_up;
 use super::{Run, Runner, Start};
 use crate::agent::RequestDetails;
+#[cfg(feature = "steps")]
+use crate::agent::steps;
 use crate::store::{
     Activity, Append, Appended, Detail, Head, Snapshot, StoreError, StoreResult, TaskKey, Watch, Writer,
 };
 
+/// What follows a look at a task that was offered.
+enum Recovery {
+    Run(Box<Start>),
+    /// Another look, as if it were offered at this head.
+    Again(Head),
+    Done,
+}
+
 impl Runner {
     /// Runs the task at this head again, fails it, or cleans up after it. A shutdown leaves it for the next server.
-    pub(crate) async fn resume(&self, key: TaskKey, head: Head) {
+    pub(crate) async fn resume(&self, key: TaskKey, mut head: Head) {
         let _tracked = self.tracker.token();
-        if self.tracker.is_closed() {
-            return;
+        while !self.tracker.is_closed() {
+            match Box::pin(self.recover(key.clone(), head)).await {
+                Recovery::Run(start) => return self.run(*start).await,
+                Recovery::Again(from) => head = from,
+                Recovery::Done => return,
+            }
         }
+    }
+
+    async fn recover(&self, key: TaskKey, offered: Head) -> Recovery {
         let storage = &self.host.storage;
         let watch = storage.store.watch(&key);
-        let loaded = Box::pin(storage.retry(&key.id, || storage.store.load(&key, Detail::Whole), || ())).await;
-        if let Err(damage @ StoreError::Damaged(_)) = &loaded {
-            return Box::pin(self.give_up(key, head, damage)).await;
+        let snapshot = match storage.retry(&key.id, || storage.store.load(&key, Detail::Whole), || ()).await {
+            Ok(snapshot) => snapshot,
+            Err(damage @ StoreError::Damaged(_)) => {
+                self.give_up(key, offered, &damage).await;
+                return Recovery::Done;
+            }
+            Err(_) => return Recovery::Done,
+        };
+        let head = snapshot.head;
+        let still_stands = head == offered;
+        #[cfg(feature = "steps")]
+        let still_stands = still_stands || steps::mail::Arrived::is_only_mail(storage, &key, offered, head).await;
+        if !still_stands {
+            return Recovery::Done;
         }
-        let Some(snapshot) = loaded.ok().filter(|snapshot| snapshot.head == head).map(Box::new) else { return };
         let extensions = &self.host.profile(&key.scope.tenant).extensions;
         let details = RequestDetails::restored(&key, snapshot.run_state.origin.as_deref(), extensions);
         if owes_clean_up(head) {
             // Called at most once, since the clean-up itself may be what crashed the server.
-            Box::pin(Run::ended(self, key, *snapshot, details).clean_up_once(head)).await;
-        } else if let Ok(Some(start)) = Box::pin(self.take_over(key, *snapshot, details, watch)).await {
-            self.run(start).await;
+            Run::ended(self, key, snapshot, details).clean_up_once(head).await;
+            return Recovery::Done;
         }
+        self.take_over(key, snapshot, details, watch).await.unwrap_or(Recovery::Done)
     }
 
     /// Fails a task that cannot be read, or forgoes its clean-up, so that the store stops offering it.
@@ -55,17 +82,27 @@ impl Runner {
         mut snapshot: Snapshot,
         details: RequestDetails,
         watch: Watch,
-    ) -> StoreResult<Option<Start>> {
+    ) -> StoreResult<Recovery> {
         let storage = &self.host.storage;
         let entries = self.decide(&key, &snapshot).into_iter().map(|entry| details.extensions.annotate(entry));
         let append = Append::new(key.clone(), Writer::Successor(snapshot.head), Vec::from_iter(entries));
+        #[cfg(feature = "steps")]
+        let append = match steps::names_at(steps::Stage::Deferred, &snapshot.run_state.checkpoints).next() {
+            Some(_) => storage.owing_clean_up(append),
+            None => append,
+        };
         match storage.retry(&key.id, || storage.store.append(append.clone()), || ()).await? {
+            Appended::Stored(head) if owes_clean_up(head) => Ok(Recovery::Again(head)),
             Appended::Stored(head) if head.activity == Activity::Running => {
                 snapshot = snapshot.extend(head, append.entries.iter())?;
                 let Snapshot { task, run_state, .. } = snapshot;
-                Ok(Some(Start { key, task: Arc::new(task), run_state, details, head, watch }))
+                Ok(Recovery::Run(Box::new(Start { key, task: Arc::new(task), run_state, details, head, watch })))
             }
-            _ => Ok(None),
+            // Mail leaves the offer standing.
+            Appended::Refused(head) if head != snapshot.head && snapshot.head.activity == Activity::Running => {
+                Ok(Recovery::Again(snapshot.head))
+            }
+            _ => Ok(Recovery::Done),
         }
     }
 
@@ -75,7 +112,9 @@ impl Runner {
             tracing::warn!(task_id = task.id, reason, "a task cannot be resumed");
             vec![Entry::status(TaskState::Failed, Some(task.answer(Message::agent(reason))))]
         };
-        let woken = |why: Resumption| vec![Entry::Resumed(why), Entry::status(TaskState::Working, None)];
+        // Steps wake often and unseen, and may leave their question open meanwhile.
+        let shown = (!run_state.waits_for_steps()).then(|| Entry::status(TaskState::Working, None));
+        let woken = |why: Resumption| [Entry::Resumed(why)].into_iter().chain(shown).collect();
         let resumable = self.host.profile(&key.scope.tenant).resumable || run_state.queued;
         match head.activity {
             _ if !self.host.serves(&key.scope.tenant) => fail("The server no longer has an agent for this tenant."),

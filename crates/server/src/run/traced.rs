@@ -24,7 +24,7 @@ impl Run<'_> {
         )
     }
 
-    fn traced<'a, T: 'a>(
+    pub(super) fn traced<'a, T: 'a>(
         &self,
         what: &'static str,
         work: BoxFuture<'a, T>,

@@ -105,7 +105,7 @@ fn too_deep(field: impl Display, limits: &Limits) -> Error {
     Error::invalid(field.to_string(), format_args!("is past the limit on nesting, which is {} levels", limits.nesting))
 }
 
-fn is_deeper(value: &Value, levels: usize) -> bool {
+pub(crate) fn is_deeper(value: &Value, levels: usize) -> bool {
     match value {
         Value::Array(list) => levels == 0 || list.iter().any(|item| is_deeper(item, levels - 1)),
         Value::Object(object) => levels == 0 || object.values().any(|item| is_deeper(item, levels - 1)),
