@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use triwire::log::{Entry, Position};
+use triwire::log::{Checkpoint, Entry, Position};
 use triwire::store::{
     Admission, Append, Appended, Delivery, Detail, Head, Histogram, Page, Query, Room, Scope, Selection, Snapshot,
     StoreError, StoreResult, TaskKey, Watch, Watchers, Webhook, Work, Writer,
@@ -14,6 +14,8 @@ use triwire::store::{
 use triwire::{Store, TaskPushNotificationConfig, TaskState, async_trait};
 
 use crate::Gate;
+
+type Forgets = Box<dyn Fn(&Checkpoint) -> bool + Send + Sync>;
 
 /// Another store, with a switch that makes it fail.
 pub struct FaultyStore {
@@ -23,6 +25,7 @@ pub struct FaultyStore {
     durable: bool,
     after_end: Mutex<Option<Gate>>,
     told_early: Option<Watchers>,
+    forgets: Option<Forgets>,
 }
 
 impl FaultyStore {
@@ -32,7 +35,15 @@ impl FaultyStore {
     /// It works, to begin with.
     pub fn new(inner: Arc<dyn Store>) -> Self {
         let (failing, failures) = (AtomicBool::new(false), AtomicUsize::new(0));
-        Self { durable: inner.is_durable(), inner, failing, failures, after_end: Mutex::default(), told_early: None }
+        Self {
+            durable: inner.is_durable(),
+            inner,
+            failing,
+            failures,
+            after_end: Mutex::default(),
+            told_early: None,
+            forgets: None,
+        }
     }
 
     /// It claims to outlive the process, as a memory store does when a test hands it from one handler to the next.
@@ -45,6 +56,12 @@ impl FaultyStore {
     #[must_use]
     pub fn showing_early(self) -> Self {
         Self { told_early: Some(Watchers::default()), ..self }
+    }
+
+    /// It hides these checkpoints from each run.
+    #[must_use]
+    pub fn forgetting(self, forgets: impl Fn(&Checkpoint) -> bool + Send + Sync + 'static) -> Self {
+        Self { forgets: Some(Box::new(forgets)), ..self }
     }
 
     /// Makes every call fail from now on, or work again.
@@ -79,6 +96,14 @@ impl Store for FaultyStore {
 
     fn keeps_clean_ups(&self) -> bool {
         self.inner.keeps_clean_ups()
+    }
+
+    fn takes_mail(&self) -> bool {
+        self.inner.takes_mail()
+    }
+
+    async fn find(&self, id: &str) -> StoreResult<Option<TaskKey>> {
+        self.working()?.find(id).await
     }
 
     fn begin(&self) {
@@ -129,7 +154,11 @@ impl Store for FaultyStore {
     }
 
     async fn load(&self, key: &TaskKey, detail: Detail) -> StoreResult<Snapshot> {
-        self.working()?.load(key, detail).await
+        let mut snapshot = self.working()?.load(key, detail).await?;
+        if let Some(forgets) = &self.forgets {
+            snapshot.run_state.checkpoints.retain(|_, saved| !forgets(saved));
+        }
+        Ok(snapshot)
     }
 
     async fn select(&self, key: &TaskKey, selection: Selection) -> StoreResult<Snapshot> {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tokio::time::sleep;
-use triwire_core::{AgentCard, AgentSkill, Caller, Message, Part};
+use triwire_core::{AgentCard, AgentSkill, Caller, Message, Part, Task, Value};
 use triwire_server::{Agent, AgentError, Incoming, Outcome, Turn};
 
 /// An agent to try clients on. The first text part of a new task picks what it does:
@@ -15,6 +15,9 @@ use triwire_server::{Agent, AgentError, Incoming, Outcome, Turn};
 /// | `ask` | asks a question, and echoes the answer |
 /// | `reply TEXT` | answers with a message, and makes no task |
 /// | `fail`, `panic`, `reject`, `auth` | fails, fails, is rejected, needs authorization |
+/// | `steps N [MS]` | N steps that each take MS and give their number, with one progress message each; gives their sum |
+/// | `approve MS` | waits up to MS for the signal `approval`, and gives its value as data; is rejected at the deadline |
+/// | `listen` | stays working, and adds the text of each further message to one artifact, until one says `done` |
 /// | `whoami` | gives the caller's name |
 /// | anything else | echoes the message's parts |
 ///
@@ -37,6 +40,9 @@ impl Demo {
                 skill("sleep", "Works for MS milliseconds, and can be canceled.", "sleep 5000"),
                 skill("ask", "Asks a question, and echoes the answer.", "ask"),
                 skill("reply", "Answers with a message, and makes no task.", "reply hello"),
+                skill("steps", "Takes N durable steps of MS milliseconds, and gives their sum.", "steps 5 200"),
+                skill("approve", "Waits MS milliseconds for the signal `approval`.", "approve 60000"),
+                skill("listen", "Collects further messages, until one says `done`.", "listen"),
                 skill("whoami", "Says who is calling.", "whoami"),
                 skill("outcomes", "Ends otherwise: fail, panic, reject or auth.", "fail"),
             ])
@@ -52,6 +58,10 @@ impl Agent for Demo {
         true
     }
 
+    fn takes_messages(&self, task: &Task) -> bool {
+        task.history.first().is_some_and(|first| command(first) == "listen")
+    }
+
     async fn run(&self, turn: Turn) -> Result<Outcome, AgentError> {
         let mut words = if turn.is_first() { command(turn.message()) } else { "" }.split(' ');
         let name = words.next().unwrap_or_default();
@@ -63,6 +73,10 @@ impl Agent for Demo {
                 turn.cancellation().run_until_cancelled(sleep(Duration::from_millis(millis))).await;
                 format!("Slept {millis} ms.").into()
             }
+            ("steps", Some(&[count])) => Box::pin(steps(&turn, count, Duration::ZERO)).await?,
+            ("steps", Some(&[count, millis])) => Box::pin(steps(&turn, count, Duration::from_millis(millis))).await?,
+            ("approve", Some(&[millis])) => Box::pin(approve(&turn, Duration::from_millis(millis))).await?,
+            ("listen", Some([])) => Box::pin(listen(&turn)).await?,
             ("ask", Some([])) => Outcome::input_required("What should I echo?"),
             ("fail", Some([])) => return Err(AgentError::public("Failed, as asked.")),
             ("panic", Some([])) => panic!("the demo agent was asked to panic"),
@@ -91,4 +105,36 @@ async fn stream(turn: &Turn, count: u64, pause: Duration) -> Result<Outcome, Age
     }
     chunks.finish(format!("{last:016}")).await?;
     Ok(Outcome::completed())
+}
+
+async fn steps(turn: &Turn, count: u64, time: Duration) -> Result<Outcome, AgentError> {
+    let mut sum = 0;
+    for number in 0..count {
+        turn.progress(format!("Step {number}")).await?;
+        let work = async |_| {
+            if !time.is_zero() {
+                sleep(time).await;
+            }
+            Ok(number)
+        };
+        sum += turn.step(format!("step {number}"), work).await?;
+    }
+    Ok(sum.to_string().into())
+}
+
+async fn approve(turn: &Turn, time: Duration) -> Result<Outcome, AgentError> {
+    match turn.wait_for::<Value>("approval", time).await {
+        Err(error) if error.is_timeout() => Ok(Outcome::rejected("Nobody approved it in time.")),
+        approval => Ok(approval?.into()),
+    }
+}
+
+async fn listen(turn: &Turn) -> Result<Outcome, AgentError> {
+    let mut heard = turn.chunks("heard");
+    loop {
+        match turn.next_message().await?.text() {
+            text if text.trim() == "done" => return heard.finish("").await.map(Outcome::from),
+            text => heard.send(text).await?,
+        }
+    }
 }

@@ -1,5 +1,7 @@
 #![doc = include_str!("../README.md")]
 
+#[cfg(feature = "delegate")]
+mod call;
 #[cfg(feature = "chat")]
 mod chat;
 #[cfg(feature = "delegate")]
@@ -12,6 +14,8 @@ mod program;
 #[cfg(any(feature = "chat", feature = "exec"))]
 mod text;
 
+#[cfg(feature = "delegate")]
+pub use call::{Calls, RemoteCall};
 #[cfg(feature = "mcp")]
 pub use chat::McpServer;
 #[cfg(feature = "chat")]

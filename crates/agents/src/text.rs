@@ -2,7 +2,9 @@
 
 use triwire_core::Part;
 use triwire_core::part::Content;
-use triwire_server::{AgentError, Chunks, Turn};
+use triwire_server::Turn;
+#[cfg(feature = "exec")]
+use triwire_server::{AgentError, Chunks};
 
 /// Each part as text, one to a line: JSON written out, a text file's content, a link's address.
 pub(crate) fn of_parts<'a>(parts: impl IntoIterator<Item = &'a Part>) -> String {
@@ -19,7 +21,7 @@ pub(crate) fn of_parts<'a>(parts: impl IntoIterator<Item = &'a Part>) -> String 
 
 /// The number of this turn in its task, from 0. Each earlier turn left a message and a question in the history.
 pub(crate) fn turn_number(turn: &Turn) -> usize {
-    turn.task().history.len() / 2
+    turn.task().history.iter().rposition(|message| std::ptr::eq(message, turn.message())).unwrap_or_default() / 2
 }
 
 /// The artifact that holds the text of the turn with this number: `output`, `output-2` and so on.
@@ -28,11 +30,13 @@ pub(crate) fn artifact_name(stem: &str, turn: usize) -> String {
 }
 
 /// The text that one turn streams. A turn that has none leaves no artifact.
+#[cfg(feature = "exec")]
 pub(crate) struct Output {
     chunks: Chunks,
     pub(crate) written: usize,
 }
 
+#[cfg(feature = "exec")]
 impl Output {
     pub(crate) fn new(turn: &Turn, stem: &str) -> Self {
         Self { chunks: turn.chunks(artifact_name(stem, turn_number(turn))), written: 0 }

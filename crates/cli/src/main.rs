@@ -19,7 +19,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
-use commands::{auth, card, chat, config, conformance, inspect, mcp, send, serve, task, webhook};
+use commands::{admin, auth, card, chat, config, conformance, inspect, mcp, send, serve, task, webhook};
 use failure::Failure;
 use settings::Settings;
 use tracing_subscriber::EnvFilter;
@@ -58,6 +58,9 @@ enum Command {
     /// Sign in to an agent, or out
     #[command(subcommand)]
     Auth(auth::Auth),
+    /// Signal any caller's task, or let its parked step go on, as a server's operator
+    #[command(subcommand)]
+    Admin(admin::AdminCommand),
     /// Show the settings in force
     #[command(subcommand)]
     Config(config::Config),
@@ -127,6 +130,7 @@ fn run(command: Command, matches: &ArgMatches, settings: &Settings) -> Result<()
             Command::Serve(serve) => serve.run(own_matches).await,
             Command::Webhook(webhook) => webhook.run().await,
             Command::Conformance(check) => check.run().await,
+            Command::Admin(admin) => admin.run().await,
             Command::Auth(auth) => auth.run().await,
             Command::Config(config) => config.run(&command_line(&Settings::default()), settings, own_matches),
             Command::Completion { shell } => {

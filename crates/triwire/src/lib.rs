@@ -1,5 +1,7 @@
 #![doc = include_str!("../README.md")]
 
+#[cfg(feature = "steps")]
+mod admin;
 #[cfg(feature = "server-core")]
 pub mod binding;
 #[cfg(feature = "server-core")]
@@ -7,6 +9,8 @@ mod receiver;
 #[cfg(feature = "server-core")]
 mod server;
 
+#[cfg(feature = "steps")]
+pub use admin::Admin;
 #[cfg(feature = "mount")]
 #[doc(no_inline)]
 pub use axum;
@@ -29,6 +33,8 @@ pub use server::security::Tls;
 pub use server::{Running, Server, options::MonitoringOptions, options::ServerOptions};
 #[cfg(feature = "logging")]
 pub use server::{options::LogFilter, options::LogFormat, telemetry::Telemetry};
+#[cfg(feature = "steps")]
+pub use triwire_agents::{Calls, RemoteCall};
 #[cfg(feature = "security")]
 pub use triwire_auth::{Auth, Check, Jwt, Presented};
 pub use triwire_auth::{CardSigner, HttpClient, Keys, Secret, SigningKey, TrustStore, Url, read_file};
@@ -51,6 +57,8 @@ pub use triwire_trace::{TraceContext, in_current_trace};
 pub mod prelude {
     #[cfg(feature = "security")]
     pub use crate::Auth;
+    #[cfg(feature = "steps")]
+    pub use crate::Calls as _;
     #[cfg(feature = "server-core")]
     pub use crate::{Agent, AgentError, Handler, Incoming, Outcome, Server, ServerOptions, Turn, Wake};
     pub use crate::{

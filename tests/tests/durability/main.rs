@@ -16,6 +16,7 @@ mod recovery;
 mod resuming;
 mod sizes;
 mod snapshots;
+mod steps;
 mod stores;
 mod support;
 mod waiting;

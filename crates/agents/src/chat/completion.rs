@@ -1,5 +1,6 @@
 //! One reply of the model, put together from its deltas.
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use triwire_core::new_id;
 use triwire_server::{AgentError, Outcome};
@@ -11,7 +12,8 @@ const MAX_CALLS: usize = 64;
 const DELTA_FIELDS: [&str; 6] = ["role", "content", "refusal", "tool_calls", "tool_call_id", "index"];
 const CALL_FIELDS: [&str; 4] = ["id", "type", "function", "index"];
 
-#[derive(Default)]
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
 pub(super) struct Completion {
     pub(super) text: String,
     pub(super) calls: Vec<ToolCall>,
@@ -23,7 +25,8 @@ pub(super) struct Completion {
     extra_fields: Map<String, Value>,
 }
 
-#[derive(Default)]
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
 pub(super) struct ToolCall {
     pub(super) id: String,
     pub(super) name: String,

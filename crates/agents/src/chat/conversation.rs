@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 use triwire_core::{Artifact, Message, Part, Task, TaskState};
 use triwire_server::{AgentError, Turn};
 
-use super::{ANSWER, tool};
+use super::answer::ANSWER;
+use super::tool;
 use crate::text;
 
 const MAX_EARLIER_TASKS: usize = 64;
@@ -48,6 +49,10 @@ impl Conversation {
         let mut task = Vec::new();
         for (number, (message, answer)) in exchanges(turn.task()).into_iter().enumerate() {
             task.push(with_images(message));
+            // What an earlier run said in this turn comes from its steps.
+            if number == text::turn_number(turn) {
+                break;
+            }
             match turn.restore::<Vec<Value>>(&steps_key(number))? {
                 Some(steps) => task.extend(steps),
                 None => task.extend((!answer.is_empty()).then(|| chat_message("assistant", answer))),

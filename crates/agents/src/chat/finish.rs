@@ -1,6 +1,9 @@
 //! Why a model stopped, from the many words that servers put in `finish_reason`.
 
-#[derive(Clone, Copy, PartialEq)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub(super) enum Finish {
     /// The model said all that it had to say, or called tools.
     Whole,

@@ -1,5 +1,6 @@
 //! A chat model as an agent.
 
+mod answer;
 mod completion;
 mod conversation;
 mod finish;
@@ -13,22 +14,21 @@ mod workaround;
 
 use std::time::Duration;
 
+use answer::Answer;
 use completion::{Completion, ToolCall};
 use conversation::Conversation;
 use futures_util::future::try_join_all;
 #[cfg(feature = "mcp")]
 pub use mcp::McpServer;
 use model::Model;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 pub use tool::Tool;
 use triwire_core::{AgentCard, Part, Result};
 use triwire_server::{Agent, AgentError, Outcome, Turn};
 use workaround::LearnedWorkarounds;
 
-use crate::text::Output;
-
-/// The name of the artifact that holds what the model says.
-const ANSWER: &str = "answer";
 const ASK_USER: &str = "ask_user";
 /// OpenAI and Azure refuse a request with more tools than this. Other servers take more.
 const COMMON_TOOL_LIMIT: usize = 128;
@@ -37,6 +37,9 @@ const COMMON_TOOL_LIMIT: usize = 128;
 ///
 /// Its tokens stream into the artifact `answer`. It sees the earlier turns of its context, calls [`Tool`]s, and pauses
 /// the task when it calls the built-in tool `ask_user`.
+///
+/// Each call of the model or of a tool is a [step](Turn::step). So on a resumable server a turn goes on after a crash,
+/// and repeats only the calls that were under way.
 ///
 /// ```no_run
 /// # async fn serve() -> triwire::Result<()> {
@@ -56,6 +59,15 @@ pub struct Chat {
     history_bytes: usize,
     tool_rounds: usize,
     tool_time_limit: Duration,
+}
+
+/// What is stored of a call of the model. Its text is in the answer's artifact already.
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Completed {
+    completion: Completion,
+    text_length: usize,
+    text_end: usize,
 }
 
 impl Chat {
@@ -164,11 +176,13 @@ impl Chat {
             .with_default_output_modes(["text/plain"])
     }
 
-    async fn converse(&self, turn: &Turn, answer: &mut Output) -> Result<Outcome, AgentError> {
+    async fn converse(&self, turn: &Turn, answer: &mut Answer) -> Result<Outcome, AgentError> {
         let mut conversation = Conversation::load(turn, self.system_prompt.as_deref(), self.history_bytes).await?;
         let mut rounds_left = self.tool_rounds;
+        let steps = turn.next_name("chat");
         loop {
-            let mut completion = self.complete(&mut conversation, rounds_left, turn, answer).await?;
+            let round = format!("{steps}/{}", self.tool_rounds - rounds_left);
+            let mut completion = self.call_model(&round, &mut conversation, rounds_left, turn, answer).await?;
             for part in &completion.other_parts {
                 turn.artifact(Part::data(part.clone())).await?;
             }
@@ -184,7 +198,9 @@ impl Chat {
                     )));
                 }
                 rounds_left -= 1;
-                let results = try_join_all(completion.calls.iter().map(|call| self.call_tool(call, turn))).await?;
+                let calls = completion.calls.iter().enumerate();
+                let calls = calls.map(|(index, call)| self.call_tool(format!("{round}/tool/{index}"), call, turn));
+                let results = try_join_all(calls).await?;
                 conversation.steps.push(completion.message());
                 conversation.steps.extend(results);
             }
@@ -193,6 +209,25 @@ impl Chat {
                 return Ok(Outcome::input_required(question));
             }
         }
+    }
+
+    async fn call_model(
+        &self,
+        round: &str,
+        conversation: &mut Conversation,
+        rounds_left: usize,
+        turn: &Turn,
+        answer: &mut Answer,
+    ) -> Result<Completion, AgentError> {
+        let work = async {
+            answer.drop_unfinished().await?;
+            let mut completion = self.complete(conversation, rounds_left, turn, answer).await?;
+            let text_length = std::mem::take(&mut completion.text).len();
+            Ok(Completed { completion, text_length, text_end: answer.written })
+        };
+        let Completed { mut completion, text_length, text_end } = once(turn, format!("{round}/model"), work).await?;
+        completion.text = answer.pass(text_end, text_length);
+        Ok(completion)
     }
 
     /// Removes the calls of `ask_user` that hold a question, and gives their questions. Those without one stay, so that
@@ -211,11 +246,11 @@ impl Chat {
         (!questions.is_empty()).then(|| questions.join("\n"))
     }
 
-    async fn call_tool(&self, call: &ToolCall, turn: &Turn) -> Result<Value, AgentError> {
+    async fn call_tool(&self, step: String, call: &ToolCall, turn: &Turn) -> Result<Value, AgentError> {
         let result = match self.tools.iter().find(|tool| tool.name == call.name) {
             Some(tool) => {
                 turn.progress(format!("Calling {}", tool.name)).await?;
-                tool.call(call, turn, self.tool_time_limit).await
+                once(turn, step, async { Ok(tool.call(call, turn, self.tool_time_limit).await) }).await?
             }
             None if self.may_ask && call.name == ASK_USER => "Error: give the question as the text `question`.".into(),
             None => "Error: there is no tool of that name.".into(),
@@ -224,9 +259,27 @@ impl Chat {
     }
 }
 
+/// Does this as a step with one attempt, since a request has retries of its own, which know when another is safe.
+/// A chat that is itself inside a step or an extension just does it.
+async fn once<T: DeserializeOwned + Serialize>(
+    turn: &Turn,
+    name: String,
+    work: impl Future<Output = Result<T, AgentError>> + Send,
+) -> Result<T, AgentError> {
+    if !turn.can_take_steps() {
+        return work.await;
+    }
+    let mut work = Some(work);
+    let attempt = |_| {
+        let work = work.take();
+        async { work.ok_or("a step with one attempt got a second")?.await }
+    };
+    turn.step(name, attempt).attempts(1).await
+}
+
 impl Agent for Chat {
     async fn run(&self, turn: Turn) -> Result<Outcome, AgentError> {
-        let mut answer = Output::new(&turn, ANSWER);
+        let mut answer = Answer::new(&turn);
         // Dropping the request closes its connection, which is how a model is told to stop.
         let outcome = turn.cancellation().run_until_cancelled(self.converse(&turn, &mut answer)).await;
         let outcome = outcome.ok_or("canceled")??;

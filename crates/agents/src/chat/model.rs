@@ -16,10 +16,10 @@ use triwire_http::JSON;
 use triwire_http::client::{HttpClient, HttpReply, HttpRequest, Url, parse_url};
 use triwire_server::{AgentError, Turn};
 
+use super::answer::Answer;
 use super::completion::Completion;
 use super::finish::Finish;
 use super::refusal::{Cause, Refusal};
-use crate::text::Output;
 
 const RETRIES: usize = 3;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
@@ -73,7 +73,7 @@ impl Model {
         &self,
         body: &Value,
         turn: &Turn,
-        answer: &mut Output,
+        answer: &mut Answer,
     ) -> Result<Result<Completion, Refusal>, AgentError> {
         let backoff = ExponentialBuilder::new().with_min_delay(Duration::from_millis(500)).with_max_times(RETRIES);
         let mut pauses = backoff.with_jitter().build();
@@ -100,7 +100,7 @@ impl Model {
         }
     }
 
-    async fn attempt(&self, body: &Value, answer: &mut Output) -> Result<Completion, AttemptError> {
+    async fn attempt(&self, body: &Value, answer: &mut Answer) -> Result<Completion, AttemptError> {
         let request = HttpRequest::new(Method::POST, self.url.clone(), self.parameters.clone());
         let reply = with_silence_timeout(self.http.send(request.with_body(JSON, body.to_string().into()))).await?;
         let reply = reply.map_err(|error| AttemptError::transient("The model cannot be reached", error))?;
@@ -124,7 +124,7 @@ async fn with_silence_timeout<T>(work: impl Future<Output = T>) -> Result<T, Age
     timeout(LONGEST_SILENCE, work).await.map_err(silent)
 }
 
-async fn read_stream(reply: HttpReply, answer: &mut Output) -> Result<Completion, AttemptError> {
+async fn read_stream(reply: HttpReply, answer: &mut Answer) -> Result<Completion, AttemptError> {
     let mut events = events(reply);
     let mut completion = Completion::default();
     while completion.finish.is_none() {
@@ -155,7 +155,7 @@ async fn read_stream(reply: HttpReply, answer: &mut Output) -> Result<Completion
 }
 
 /// Reads an error, or the answer of a server that ignores `stream`.
-async fn read_whole(mut reply: HttpReply, answer: &mut Output) -> Result<Completion, AttemptError> {
+async fn read_whole(mut reply: HttpReply, answer: &mut Answer) -> Result<Completion, AttemptError> {
     let body = match with_silence_timeout(reply.read()).await? {
         Err(error) if reply.status().is_success() => return Err(AttemptError::transient(BROKE_OFF, error)),
         body => body.unwrap_or_default(),
@@ -183,7 +183,7 @@ async fn apply_delta(
     completion: &mut Completion,
     delta: &Value,
     reason: &Value,
-    answer: &mut Output,
+    answer: &mut Answer,
 ) -> Result<(), AttemptError> {
     let follows_a_tool = completion.text.is_empty() && answer.written > 0;
     let text = completion.add(delta)?;

@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 use triwire_server::{AgentError, Turn};
 
+use super::answer::Answer;
 use super::completion::Completion;
 use super::conversation::Conversation;
 use super::refusal::{Cause, Refusal};
 use super::workaround::Workaround;
 use super::{ASK_USER, Chat, Tool, tool};
-use crate::text::Output;
 
 const TOO_LONG: &str = "The conversation is too long for the model";
 
@@ -19,7 +19,7 @@ impl Chat {
         conversation: &mut Conversation,
         rounds_left: usize,
         turn: &Turn,
-        answer: &mut Output,
+        answer: &mut Answer,
     ) -> Result<Completion, AgentError> {
         let mut workarounds = self.learned.all();
         let mut untested: Vec<(Workaround, Option<Refusal>)> = Vec::new();

@@ -9,7 +9,7 @@ pub use remote::{RemoteTurn, Update};
 use serde::{Deserialize, Serialize};
 use triwire_client::Client;
 use triwire_core::{
-    Artifact, Error, ErrorKind, Message, Part, Result, SendMessageRequest, SendMessageResponse, new_id,
+    Artifact, Error, ErrorKind, Message, Part, Result, SendMessageRequest, SendMessageResponse, Task, new_id,
 };
 use triwire_server::{AgentError, Turn};
 use triwire_trace::in_current_trace;
@@ -58,6 +58,14 @@ enum Stage {
     Replied(Box<Message>),
 }
 
+/// The checkpoint of a remote task that has ended. Its artifacts are in our own task.
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Ended {
+    task: Task,
+    artifact_ids: Vec<String>,
+}
+
 impl Delegate {
     /// A delegate that calls this client.
     pub fn new(agent: Client) -> Self {
@@ -78,6 +86,8 @@ impl Delegate {
     /// turn sends its message as the answer. Any other call sends nothing and attaches to the task, so a run that is
     /// repeated after a crash or a wait makes nothing happen twice.
     ///
+    /// Once the remote task has ended, later runs get it from our own store, and do not call the other agent.
+    ///
     /// For a cancel that comes between calls, as while our task is paused, call [`Delegate::cancel`] from
     /// [`Agent::clean_up`](triwire_server::Agent::clean_up).
     pub async fn hand_over(
@@ -85,13 +95,24 @@ impl Delegate {
         turn: &Turn,
         message: impl Into<SendMessageRequest>,
     ) -> Result<SendMessageResponse, AgentError> {
+        if let Some(task) = self.ended(turn)? {
+            return Ok(SendMessageResponse::new().with_task(task));
+        }
+        let response = self.follow(turn, message.into()).await?;
+        if let Some(task) = response.task().filter(|task| task.state().is_terminal()) {
+            self.remember(turn, task).await;
+        }
+        Ok(response)
+    }
+
+    async fn follow(&self, turn: &Turn, request: SendMessageRequest) -> Result<SendMessageResponse, AgentError> {
         let mut link = self.link(turn).await?;
         let remote = match &link.stage {
             Stage::Replied(reply) => return Ok(SendMessageResponse::new().with_message((**reply).clone())),
-            Stage::Sending => RemoteTurn::send(&self.agent, link.with_remote_ids(message.into())),
+            Stage::Sending => RemoteTurn::send(&self.agent, link.with_remote_ids(request)),
             Stage::Delivered | Stage::Paused => RemoteTurn::attach(&self.agent, &link.task_id),
         };
-        let mut remote = remote.knowing(self.relayed(turn));
+        let mut remote = remote.knowing(relayed(turn, &self.prefix));
         let relayed = turn.cancellation().run_until_cancelled(self.relay(turn, &mut remote, &mut link)).await;
         let Err(error) = relayed.unwrap_or_else(|| Err("canceled".into())) else { return Ok(remote.into_response()) };
         if !turn.is_handed_over() {
@@ -106,6 +127,9 @@ impl Delegate {
 
     /// Cancels the remote task of this turn's task, if it has one that has not ended.
     pub async fn cancel(&self, turn: &Turn) -> Result<(), AgentError> {
+        if turn.restore::<Ended>(&self.ended_key())?.is_some() {
+            return Ok(());
+        }
         match turn.restore::<Link>(&self.key())?.filter(|link| !link.task_id.is_empty()) {
             Some(link) => Ok(RemoteTurn::attach(&self.agent, &link.task_id).cancel().await?),
             None => Ok(()),
@@ -114,6 +138,29 @@ impl Delegate {
 
     fn key(&self) -> String {
         format!("triwire/delegate/{}", self.prefix)
+    }
+
+    fn ended_key(&self) -> String {
+        format!("triwire/delegated/{}", self.prefix)
+    }
+
+    async fn remember(&self, turn: &Turn, task: &Task) {
+        let mut ended = Ended { task: task.clone(), artifact_ids: Vec::new() };
+        ended.artifact_ids = ended.task.artifacts.drain(..).map(|artifact| artifact.artifact_id).collect();
+        // The history may be past the limit on a checkpoint. If the rest is too, later runs ask the other agent.
+        if turn.checkpoint(&self.ended_key(), &ended).await.is_err() {
+            ended.task.history.clear();
+            let _only_a_shortcut = turn.checkpoint(&self.ended_key(), &ended).await;
+        }
+    }
+
+    /// The remote task, if it ended before this run, which therefore has its artifacts.
+    fn ended(&self, turn: &Turn) -> Result<Option<Task>, AgentError> {
+        let Some(Ended { task, artifact_ids }) = turn.restore(&self.ended_key())? else { return Ok(None) };
+        let relayed = relayed(turn, &self.prefix);
+        let find = |id: &String| relayed.iter().find(|artifact| artifact.artifact_id == *id).cloned();
+        let artifacts: Option<Vec<_>> = artifact_ids.iter().map(find).collect();
+        Ok(artifacts.map(|artifacts| task.with_artifacts(artifacts)))
     }
 
     /// This turn's link, restored or new. A message's id is stored before the message is sent, so that an agent which
@@ -141,19 +188,11 @@ impl Delegate {
                     link.context_id.clone_from(&task.context_id);
                     self.advance(turn, link, Stage::Delivered).await?;
                 }
-                Ok(Some(Update::Begun)) => {}
-                Ok(Some(Update::Progress(message))) => turn.progress(content(&message)).await?,
-                Ok(Some(Update::Artifact { mut artifact, append, last })) => {
-                    artifact.artifact_id.insert_str(0, &self.prefix);
-                    if artifact.parts.is_empty() {
-                        artifact.parts.push(Part::text(""));
-                    }
-                    turn.emit_artifact(artifact, append, last).await?;
-                }
+                Ok(Some(update)) => relay_update(turn, &self.prefix, update).await?,
                 Ok(None) => break,
                 // The remote task takes no answer: it got this one before our crash, or it has ended meanwhile.
                 Err(error) if link.is_answering() && error.kind() == ErrorKind::UnsupportedOperation => {
-                    *remote = RemoteTurn::attach(&self.agent, &link.task_id).knowing(self.relayed(turn));
+                    *remote = RemoteTurn::attach(&self.agent, &link.task_id).knowing(relayed(turn, &self.prefix));
                     self.advance(turn, link, Stage::Delivered).await?;
                 }
                 Err(error) => return Err(for_caller(&error)),
@@ -172,12 +211,27 @@ impl Delegate {
         link.stage = stage;
         turn.checkpoint(&self.key(), link).await
     }
+}
 
-    /// The remote task's artifacts as earlier runs left them in ours.
-    fn relayed(&self, turn: &Turn) -> Vec<Artifact> {
-        let own = |each: &Artifact| Some(each.clone().with_artifact_id(each.artifact_id.strip_prefix(&self.prefix)?));
-        turn.task().artifacts.iter().filter_map(own).collect()
+/// Makes the other agent's progress or artifact this turn's. An artifact's id gets the prefix.
+pub(crate) async fn relay_update(turn: &Turn, prefix: &str, update: Update) -> Result<(), AgentError> {
+    match update {
+        Update::Begun => Ok(()),
+        Update::Progress(message) => turn.progress(content(&message)).await,
+        Update::Artifact { mut artifact, append, last } => {
+            artifact.artifact_id.insert_str(0, prefix);
+            if artifact.parts.is_empty() {
+                artifact.parts.push(Part::text(""));
+            }
+            turn.emit_artifact(artifact, append, last).await
+        }
     }
+}
+
+/// The remote task's artifacts as earlier runs left them in ours.
+pub(crate) fn relayed(turn: &Turn, prefix: &str) -> Vec<Artifact> {
+    let own = |each: &Artifact| Some(each.clone().with_artifact_id(each.artifact_id.strip_prefix(prefix)?));
+    turn.task().artifacts.iter().filter_map(own).collect()
 }
 
 impl Link {
@@ -193,7 +247,7 @@ impl Link {
 }
 
 /// What a message says, without the ids that belong to one side.
-fn content(message: &Message) -> Message {
+pub(crate) fn content(message: &Message) -> Message {
     let mut content = Message::user(message.parts.clone());
     content.metadata.clone_from(&message.metadata);
     content

@@ -53,7 +53,7 @@ impl Agent for Delegate {
         request.metadata = turn.metadata().cloned();
         let modes = turn.configuration().map(|configuration| &configuration.accepted_output_modes);
         request.configuration = modes.map(|modes| SendMessageConfiguration::new().with_accepted_output_modes(modes));
-        let response = self.hand_over(&turn, request).await?;
+        let response = self.follow(&turn, request).await?;
         Ok(match (response.task(), response.message()) {
             (Some(task), _) => Self::outcome(task),
             (None, Some(reply)) if !reply.parts.is_empty() => reply.parts.clone().into(),

@@ -1,8 +1,10 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use serde_json::Value;
 use triwire::prelude::*;
-use triwire_agents::Tool;
+use triwire_agents::{Chat, Tool};
 use triwire_tests::events_of;
 
 use crate::model::{Model, bad_request, calls, deltas, says};
@@ -189,4 +191,56 @@ async fn silence_after_tools_is_named() {
     let model = Model::replying([calls(&[("add", r#"{"numbers":[]}"#)]), says("")]).await;
     let done = task(&model.agent(|chat| chat.tool(add())), "Add").await;
     assert_ends(&done, TaskState::Completed, "The model called tools, and said no more.");
+}
+
+#[tokio::test]
+async fn after_any_crash_a_turn_goes_on_and_repeats_at_most_the_call_that_was_under_way() {
+    let mut repeats = 0;
+    for store in triwire::testing::crashes() {
+        let runs = Arc::new(AtomicU32::new(0));
+        let counted = runs.clone();
+        let count = Tool::with_schema("count", "", json!({}), move |_: Value, _| {
+            std::future::ready(Ok(counted.fetch_add(1, Ordering::SeqCst)))
+        });
+        let model = axum::routing::post(async |axum::Json(request): axum::Json<Value>| {
+            match request["messages"].as_array().unwrap().len() {
+                1 | 3 => calls(&[("count", "{}")]),
+                5 => says("Counted twice, as asked."),
+                _ => bad_request("the conversation is not what it was"),
+            }
+        });
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let chat = Chat::new(&format!("http://{}", listener.local_addr().unwrap()), "small").unwrap().tool(count);
+        tokio::spawn(axum::serve(listener, axum::Router::new().fallback(model)).into_future());
+
+        let agent = Client::new(Handler::builder(chat.card(), chat).resumable().store(store).build());
+        let mut stream = agent.stream("Count twice").await.unwrap();
+        assert_eq!(progress(&events_of(&mut stream).await), ["Calling count", "Calling count"]);
+        assert_ends(stream.task().unwrap(), TaskState::Completed, "Counted twice, as asked.");
+        assert!(matches!(runs.load(Ordering::SeqCst), 2 | 3));
+        repeats += runs.load(Ordering::SeqCst) - 2;
+    }
+    assert_eq!(repeats, 2, "a tool runs again only if the crash came just before its result was stored");
+}
+
+#[tokio::test]
+async fn a_chat_can_be_run_twice_in_a_turn_inside_a_step_and_again_after_a_wait() {
+    let replies = ["draft", "review", "nested", "draft again", "review again"];
+    let model = Model::replying(replies.map(says)).await;
+    let chat = Chat::new(&model.url, "small").unwrap();
+    let agent = move |turn: Turn| {
+        let chat = chat.clone();
+        async move {
+            let _draft = chat.run(turn.clone()).await?;
+            let reviewed = chat.run(turn.clone()).await?;
+            if turn.wake().is_some() {
+                return Ok(reviewed);
+            }
+            turn.step("nested", async |_| chat.run(turn.clone()).await.map(drop)).await?;
+            Ok(Outcome::waiting("never", Duration::ZERO))
+        }
+    };
+    let agent = crate::client(AgentCard::new("Writer", "Writes"), agent);
+    assert_ends(&task(&agent, "Write").await, TaskState::Completed, "review again");
+    assert_eq!(model.requests().len(), replies.len());
 }

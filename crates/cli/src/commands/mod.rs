@@ -1,5 +1,6 @@
 //! One module for each command.
 
+pub(crate) mod admin;
 pub(crate) mod auth;
 pub(crate) mod card;
 pub(crate) mod chat;

@@ -1,6 +1,7 @@
 //! The `triwire` command, run as a person or a script runs it: with signals, terminals and file modes.
 #![cfg(unix)]
 
+mod admin;
 mod answers;
 mod card;
 mod chat;

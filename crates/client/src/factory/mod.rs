@@ -205,15 +205,21 @@ impl ClientFactory {
         let found = match within(deadline, self.fetch(address, &self.settings.parameters)).await {
             // Some servers hide what a stranger may not see.
             Err(error) if !self.credentials.is_empty() && may_need_credentials(&error) => {
-                let mut parameters = self.settings.parameters.clone();
-                let credentials = self.credentials.default_headers(&self.http).await?;
-                parameters.headers_mut().extend(http::HeaderMap::from(credentials));
+                let parameters = self.parameters_with_credentials().await?;
                 within(deadline, self.fetch(address, &parameters)).await?
             }
             found => found?,
         };
         self.verify(&found).await?;
         Ok(found)
+    }
+
+    /// Its service parameters, with its credentials in their usual headers, for a request that no card describes.
+    pub async fn parameters_with_credentials(&self) -> Result<ServiceParameters> {
+        let mut parameters = self.settings.parameters.clone();
+        let credentials = self.credentials.default_headers(&self.http).await?;
+        parameters.headers_mut().extend(http::HeaderMap::from(credentials));
+        Ok(parameters)
     }
 
     /// Checks a card's signature as [`ClientFactory::verify_cards`] asks, for one that came from elsewhere.

@@ -56,6 +56,8 @@ pub(super) struct Addresses {
     pub(super) has_metrics_port: bool,
     /// Where the inspector is, if it is served.
     pub(super) inspector: Option<String>,
+    /// The path of the operator's API, if that is on.
+    pub(super) admin: Option<String>,
     public: Option<Base>,
     public_grpc: Option<String>,
     grpc_port: Option<u16>,
@@ -112,6 +114,7 @@ impl Addresses {
             }
         }
         Ok(Self {
+            admin: None,
             inspector: (options.inspector == Some(true)).then(|| format!("{}/inspector", paths.card)),
             paths,
             bindings,

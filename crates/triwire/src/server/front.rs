@@ -12,6 +12,8 @@ use triwire_http::server::{self, Body, RequestBody};
 use triwire_server::Handler;
 
 use super::address::{Addresses, ConnectionInfo, JWKS_PATH};
+#[cfg(feature = "steps")]
+use super::admin::AdminApi;
 use super::bindings::{BindingId, Bindings, CustomBinding};
 use super::callers::PathTenant;
 use super::card::{Cards, RequestTarget};
@@ -28,6 +30,8 @@ pub(super) struct Front {
     pub(super) guards: Guards,
     pub(super) monitor: Arc<Monitor>,
     bindings: Bindings,
+    #[cfg(feature = "steps")]
+    admin: Option<Arc<AdminApi>>,
 }
 
 impl Front {
@@ -42,7 +46,20 @@ impl Front {
         let cards = Arc::new(Cards::new(&handler, &addresses, &guards)?);
         let bindings = Bindings::new(&handler, &addresses, &cards, custom_bindings)?;
         let monitor = Arc::new(Monitor::new(handler.clone(), metrics, &bindings.names()));
-        Ok(Self { handler, addresses, cards, guards, monitor, bindings })
+        #[cfg(feature = "steps")]
+        let admin = addresses.admin.clone().zip(guards.admin_gate.clone()).map(|(path, gate)| {
+            Arc::new(AdminApi { path, gate, handler: handler.clone(), budget: bindings.budget.clone() })
+        });
+        Ok(Self {
+            #[cfg(feature = "steps")]
+            admin,
+            handler,
+            addresses,
+            cards,
+            guards,
+            monitor,
+            bindings,
+        })
     }
 
     pub(super) fn handle<B: RequestBody>(
@@ -53,10 +70,14 @@ impl Front {
         if let Err(error) = self.guards.check_host(&request) {
             return ready(self.refuse(self.bindings.find(&request), request, &error));
         }
-        // Before CORS, since an origin that may call the agent may not use its inspector.
+        // Before CORS, since an origin that may call the agent may not use its inspector or the operator's API.
         #[cfg(feature = "inspector")]
         if super::inspector::serves(&self.addresses, &request) {
             return self.inspect(request, connection);
+        }
+        #[cfg(feature = "steps")]
+        if let Some(admin) = self.admin.as_ref().filter(|admin| admin.serves(request.uri().path())) {
+            return Box::pin(admin.clone().handle(request, connection.clone()));
         }
         let Some(cors) = self.guards.cors.clone() else { return self.route(request, connection) };
         let connection = connection.clone();

@@ -21,6 +21,8 @@ pub(super) struct GuardSettings {
 #[derive(Debug)]
 pub(super) struct Guards {
     pub(super) gate: Option<Gate>,
+    #[cfg(feature = "steps")]
+    pub(super) admin_gate: Option<Gate>,
     pub(super) cors: Option<CorsLayer>,
     pub(super) signer: Option<CardSigner>,
     hosts: Option<AllowedHosts>,
@@ -46,6 +48,8 @@ impl Guards {
         };
         Ok(Self {
             gate: security.gate()?,
+            #[cfg(feature = "steps")]
+            admin_gate: security.admin_gate()?,
             signer: security.signer(key_url)?,
             cors: browser::cors(&cors_origins)?,
             // With TLS, a page that rebinds its name would have to hold our certificate.

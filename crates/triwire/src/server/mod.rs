@@ -3,6 +3,8 @@
 //! A feature that the rest of this module calls into is one module, with a stand-in under `without/`.
 
 pub(crate) mod address;
+#[cfg(feature = "steps")]
+mod admin;
 mod bindings;
 mod browser;
 mod callers;
@@ -132,6 +134,14 @@ impl Server {
         self
     }
 
+    /// Switches on the operator's API under `/admin`, for those who meet this. Call it again for an alternative.
+    /// They can signal the task of any caller, as [`Admin`](crate::Admin) does.
+    #[cfg(feature = "steps")]
+    pub fn admin(mut self, auth: impl Into<crate::Auth>) -> Self {
+        self.guards.security.operators.push(auth.into());
+        self
+    }
+
     /// Serves TLS, and nothing else.
     #[cfg(feature = "security")]
     pub fn tls(mut self, tls: crate::Tls) -> Self {
@@ -172,6 +182,12 @@ impl Server {
     #[cfg(feature = "inspector")]
     pub fn inspector(self) -> Self {
         Self { inspector: true, ..self }
+    }
+
+    /// See [`HandlerBuilder::inbox`].
+    #[cfg(feature = "steps")]
+    pub fn inbox(self) -> Self {
+        Self { handler: self.handler.inbox(), ..self }
     }
 
     /// See [`HandlerBuilder::tenant`].
@@ -282,6 +298,7 @@ impl Server {
     async fn front(self, listening: Option<SocketAddr>) -> Result<Front> {
         let mut addresses = Addresses::new(&self.options, self.paths, self.guards.security.has_tls())?;
         addresses.custom_bindings = self.custom_bindings.iter().map(|each| (each.name, each.path.clone())).collect();
+        addresses.admin = self.guards.security.has_operators().then(|| format!("{}/admin", addresses.paths.card));
         let guards = Guards::new(self.guards, &mut addresses, listening)?;
         let handler = self.options.configure(v03::with_webhook_format(self.handler)).await?.build();
         Front::new(handler, addresses, guards, self.custom_bindings, self.custom_metrics)

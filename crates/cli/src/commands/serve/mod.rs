@@ -3,6 +3,7 @@
 mod exec;
 mod openai;
 
+use clap::builder::BoolishValueParser;
 use clap::parser::ValueSource;
 use clap::{ArgGroup, ArgMatches, Args};
 use triwire::{Agent, AgentCard, Server, ServerOptions, StoreOption, Telemetry};
@@ -25,6 +26,10 @@ pub(crate) struct Serve {
     /// Pass this variable on to the commands of --exec and --mcp, or set it for them; repeatable
     #[arg(long, value_name = "NAME[=VALUE]")]
     env: Vec<String>,
+
+    /// Run a turn again that a crash or a restart has cut short; a chat model repeats no call that had finished
+    #[arg(long, env = "TRIWIRE_RESUMABLE", value_parser = BoolishValueParser::new())]
+    resumable: bool,
 
     #[command(flatten, next_help_heading = "A command")]
     exec: exec::ExecOptions,
@@ -71,7 +76,8 @@ impl Serve {
         if card.skills == default_skills {
             card.skills = AgentCard::new(&card.name, &card.description).skills;
         }
-        Server::new(card, agent)
+        let server = Server::new(card, agent);
+        if self.resumable { server.resumable() } else { server }
     }
 }
 

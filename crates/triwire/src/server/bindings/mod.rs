@@ -48,8 +48,8 @@ pub(super) struct Bindings {
     pub(super) rest: RestServer,
     pub(super) grpc: GrpcServer,
     pub(super) custom: Vec<CustomServer>,
-    /// What all of them read requests and write replies within. The inspector reads within it too.
-    #[cfg_attr(not(feature = "inspector"), expect(dead_code))]
+    /// What all of them read requests and write replies within. The inspector and the operator's API read within it too.
+    #[cfg_attr(not(any(feature = "inspector", feature = "steps")), expect(dead_code))]
     pub(super) budget: BodyBudget,
     addresses: Arc<Addresses>,
     tenants: Vec<String>,
@@ -66,6 +66,9 @@ impl Bindings {
         let limits = handler.limits();
         let budget = BodyBudget::default();
         let tenants = handler.tenants().to_vec();
+        if addresses.admin.is_some() && tenants.iter().any(|tenant| tenant == "admin") {
+            return Err(Error::setup("a tenant cannot be called admin while the operator's API is on"));
+        }
         routes::check(&custom, addresses, &tenants)?;
         let agent = || ForAdk(WithExtendedCard { handler: handler.clone(), cards: cards.clone() });
 

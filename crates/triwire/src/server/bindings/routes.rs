@@ -39,6 +39,7 @@ impl Routes {
                 routes.add_rest(version, &paths.rest);
             }
         }
+        routes.any_method.extend(addresses.admin.iter().map(|admin| format!("{admin}/tasks/{{id}}/{{action}}")));
         if serves(Binding::Grpc) {
             let others = addresses.other_versions.iter().filter_map(|version| triwire_grpc::Dialect::of(version));
             let services = GrpcServer::SERVICES.iter().copied().chain(others.map(|dialect| dialect.service));

@@ -65,6 +65,11 @@ options! {
         #[arg(long, env = "TRIWIRE_CALLER_HEADER", value_name = "NAME", help_heading = CALLERS)]
         pub caller_header: Option<String>,
 
+        /// Switch on the operator's API under /admin for NAME, by this bearer token or X-API-Key; repeatable
+        #[arg(long, env = "TRIWIRE_ADMIN_KEY", hide_env_values = true, value_name = "NAME=KEY")]
+        #[arg(value_delimiter = ',', help_heading = CALLERS)]
+        pub admin_key: Vec<Secret>,
+
         /// Serve TLS with this PEM certificate chain
         #[arg(long, env = "TRIWIRE_TLS_CERT", value_name = "FILE", help_heading = TRUST)]
         pub tls_cert: Option<PathBuf>,
@@ -104,6 +109,13 @@ impl SecurityOptions {
             security.accepted.push(Auth::bearer(named_secrets("--accept-bearer", &self.accept_bearer)?));
         }
         security.accepted.extend(self.jwts()?);
+        if !self.admin_key.is_empty() {
+            if !cfg!(feature = "steps") {
+                return Err(Error::setup("--admin-key: this program was built without triwire's feature `steps`"));
+            }
+            let keys = named_secrets("--admin-key", &self.admin_key)?;
+            security.operators.extend([Auth::bearer(keys.clone()), Auth::api_key(keys)]);
+        }
         if let Some(header) = &self.caller_header {
             if proxies.is_empty() {
                 return Err(Error::setup("--caller-header needs --trusted-proxy"));

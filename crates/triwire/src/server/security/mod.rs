@@ -14,6 +14,8 @@ use triwire_core::{AgentCard, Caller, Error, Result};
 #[derive(Debug, Default)]
 pub(super) struct Security {
     pub(super) accepted: Vec<Auth>,
+    /// Who may use the operator's API.
+    pub(super) operators: Vec<Auth>,
     pub(super) tls: Option<Tls>,
     pub(super) signing_keys: Vec<SigningKey>,
 }
@@ -29,7 +31,20 @@ impl Security {
 
     /// `None` if everybody is let in.
     pub(super) fn gate(&self) -> Result<Option<Gate>> {
-        let mut ways = self.accepted.clone();
+        self.gate_of(self.accepted.clone())
+    }
+
+    pub(super) fn has_operators(&self) -> bool {
+        !self.operators.is_empty()
+    }
+
+    /// `None` if the operator's API is off.
+    #[cfg(feature = "steps")]
+    pub(super) fn admin_gate(&self) -> Result<Option<Gate>> {
+        if self.has_operators() { self.gate_of(self.operators.clone()) } else { Ok(None) }
+    }
+
+    fn gate_of(&self, mut ways: Vec<Auth>) -> Result<Option<Gate>> {
         let has_client_ca = self.tls.as_ref().is_some_and(Tls::is_mutual);
         match (has_client_ca, ways.iter().any(Auth::needs_certificate)) {
             (false, true) => return Err(Error::setup("client certificates need TLS with a client CA")),

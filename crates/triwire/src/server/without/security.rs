@@ -18,6 +18,10 @@ impl Security {
         false
     }
 
+    pub(super) fn has_operators(&self) -> bool {
+        false
+    }
+
     pub(super) fn acceptor(&self) -> Result<Option<Acceptor>> {
         Ok(None)
     }
