@@ -1,5 +1,6 @@
 //! Runs each example as a user would, and reads what it prints.
 
+mod claims;
 mod movie_agent;
 mod program;
 mod short;

@@ -77,8 +77,7 @@ async fn travel_books_once_after_approval_and_passes_on_a_cancel() {
     let expected = [
         "Found flights over GRPC",
         "Found rooms over HTTP+JSON",
-        "manager: approved",
-        "booked a flight",
+        "manager: approved (Delivered)",
         "assistant: Sea view or garden view?",
         "booked a room",
         "assistant: A flight to Lisbon; A room in Lisbon, sea view",

@@ -98,8 +98,11 @@ async fn travel_is_one_trace_through_three_agents_and_three_bindings() {
         assert_eq!(BTreeSet::from_iter(spans.iter().map(|span| &span.trace_id)).len(), 1);
         let paths = paths(&spans);
         assert!(paths.iter().all(|path| path.starts_with("travel")), "{paths:#?}");
-        let assistant = "travel > SendMessage > SendMessage@JSONRPC > run@Assistant > SendStreamingMessage";
-        for supplier in ["SendStreamingMessage@GRPC > run@flights", "SendStreamingMessage@HTTP+JSON > run@rooms"] {
+        let assistant = "travel > SendMessage > SendMessage@JSONRPC > run@Assistant";
+        for supplier in [
+            "flight/send > SendStreamingMessage > SendStreamingMessage@GRPC > run@flights",
+            "room/send > SendStreamingMessage > SendStreamingMessage@HTTP+JSON > run@rooms",
+        ] {
             assert!(paths.contains(&format!("{assistant} > {supplier}")), "{paths:#?}");
         }
         for span in spans.iter().filter(|span| ["run", "SendMessage", "SendStreamingMessage"].contains(&&*span.name)) {

@@ -1,0 +1,31 @@
+use tokio::process::Command;
+use triwire::prelude::*;
+use triwire::{Admin, Signaled};
+use triwire_tests::{eventually, steady_port};
+
+#[tokio::test]
+async fn a_claim_is_paid_to_its_corrected_account_although_its_server_is_killed() {
+    let folder = tempfile::tempdir().unwrap();
+    let port = steady_port().to_string();
+    let address = format!("127.0.0.1:{port}");
+    let start = async || {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_claims"));
+        command.current_dir(&folder).env("PORT", &port).env("TRIWIRE_ADMIN_KEY", "olga=secret");
+        let server = command.kill_on_drop(true).spawn().unwrap();
+        (server, eventually("it listens", async || triwire::connect(&address).await.ok()).await)
+    };
+    let (mut server, agent) = start().await;
+    assert_eq!(agent.send(json!({ "damage": "by a dragon" })).await.unwrap().text(), "We cannot cover this.");
+    let claim = agent.send(r#"{"damage": "a window"}"#).await.unwrap().into_task().unwrap();
+    assert_eq!(claim.text(), "Where shall we pay?");
+    agent.submit(claim.answer("PT50-0001")).await.unwrap();
+    server.kill().await.unwrap();
+
+    let (_server, agent) = start().await;
+    agent.submit(claim.answer("PT50-0002")).await.unwrap();
+    let admin = Admin::new(ClientFactory::new().credential(Credential::bearer("secret")), &address).unwrap();
+    assert_eq!(admin.signal("nothing", "approval", true).await.unwrap(), Signaled::NoSuchTask);
+    admin.signal(&claim.id, "approval", json!({ "approved": true })).await.unwrap();
+    let paid: Value = agent.wait(&claim.id).await.unwrap().data().unwrap();
+    assert_eq!((&paid["account"], &paid["euros"]), (&json!("PT50-0002"), &json!(320)));
+}
