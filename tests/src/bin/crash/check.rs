@@ -52,13 +52,6 @@ pub(crate) async fn check(
 }
 
 impl Report {
-    /// One of each kind, so that a common fault hides no other. Words with digits are ids and counts.
-    pub(crate) fn examples(&self) -> String {
-        let kind = |fault: &str| String::from_iter(fault.split(' ').filter(|word| !word.contains(char::is_numeric)));
-        let mut seen = HashSet::new();
-        Vec::from_iter(self.faults.iter().filter(|fault| seen.insert(kind(fault))).take(20).cloned()).join("\n")
-    }
-
     fn expect(&mut self, holds: bool, fault: impl FnOnce() -> String) {
         self.faults.extend((!holds).then(fault));
     }
@@ -119,4 +112,11 @@ impl fmt::Display for Report {
         write!(f, "{tasks} tasks, {events} streamed events, {resumed} streams whose run was resumed, ")?;
         write!(f, "{notifications} notifications ({repeats} more were repeats), {} faults", faults.len())
     }
+}
+
+/// One of each kind, so that a common fault hides no other. Words with digits are ids and counts.
+pub(crate) fn examples(faults: &[String]) -> String {
+    let kind = |fault: &str| String::from_iter(fault.split(' ').filter(|word| !word.contains(char::is_numeric)));
+    let mut seen = HashSet::new();
+    Vec::from_iter(faults.iter().filter(|fault| seen.insert(kind(fault))).take(20).cloned()).join("\n")
 }

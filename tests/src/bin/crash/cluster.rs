@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use fastrand::Rng;
-use triwire::PostgresStore;
+use triwire::{PostgresStore, Store};
 use triwire_tests::{Companion, Postgres, eventually, steady_port};
 
 use crate::server::Victim;
@@ -53,7 +53,7 @@ pub(crate) struct Cluster {
 }
 
 impl Cluster {
-    pub(crate) async fn start(earlier: Option<&Path>) -> Result<Self> {
+    pub(crate) async fn start(earlier: Option<&Path>, role: &[String]) -> Result<Self> {
         let (database, port, grpc_port) = (Postgres::with(""), steady_port(), steady_port());
         let replica = |name: &str| {
             let options = [
@@ -62,7 +62,7 @@ impl Cluster {
                 format!("--public-url=http://127.0.0.1:{port}"),
                 format!("--public-grpc-url=http://127.0.0.1:{grpc_port}"),
             ];
-            Victim::start(earlier, false, &options)
+            Victim::start(earlier, role, &options)
         };
         let (replicas, mut servers) = (vec![replica("a")?, replica("b")?, replica("c")?], String::new());
         for replica in &replicas {
@@ -133,6 +133,10 @@ impl Target for Cluster {
         let store = PostgresStore::open(&self.database.url()).await?;
         eventually("the last old lease has run out", async || store.upgrade().await.ok()).await;
         Ok(())
+    }
+
+    async fn store(&mut self) -> Result<Box<dyn Store>> {
+        Ok(Box::new(PostgresStore::open(&self.database.url()).await?))
     }
 
     async fn conclude(&mut self, faults: &mut Vec<String>) -> Result<String> {

@@ -53,7 +53,7 @@ pub(crate) fn start(
 }
 
 /// The client gives up at once on a server that is down before a call begins. These calls are safe to repeat.
-async fn patiently<T, F: Future<Output = Result<T>>>(call: impl Fn() -> F) -> Result<T> {
+pub(crate) async fn patiently<T, F: Future<Output = Result<T>>>(call: impl Fn() -> F) -> Result<T> {
     let began = tokio::time::Instant::now();
     loop {
         match call().await {

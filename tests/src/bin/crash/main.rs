@@ -1,20 +1,24 @@
 //! Kills loaded servers at seeded random moments, and then checks all that they ever acknowledged.
 
 mod check;
+#[path = "../../../../examples/claims/claim.rs"]
+mod claim;
+mod claims;
 mod cluster;
 mod load;
 mod server;
+mod services;
 mod single;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use clap::Parser;
+use claims::{Forget, Others};
+use clap::{Parser, ValueEnum};
 use cluster::Cluster;
 use fastrand::Rng;
 use single::Single;
-use triwire::ServerOptions;
 use triwire_tests::{Answer, Gate, Webhook};
 
 #[derive(Parser)]
@@ -32,6 +36,14 @@ struct Options {
     #[arg(long)]
     only: Option<Store>,
 
+    /// Check only the demo agent, or the claims example with its steps and peers
+    #[arg(long)]
+    load: Option<Load>,
+
+    /// Make the claims agent on SQLite forget these, to see the check fail
+    #[arg(long, value_delimiter = ',')]
+    forget: Vec<Forget>,
+
     /// Make the server on SQLite show events before it stores them, to see the check fail
     #[arg(long)]
     show_early: bool,
@@ -40,6 +52,14 @@ struct Options {
     /// the kills, and is then replaced. The store is upgraded for the last quarter
     #[arg(long, value_name = "PROGRAM")]
     from: Option<PathBuf>,
+
+    /// Serve the claims example, with its two peers and its bank at these ports
+    #[arg(long, hide = true, value_delimiter = ',')]
+    claims: Vec<u16>,
+
+    /// Serve one of those peers
+    #[arg(long, hide = true)]
+    assess: bool,
 
     /// Be a server, with these options
     #[arg(long, hide = true, num_args = 1.., allow_hyphen_values = true)]
@@ -50,6 +70,12 @@ struct Options {
 enum Store {
     Sqlite,
     Postgres,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Load {
+    Demo,
+    Claims,
 }
 
 /// What is put through the faults.
@@ -66,6 +92,9 @@ trait Target {
     /// Upgrades the store.
     async fn upgrade(&mut self) -> Result<()>;
 
+    /// Its store, to read the logs from. That may stop it.
+    async fn store(&mut self) -> Result<Box<dyn triwire::Store>>;
+
     /// Adds what callers cannot see, and says what was done.
     async fn conclude(&mut self, faults: &mut Vec<String>) -> Result<String>;
 }
@@ -74,21 +103,50 @@ trait Target {
 async fn main() -> Result<()> {
     let options = Options::parse();
     if !options.serve.is_empty() {
-        return server::serve(ServerOptions::parse(options.serve.iter().map(String::as_str))?, options.show_early)
-            .await;
+        return server::serve(options).await;
     }
-    let from: Option<&Path> = options.from.as_deref();
-    if options.only != Some(Store::Postgres) {
-        let home = tempfile::tempdir()?;
-        try_out(Single::start(home.path().join("tasks.db"), from, options.show_early)?, &options).await?;
-    }
-    if options.only != Some(Store::Sqlite) {
-        try_out(Cluster::start(from).await?, &options).await?;
+    for store in [Store::Sqlite, Store::Postgres].into_iter().filter(|store| options.only.is_none_or(|it| it == *store))
+    {
+        if options.load != Some(Load::Claims) {
+            judge(options.seed, with_demo(store, &options).await?)?;
+        }
+        // An earlier release has no steps.
+        if options.load != Some(Load::Demo) && options.from.is_none() {
+            judge(options.seed, with_claims(store, &options).await?)?;
+        }
     }
     Ok(())
 }
 
-async fn try_out(mut target: impl Target, options: &Options) -> Result<()> {
+fn judge(seed: u64, (done, faults): (String, Vec<String>)) -> Result<()> {
+    println!("Seed {seed}, {done}");
+    ensure!(faults.is_empty(), "{} faults, such as:\n{}", faults.len(), check::examples(&faults));
+    Ok(())
+}
+
+async fn with_demo(store: Store, options: &Options) -> Result<(String, Vec<String>)> {
+    let from: Option<&Path> = options.from.as_deref();
+    if store == Store::Postgres {
+        return try_out(Cluster::start(from, &[]).await?, options).await;
+    }
+    let home = tempfile::tempdir()?;
+    let role = Vec::from_iter(options.show_early.then(|| "--show-early".into()));
+    try_out(Single::start(home.path().join("tasks.db"), from, &role)?, options).await
+}
+
+async fn with_claims(store: Store, options: &Options) -> Result<(String, Vec<String>)> {
+    let home = tempfile::tempdir()?;
+    let others = Others::start(home.path()).await?;
+    let mut role = vec![others.role()];
+    if store == Store::Postgres {
+        return claims::try_out(Cluster::start(None, &role).await?, others, options).await;
+    }
+    let forgotten = options.forget.iter().filter_map(Forget::to_possible_value);
+    role.extend(forgotten.map(|what| format!("--forget={}", what.get_name())));
+    claims::try_out(Single::start(home.path().join("tasks.db"), None, &role)?, others, options).await
+}
+
+async fn try_out(mut target: impl Target, options: &Options) -> Result<(String, Vec<String>)> {
     let Options { kills, seed, .. } = *options;
     let webhook =
         Webhook::answering(move |index| Answer::Status(if is_refused(seed, index) { 503 } else { 200 })).await;
@@ -108,9 +166,7 @@ async fn try_out(mut target: impl Target, options: &Options) -> Result<()> {
     let told = load.join_all().await;
     let mut report = check::check(&clients[0], told, &webhook, |index| !is_refused(seed, index)).await?;
     let done = target.conclude(&mut report.faults).await?;
-    println!("Seed {seed}, {done}: {report}");
-    ensure!(report.faults.is_empty(), "{} faults, such as:\n{}", report.faults.len(), report.examples());
-    Ok(())
+    Ok((format!("{done}: {report}"), report.faults))
 }
 
 async fn pause(millis: u64) {

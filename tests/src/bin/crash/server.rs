@@ -1,4 +1,4 @@
-//! A server that gets killed: this program again, serving the demo agent.
+//! A server that gets killed: this program again, serving the demo agent, the claims example or one of its peers.
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -8,19 +8,34 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use tokio::process::{Child, Command};
-use triwire::{Server, ServerOptions, SqliteStore, StoreOption};
+use triwire::{AgentCard, Auth, Server, ServerOptions, SqliteStore, StoreOption};
 use triwire_agents::Demo;
 use triwire_tests::{FaultyStore, steady_port};
 
+use crate::claims::ADMIN_KEY;
+use crate::{Options, claim, services};
+
 /// Serves until its input closes, so that it never outlives the check.
-pub(crate) async fn serve(mut options: ServerOptions, show_early: bool) -> Result<()> {
-    let mut server =
-        Server::new(Demo::card(), Demo).lifetimes(|lifetimes| lifetimes.resume_attempts = u32::MAX).push(|push| {
-            push.allow_private.extend("127.0.0.1".parse());
-            push.first_retry = Duration::from_millis(5);
-        });
-    if let Some(StoreOption::Sqlite(file)) = options.store.take_if(|_| show_early) {
-        server = server.store(FaultyStore::new(Arc::new(SqliteStore::open(file).await?)).showing_early());
+pub(crate) async fn serve(role: Options) -> Result<()> {
+    let mut options = ServerOptions::parse(role.serve.iter().map(String::as_str))?;
+    let card = AgentCard::new("Victim", "Gets killed");
+    let server = if role.assess {
+        Server::new(card, services::assess).resumable()
+    } else if role.claims.is_empty() {
+        Server::new(Demo::card(), Demo)
+    } else {
+        services::PORTS.get_or_init(|| role.claims);
+        let server = Server::new(card, claim::file).resumable().inbox().cancel_grace(Duration::from_millis(500));
+        server.admin(Auth::bearer([("operator", ADMIN_KEY)]))
+    };
+    let mut server = server.lifetimes(|lifetimes| lifetimes.resume_attempts = u32::MAX).push(|push| {
+        push.allow_private.extend("127.0.0.1".parse());
+        push.first_retry = Duration::from_millis(5);
+    });
+    if let Some(StoreOption::Sqlite(file)) = options.store.take_if(|_| role.show_early || !role.forget.is_empty()) {
+        let store = FaultyStore::new(Arc::new(SqliteStore::open(file).await?));
+        let store = store.forgetting(move |saved| role.forget.iter().any(|each| each.covers(saved)));
+        server = server.store(if role.show_early { store.showing_early() } else { store });
     }
     let running = server.options(options).start().await?;
     tokio::io::copy(&mut tokio::io::stdin(), &mut tokio::io::sink()).await?;
@@ -37,9 +52,9 @@ pub(crate) struct Victim {
 }
 
 impl Victim {
-    pub(crate) fn start(earlier: Option<&Path>, show_early: bool, options: &[String]) -> Result<Self> {
+    pub(crate) fn start(earlier: Option<&Path>, role: &[String], options: &[String]) -> Result<Self> {
         let port = steady_port();
-        let mut arguments = Vec::from_iter(show_early.then(|| "--show-early".into()));
+        let mut arguments = role.to_vec();
         arguments.extend(
             ["--serve", "--host=127.0.0.1", &format!("--port={port}"), "--shutdown-grace=100ms"].map(String::from),
         );

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use fastrand::Rng;
+use triwire::{SqliteStore, Store};
 
 use crate::server::Victim;
 use crate::{Target, pause};
@@ -21,8 +22,8 @@ pub(crate) struct Single {
 }
 
 impl Single {
-    pub(crate) fn start(file: PathBuf, earlier: Option<&Path>, show_early: bool) -> Result<Self> {
-        let server = Victim::start(earlier, show_early, &[format!("--store=sqlite:{}", file.display())])?;
+    pub(crate) fn start(file: PathBuf, earlier: Option<&Path>, role: &[String]) -> Result<Self> {
+        let server = Victim::start(earlier, role, &[format!("--store=sqlite:{}", file.display())])?;
         Ok(Self { server, file, kills: 0, migrations: 0 })
     }
 
@@ -58,6 +59,11 @@ impl Target for Single {
     async fn upgrade(&mut self) -> Result<()> {
         self.server.arguments.push("--upgrade-store".into());
         Ok(())
+    }
+
+    async fn store(&mut self) -> Result<Box<dyn Store>> {
+        self.server.stop().await?;
+        Ok(Box::new(SqliteStore::open(&self.file).await?))
     }
 
     async fn conclude(&mut self, _: &mut Vec<String>) -> Result<String> {
