@@ -40,6 +40,13 @@ pub(crate) fn reads(filter: Option<&str>) -> Result<()> {
     shell::run(Command::new("target/debug/reads").arg("--program=target/release/triwire").args(filter))
 }
 
+pub(crate) fn steps(options: &[String]) -> Result<()> {
+    peers::install("frameworks/workflows")?;
+    build(&["--profile=dist", "--package=triwire-cli", "--target-dir=target"])?;
+    let script = ["tests/peers/frameworks/workflows/bench.py", "--program=target/dist/triwire"];
+    shell::run(Command::new("target/peers/frameworks/workflows/bin/python").args(script).args(options))
+}
+
 fn build(options: &[&str]) -> Result<()> {
     shell::run(Command::new(env!("CARGO")).args(["build", "--locked"]).args(options))
 }

@@ -21,6 +21,7 @@ const PYTHON_PEERS: &[&str] = &[
     "frameworks/langgraph",
     "frameworks/litellm",
     "frameworks/strands",
+    "frameworks/workflows",
 ];
 
 pub(crate) fn run() -> Result<()> {

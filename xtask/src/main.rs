@@ -48,6 +48,12 @@ enum Command {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         options: Vec<String>,
     },
+    /// Measure durable steps beside Restate and DBOS.
+    BenchSteps {
+        /// Such as `--only peers`; see `-- --help`.
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        options: Vec<String>,
+    },
     /// Measure what reads cost after long logs, on each store.
     BenchReads {
         /// Only the rows whose names contain this.
@@ -88,6 +94,7 @@ fn main() -> anyhow::Result<()> {
         Command::Lint => lint::run(),
         Command::Crash { upgrade, options } => crash::run(upgrade, &options),
         Command::BenchReplicas { options } => bench::replicas(&options),
+        Command::BenchSteps { options } => bench::steps(&options),
         Command::BenchReads { filter } => bench::reads(filter.as_deref()),
         Command::Bench { options } => bench::run(&options),
         Command::Features => features::run(),
