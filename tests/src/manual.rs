@@ -30,5 +30,8 @@ struct Serve;
 #[doc = include_str!("../../docs/sign-on.md")]
 struct SignOn;
 
+#[doc = include_str!("../../docs/steps.md")]
+struct Steps;
+
 #[doc = include_str!("../../README.md")]
 struct Readme;
