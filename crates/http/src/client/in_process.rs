@@ -7,7 +7,7 @@ use std::task::{Context, Poll};
 
 use bytes::Bytes;
 use futures_util::TryFutureExt;
-use http_body::{Body, Frame};
+use http_body::{Body, Frame, SizeHint};
 use triwire_core::{BoxFuture, Error, ErrorKind, Result};
 
 type Answer = dyn Fn(http::Request<Bytes>) -> BoxFuture<'static, Result<reqwest::Response>> + Send + Sync;
@@ -21,8 +21,7 @@ impl InProcess {
         F: Future<Output = Result<http::Response<B>>> + Send + 'static,
         B: Body<Data = Bytes, Error: Into<Box<dyn std::error::Error + Send + Sync>>> + Send + Unpin + 'static,
     {
-        let wrap = |body| reqwest::Body::wrap(Shareable(Mutex::new(body)));
-        Self(Arc::new(move |request| Box::pin(answer(request).map_ok(move |response| response.map(wrap).into()))))
+        Self(Arc::new(move |request| Box::pin(answer(request).map_ok(|response| response.map(shareable).into()))))
     }
 
     pub(super) async fn answer(&self, request: reqwest::Request) -> Result<reqwest::Response> {
@@ -38,7 +37,14 @@ impl fmt::Debug for InProcess {
     }
 }
 
-/// reqwest wants a body that is `Sync`, and a server's is not. The lock is never taken.
+pub(super) fn shareable<B>(body: B) -> reqwest::Body
+where
+    B: Body<Data = Bytes, Error: Into<Box<dyn std::error::Error + Send + Sync>>> + Send + Unpin + 'static,
+{
+    reqwest::Body::wrap(Shareable(Mutex::new(body)))
+}
+
+/// reqwest wants a body that is `Sync`, and a server's is not. Nobody ever waits for the lock.
 struct Shareable<B>(Mutex<B>);
 
 impl<B: Body + Unpin> Body for Shareable<B> {
@@ -47,5 +53,13 @@ impl<B: Body + Unpin> Body for Shareable<B> {
 
     fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<B::Data>, B::Error>>> {
         Pin::new(self.0.get_mut().unwrap_or_else(PoisonError::into_inner)).poll_frame(cx)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.0.lock().is_ok_and(|body| body.is_end_stream())
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.0.lock().map(|body| body.size_hint()).unwrap_or_default()
     }
 }

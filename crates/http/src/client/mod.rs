@@ -1,8 +1,10 @@
 //! The calling side: one HTTP client for every binding, gRPC too, so that all share their TLS and proxy settings.
 
+mod forward;
 mod gaps;
 mod in_process;
 mod reply;
+mod secrets;
 mod sse;
 mod tolerance;
 mod unread;
@@ -17,6 +19,7 @@ use in_process::InProcess;
 pub use reply::HttpReply;
 use reqwest::redirect::{Attempt, Policy};
 use reqwest::{Certificate, Identity};
+pub use secrets::without_secrets;
 pub use tolerance::Tolerance;
 use triwire_core::{Binding, Error, ErrorKind, Limits, PROTOCOL_VERSION, Result, ServiceParameters};
 pub use unread::{Unread, Warnings};
@@ -24,7 +27,7 @@ use url::Position;
 #[doc(no_inline)]
 pub use url::Url;
 use wiretap::Wiretap;
-pub use wiretap::{Wire, without_secrets};
+pub use wiretap::{BodySteps, Wire};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Shorter than the five seconds after which Node and uvicorn close an idle connection, perhaps under a request.
@@ -40,8 +43,17 @@ pub struct HttpClient {
     tls: Arc<Tls>,
     wiretap: Option<Wiretap>,
     in_process: Option<InProcess>,
-    /// Made on first use, by `[uses TLS][needs HTTP/2]`: plain HTTP then loads no certificates and needs none.
-    pools: Arc<[[OnceLock<Result<reqwest::Client>>; 2]; 2]>,
+    pools: Arc<Pools>,
+}
+
+/// Made on first use, by `[purpose][uses TLS][needs HTTP/2]`: plain HTTP then loads no certificates and needs none.
+type Pools = [[[OnceLock<Result<reqwest::Client>>; 2]; 2]; 2];
+
+#[derive(Clone, Copy)]
+enum Purpose {
+    Call,
+    /// Passing on somebody else's request.
+    Forward,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -175,36 +187,43 @@ impl HttpClient {
     /// `Unreachable` if no reply came. A reply with any status is a success here.
     pub async fn send(&self, request: HttpRequest) -> Result<HttpReply> {
         let HttpRequest { inner: request, binding } = request;
-        let needs_http2 = binding == Some(Binding::Grpc);
-        let describe = |url: &Url| {
-            binding.map_or_else(|| redacted_url(url), |binding| format!("{} ({binding})", redacted_url(url)))
-        };
-        let reply = |url, response| {
-            let response = match &self.wiretap {
-                Some(tap) => tap.reply(response, binding),
-                None => response,
-            };
-            HttpReply::new(response, url, self.limits)
-        };
         if let Some(tap) = &self.wiretap {
             tap.request(&request, binding);
         }
-        if let Some(server) = &self.in_process {
-            return Ok(reply(describe(request.url()), server.answer(request).await?));
-        }
-        let tls = request.url().scheme() == "https";
-        let pool = &self.pools[usize::from(tls)][usize::from(needs_http2)];
-        let pool = pool.get_or_init(|| new_pool(tls.then_some(&self.tls), needs_http2));
-        match pool.as_ref().map_err(Error::clone)?.execute(request).await {
-            Ok(response) => Ok(reply(describe(response.url()), response)),
-            Err(error) => {
-                let what = format!("no answer from {}", error.url().map(describe).unwrap_or_default());
-                let unsent = error.is_connect();
-                let error = Error::caused_by(ErrorKind::Unreachable, what, root_cause(&error.without_url()));
-                Err(if unsent { error.unsent() } else { error })
+        let (url, mut response) = match &self.in_process {
+            Some(server) => (describe(request.url(), binding), server.answer(request).await?),
+            None => {
+                let response = self.execute(request, binding, Purpose::Call).await?;
+                (describe(response.url(), binding), response)
             }
+        };
+        if let Some(tap) = &self.wiretap {
+            response = tap.reply(response, binding);
         }
+        Ok(HttpReply::new(response, url, self.limits))
     }
+
+    async fn execute(
+        &self,
+        request: reqwest::Request,
+        binding: Option<Binding>,
+        purpose: Purpose,
+    ) -> Result<reqwest::Response> {
+        let needs_http2 = binding == Some(Binding::Grpc);
+        let tls = request.url().scheme() == "https";
+        let pool = &self.pools[purpose as usize][usize::from(tls)][usize::from(needs_http2)];
+        let pool = pool.get_or_init(|| new_pool(purpose, tls.then_some(&self.tls), needs_http2));
+        pool.as_ref().map_err(Error::clone)?.execute(request).await.map_err(|error| {
+            let what = format!("no answer from {}", error.url().map(|url| describe(url, binding)).unwrap_or_default());
+            let unsent = error.is_connect();
+            let error = Error::caused_by(ErrorKind::Unreachable, what, root_cause(&error.without_url()));
+            if unsent { error.unsent() } else { error }
+        })
+    }
+}
+
+fn describe(url: &Url, binding: Option<Binding>) -> String {
+    binding.map_or_else(|| redacted_url(url), |binding| format!("{} ({binding})", redacted_url(url)))
 }
 
 /// Reads an `http` or `https` address.
@@ -230,13 +249,18 @@ fn root_cause<'a>(error: &'a (dyn std::error::Error + 'static)) -> &'a dyn std::
     causes.last().unwrap_or(error)
 }
 
-fn new_pool(tls: Option<&Tls>, needs_http2: bool) -> Result<reqwest::Client> {
+fn new_pool(purpose: Purpose, tls: Option<&Tls>, needs_http2: bool) -> Result<reqwest::Client> {
     let mut builder = reqwest::Client::builder()
-        .user_agent(concat!("triwire/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(CONNECT_TIMEOUT)
         .pool_idle_timeout(IDLE_CONNECTION)
-        .http2_keep_alive_interval(PING_INTERVAL)
-        .redirect(Policy::custom(within_origin));
+        .http2_keep_alive_interval(PING_INTERVAL);
+    builder = match purpose {
+        Purpose::Call => {
+            builder.user_agent(concat!("triwire/", env!("CARGO_PKG_VERSION"))).redirect(Policy::custom(within_origin))
+        }
+        // Another crate of the program may have switched on reqwest's decompression.
+        Purpose::Forward => builder.redirect(Policy::none()).no_gzip().no_deflate().no_brotli().no_zstd(),
+    };
     builder = match tls.cloned() {
         Some(tls) => {
             let builder = builder.tls_danger_accept_invalid_certs(tls.accepts_any);

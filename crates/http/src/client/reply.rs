@@ -13,7 +13,7 @@ use super::unread::{Unread, excerpt};
 use super::{Tolerance, root_cause};
 
 /// The names under which servers send one JSON document to a line.
-const JSON_LINES: [&str; 4] =
+pub(super) const JSON_LINES: [&str; 4] =
     ["application/x-ndjson", "application/ndjson", "application/jsonl", "application/x-jsonlines"];
 
 /// A reply whose headers have come.

@@ -1,4 +1,4 @@
-//! Watching what a client sends and gets. Secrets are taken out here, so that no watcher can show one.
+//! Watching what a client sends and gets. Secrets are taken out of each step, so that no watcher can show one.
 
 use std::fmt;
 use std::pin::Pin;
@@ -6,21 +6,13 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
-use http::HeaderMap;
+use http::{HeaderMap, Method, StatusCode};
 use http_body::Frame;
 use serde::Serialize;
-use serde_json::Value;
 use triwire_core::Binding;
 
-const SECRET: &str = "(secret)";
-/// Any other header may hold a credential.
-const PLAIN_HEADERS: &str = "a2a-extensions a2a-version accept age allow cache-control content-length content-type \
-    date etag grpc-message grpc-status grpc-status-details-bin grpc-timeout if-none-match last-event-id last-modified \
-    retry-after server te transfer-encoding vary www-authenticate x-a2a-extensions";
-/// Any other name in a query may be that of an API key.
-const PLAIN_QUERIES: &str = "contextId historyLength includeArtifacts pageSize pageToken status statusTimestampAfter";
-/// The fields of the protocol that hold a webhook's secrets.
-const SECRET_FIELDS: [&str; 2] = ["token", "credentials"];
+use super::Url;
+use super::secrets::{redacted_headers, with_redacted_query, without_secrets};
 
 /// One step of an exchange, without its secrets. Only the bodies of a binding are shown, and not those of a login.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -61,6 +53,29 @@ pub enum Wire {
     },
 }
 
+impl Wire {
+    /// A request's step. Its body is shown only if it is a call of this binding.
+    pub fn request(method: &Method, url: &Url, headers: &HeaderMap, body: Option<(&[u8], Binding)>) -> Self {
+        let body = match body {
+            Some((bytes, Binding::Grpc)) => protobuf(bytes),
+            Some((bytes, _)) => without_secrets(&String::from_utf8_lossy(bytes)),
+            None => String::new(),
+        };
+        let url = with_redacted_query(url);
+        Self::Request { method: method.to_string(), url, headers: redacted_headers(headers), body }
+    }
+
+    /// The step with which a reply begins.
+    pub fn reply(status: StatusCode, headers: &HeaderMap) -> Self {
+        Self::Reply { status: status.as_u16(), headers: redacted_headers(headers) }
+    }
+
+    /// The step of a reply's trailers.
+    pub fn trailers(trailers: &HeaderMap) -> Self {
+        Self::Trailers { headers: redacted_headers(trailers) }
+    }
+}
+
 /// As `curl --verbose` would show it.
 impl fmt::Display for Wire {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -79,40 +94,95 @@ impl fmt::Display for Wire {
     }
 }
 
+/// Turns the chunks of a reply's body into [`Wire::Body`] steps.
+///
+/// Text is held back until it is whole, since a secret may straddle two chunks.
+#[derive(Debug)]
+pub struct BodySteps {
+    kind: Kind,
+    pending: Vec<u8>,
+    /// The size of the text so far, of which `pending` is empty once that is past the limit.
+    size: usize,
+    limit: usize,
+}
+
+#[derive(Debug)]
+enum Kind {
+    Whole,
+    Lines,
+    Protobuf,
+}
+
+impl BodySteps {
+    /// One for the reply with these headers. Of a body or a line past `limit` bytes, it gives only the size.
+    pub fn new(headers: &HeaderMap, limit: usize) -> Self {
+        let kind = match &*crate::media_type(headers).to_ascii_lowercase() {
+            crate::EVENT_STREAM => Kind::Lines,
+            other if super::reply::JSON_LINES.contains(&other) => Kind::Lines,
+            other if other.starts_with("application/grpc") => Kind::Protobuf,
+            _ => Kind::Whole,
+        };
+        Self { kind, pending: Vec::new(), size: 0, limit }
+    }
+
+    /// Takes the next chunk, and shows each step that it completes.
+    pub fn push(&mut self, chunk: &[u8], mut show: impl FnMut(Wire)) {
+        match self.kind {
+            _ if chunk.is_empty() => {}
+            Kind::Protobuf => show(Wire::Body { text: protobuf(chunk) }),
+            Kind::Whole => self.hold(chunk),
+            Kind::Lines => {
+                for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
+                    self.hold(piece);
+                    if piece.ends_with(b"\n")
+                        && let Some(step) = self.finish()
+                    {
+                        show(step);
+                    }
+                }
+            }
+        }
+    }
+
+    /// The step for what is still held back, when the body has ended.
+    pub fn finish(&mut self) -> Option<Wire> {
+        let bytes = std::mem::take(&mut self.pending);
+        let size = std::mem::take(&mut self.size);
+        let text = match String::from_utf8_lossy(&bytes).trim() {
+            _ if size > self.limit => format!("({size} bytes, too many to show)"),
+            "" => return None,
+            text => without_secrets(text),
+        };
+        Some(Wire::Body { text })
+    }
+
+    fn hold(&mut self, text: &[u8]) {
+        self.size = self.size.saturating_add(text.len());
+        if self.size > self.limit {
+            self.pending = Vec::new();
+        } else {
+            self.pending.extend_from_slice(text);
+        }
+    }
+}
+
 #[derive(Clone)]
 pub(super) struct Wiretap(pub(super) Arc<dyn Fn(Wire) + Send + Sync>);
 
 impl Wiretap {
     pub(super) fn request(&self, request: &reqwest::Request, binding: Option<Binding>) {
-        let mut url = super::redacted_url(request.url());
-        for (index, pair) in request.url().query().into_iter().flat_map(|query| query.split('&')).enumerate() {
-            let name = pair.split('=').next().unwrap_or_default();
-            url.push(if index == 0 { '?' } else { '&' });
-            url += &if is_among(PLAIN_QUERIES, name) { pair.into() } else { format!("{name}={SECRET}") };
-        }
-        let body = match request.body().and_then(reqwest::Body::as_bytes).zip(binding) {
-            Some((bytes, Binding::Grpc)) => protobuf(bytes),
-            Some((bytes, _)) => without_secrets(&String::from_utf8_lossy(bytes)),
-            None => String::new(),
-        };
-        self.0(Wire::Request {
-            method: request.method().to_string(),
-            url,
-            headers: redacted_headers(request.headers()),
-            body,
-        });
+        let body = request.body().and_then(reqwest::Body::as_bytes).zip(binding);
+        self.0(Wire::request(request.method(), request.url(), request.headers(), body));
     }
 
     pub(super) fn reply(&self, response: reqwest::Response, binding: Option<Binding>) -> reqwest::Response {
-        self.0(Wire::Reply { status: response.status().as_u16(), headers: redacted_headers(response.headers()) });
-        let media_type = crate::media_type(response.headers()).to_ascii_lowercase();
-        let kind = match &*media_type {
-            _ if binding.is_none() => return response,
-            crate::EVENT_STREAM => Kind::Lines,
-            other if other.starts_with("application/grpc") => Kind::Protobuf,
-            _ => Kind::Whole,
-        };
-        let tapped = |body| reqwest::Body::wrap(Tapped { body, kind, pending: Vec::new(), tap: self.clone() });
+        self.0(Wire::reply(response.status(), response.headers()));
+        if binding.is_none() {
+            return response;
+        }
+        // The limits of the reply's reader bound it.
+        let steps = BodySteps::new(response.headers(), usize::MAX);
+        let tapped = |body| reqwest::Body::wrap(Tapped { body, steps, tap: self.clone() });
         http::Response::from(response).map(tapped).into()
     }
 }
@@ -123,41 +193,10 @@ impl fmt::Debug for Wiretap {
     }
 }
 
-enum Kind {
-    Whole,
-    Lines,
-    Protobuf,
-}
-
-/// Text is held back until it is whole, since a secret may straddle two chunks. Its reader's limits bound it.
 struct Tapped {
     body: reqwest::Body,
-    kind: Kind,
-    pending: Vec<u8>,
+    steps: BodySteps,
     tap: Wiretap,
-}
-
-impl Tapped {
-    fn observe(&mut self, data: &[u8]) {
-        match self.kind {
-            Kind::Protobuf => self.tap.0(Wire::Body { text: protobuf(data) }),
-            Kind::Whole => self.pending.extend(data),
-            Kind::Lines => data.split_inclusive(|byte| *byte == b'\n').for_each(|piece| {
-                self.pending.extend(piece);
-                if piece.ends_with(b"\n") {
-                    self.flush();
-                }
-            }),
-        }
-    }
-
-    fn flush(&mut self) {
-        let bytes = std::mem::take(&mut self.pending);
-        match String::from_utf8_lossy(&bytes).trim() {
-            "" => {}
-            text => self.tap.0(Wire::Body { text: without_secrets(text) }),
-        }
-    }
 }
 
 impl http_body::Body for Tapped {
@@ -165,19 +204,17 @@ impl http_body::Body for Tapped {
     type Error = reqwest::Error;
 
     fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<reqwest::Result<Frame<Bytes>>>> {
-        let next = ready!(Pin::new(&mut self.body).poll_frame(cx));
-        match &next {
-            Some(Ok(frame)) => {
-                if let Some(data) = frame.data_ref()
-                    && !data.is_empty()
-                {
-                    self.observe(data);
-                }
-                if let Some(trailers) = frame.trailers_ref() {
-                    self.tap.0(Wire::Trailers { headers: redacted_headers(trailers) });
-                }
+        let Self { body, steps, tap: Wiretap(show) } = &mut *self;
+        let next = ready!(Pin::new(body).poll_frame(cx));
+        if let Some(Ok(frame)) = &next {
+            if let Some(chunk) = frame.data_ref() {
+                steps.push(chunk, &**show);
             }
-            _ => self.flush(),
+            if let Some(trailers) = frame.trailers_ref() {
+                show(Wire::trailers(trailers));
+            }
+        } else if let Some(step) = steps.finish() {
+            show(step);
         }
         Poll::Ready(next)
     }
@@ -185,38 +222,4 @@ impl http_body::Body for Tapped {
 
 fn protobuf(bytes: &[u8]) -> String {
     format!("({} bytes of protobuf)", bytes.len())
-}
-
-fn is_among(names: &str, name: &str) -> bool {
-    names.split(' ').any(|each| each == name)
-}
-
-fn redacted_headers(headers: &HeaderMap) -> Vec<(String, String)> {
-    let pairs = headers.iter().map(|(name, value)| match is_among(PLAIN_HEADERS, name.as_str()) {
-        true => (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into()),
-        false => (name.to_string(), SECRET.into()),
-    });
-    pairs.collect()
-}
-
-/// Text that may hold the protocol's JSON, without the secrets of webhooks. Text that has none stays as it is.
-pub fn without_secrets(text: &str) -> String {
-    if !SECRET_FIELDS.iter().any(|field| text.contains(&format!("\"{field}\""))) {
-        return text.into();
-    }
-    let (before, json) = text.split_at(if text.starts_with("data:") { "data:".len() } else { 0 });
-    let Ok(mut json) = serde_json::from_str(json) else { return SECRET.into() };
-    redact(&mut json);
-    format!("{before}{json}")
-}
-
-fn redact(json: &mut Value) {
-    match json {
-        Value::Array(list) => list.iter_mut().for_each(redact),
-        Value::Object(fields) => fields.iter_mut().for_each(|(name, value)| match SECRET_FIELDS.contains(&&**name) {
-            true => *value = SECRET.into(),
-            false => redact(value),
-        }),
-        _ => {}
-    }
 }
