@@ -34,14 +34,12 @@ pub(crate) async fn send(probe: &mut Probe) -> Result<bool> {
         probe.record(Check::ReplyJson, crate::json::check(&probe.json()));
     }
     if probe.binding == Binding::JsonRpc {
-        let reply = probe.json();
-        let detail = format!("jsonrpc is {}, and id is {}", reply["jsonrpc"], reply["id"]);
-        probe.record(Check::Envelope, require(reply["jsonrpc"] == "2.0" && reply["id"] == 1, detail));
+        probe.record(Check::Envelope, crate::json::envelope(&probe.json(), &json!(1)));
     }
     Ok(true)
 }
 
-fn is_complete(response: &SendMessageResponse) -> CheckResult {
+pub(crate) fn is_complete(response: &SendMessageResponse) -> CheckResult {
     if let Some(task) = response.task() {
         require(!task.id.is_empty() && task.state() != TaskState::Unspecified, "the task lacks an id or a state")?;
         let is_complete = task.artifacts.iter().all(|each| !each.artifact_id.is_empty() && !each.parts.is_empty());

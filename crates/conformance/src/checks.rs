@@ -73,4 +73,9 @@ checks! {
     ParseError Must "9.5" "A body that is not JSON is error -32700";
     UnknownMethod Must "9.5" "An unknown method is error -32601";
     Agreement Must "5.1" "Each binding gives the same task";
+    // A run finds these faults by the checks above. An observer cannot know what was expected, and so needs its own.
+    KnownState Must "4.1.3" "A task's state is one that the protocol defines";
+    ErrorStatus Must "11.6" "An error over REST has the HTTP status of a failure";
+    ReadableCall Must "3.1" "A call names an operation, and holds its request";
+    ReadableReply Must "3.1" "A reply holds its operation's response, or an error";
 }

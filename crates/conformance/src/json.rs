@@ -25,3 +25,9 @@ pub(crate) fn check(json: &Value) -> CheckResult {
         }
     })
 }
+
+/// Checks the envelope of a JSON-RPC reply to the request with this id.
+pub(crate) fn envelope(reply: &Value, id: &Value) -> CheckResult {
+    require(reply["jsonrpc"] == "2.0", format!("jsonrpc is {}", reply["jsonrpc"]))?;
+    require(reply["id"] == *id, format!("its id is {}, and the request's was {id}", reply["id"]))
+}

@@ -6,6 +6,8 @@ mod checks;
 mod errors;
 mod json;
 mod junit;
+mod observer;
+mod order;
 mod probe;
 mod report;
 mod streams;
@@ -14,6 +16,7 @@ use std::time::Duration;
 
 pub use card::check_card;
 pub use checks::{Check, Level};
+pub use observer::Observer;
 use probe::Probe;
 pub use report::{Finding, Report, Verdict};
 use triwire_client::{ClientFactory, FoundCard};

@@ -7,6 +7,7 @@ use triwire_core::{ErrorKind, EventStream, Request, StreamResponse, TaskState};
 
 use crate::Check;
 use crate::errors::refused;
+use crate::order::Order;
 use crate::probe::{Probe, with_timeout};
 use crate::report::{CheckResult, NotPassed, require};
 
@@ -36,29 +37,20 @@ async fn order(probe: &mut Probe, request: Request) -> CheckResult {
         }
         Ok(event)
     };
-    let task = match next(probe).await?.and_then(|first| first.payload) {
-        Some(Payload::Message(_)) => return require(next(probe).await?.is_none(), "more follows the message"),
-        Some(Payload::Task(task)) => task,
-        _ => return Err(NotPassed::Failed("it begins with neither a task nor a message".into())),
-    };
-    probe.unfinished.push(task.id.clone());
-    let mut state = task.state();
+    let mut order = Order::default();
     // A stream may stay open while its task is paused.
-    while !state.is_paused()
+    while !order.state().is_some_and(TaskState::is_paused)
         && let Some(event) = next(probe).await?
     {
-        require(event.task_id() == Some(&task.id), "an event is not about the task")?;
-        // One last snapshot is allowed (§11.7).
-        require(
-            !state.is_terminal() || matches!(event.payload, Some(Payload::Task(_))),
-            format!("an update follows {state}"),
-        )?;
-        state = event.state().unwrap_or(state);
+        if let (Order::Empty, Some(Payload::Task(task))) = (&order, &event.payload) {
+            probe.unfinished.push(task.id.clone());
+        }
+        order.next(&event)?;
     }
-    if TaskState::is_terminal(state) {
+    if order.state().is_some_and(TaskState::is_terminal) {
         probe.unfinished.pop();
     }
-    require(state.is_settled(), format!("it ends while the task is {state}"))
+    order.end()
 }
 
 async fn snapshot(probe: &mut Probe, id: &str) -> CheckResult {

@@ -99,7 +99,9 @@ async fn each_check_finds_the_fault_that_it_is_for() {
     // This card is only read, and its address is never called.
     let remote = FoundCard::from(Demo::card().with_supported_interfaces([Binding::Rest.at("http://agent.test")]));
     assert!(check_card(&remote).iter().any(|each| each.check == Check::CardTls && each.verdict == Verdict::Failed));
-    let tested: HashSet<Check> = FAULTS.iter().map(|(check, _)| *check).chain([Check::CardTls]).collect();
+    let of_observer = [Check::KnownState, Check::ErrorStatus, Check::ReadableCall, Check::ReadableReply];
+    let tested: HashSet<Check> =
+        FAULTS.iter().map(|(check, _)| *check).chain([Check::CardTls]).chain(of_observer).collect();
     assert_eq!(tested, Check::ALL.iter().copied().collect());
 }
 
