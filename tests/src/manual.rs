@@ -33,5 +33,8 @@ struct SignOn;
 #[doc = include_str!("../../docs/steps.md")]
 struct Steps;
 
+#[doc = include_str!("../../docs/tap.md")]
+struct Tap;
+
 #[doc = include_str!("../../README.md")]
 struct Readme;

@@ -19,7 +19,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
-use commands::{admin, auth, card, chat, config, conformance, inspect, mcp, send, serve, task, webhook};
+use commands::{admin, auth, card, chat, config, conformance, inspect, mcp, send, serve, tap, task, webhook};
 use failure::Failure;
 use settings::Settings;
 use tracing_subscriber::EnvFilter;
@@ -45,6 +45,8 @@ enum Command {
     Chat(chat::Chat),
     /// Try an agent in the browser, and see its card, tasks and wire traffic
     Inspect(inspect::Inspect),
+    /// Stand between a caller and an agent, and show or record what passes
+    Tap(tap::TapCommand),
     /// Read or sign an agent's card
     #[command(subcommand)]
     Card(card::Card),
@@ -64,7 +66,7 @@ enum Command {
     /// Show the settings in force
     #[command(subcommand)]
     Config(config::Config),
-    /// Serve a command, a chat model or another agent as an agent
+    /// Serve a command, a chat model, another agent or a recording as an agent
     Serve(Box<serve::Serve>),
     /// Offer agents as tools to an MCP host, on standard input and output
     Mcp(mcp::Mcp),
@@ -125,6 +127,7 @@ fn run(command: Command, matches: &ArgMatches, settings: &Settings) -> Result<()
             Command::Send(send) => send.run(own_matches).await,
             Command::Chat(chat) => chat.run().await,
             Command::Inspect(inspect) => inspect.run().await,
+            Command::Tap(tap) => tap.run().await,
             Command::Card(card) => card.run().await,
             Command::Task(task) => task.run().await,
             Command::Serve(serve) => serve.run(own_matches).await,

@@ -8,6 +8,8 @@ pub mod binding;
 mod receiver;
 #[cfg(feature = "server-core")]
 mod server;
+#[cfg(feature = "tap")]
+pub mod tap;
 
 #[cfg(feature = "steps")]
 pub use admin::Admin;

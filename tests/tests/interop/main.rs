@@ -12,6 +12,7 @@ mod harbour;
 mod ours;
 mod peers;
 mod report;
+mod tapped;
 
 use std::process::ExitCode;
 
@@ -20,8 +21,7 @@ use checks::Cell;
 use ours::{Ours, TOKEN};
 use peers::{Listening, SDKS, Sdk};
 use report::{Report, Side};
-use triwire::{Binding, Client, ClientFactory, Credential};
-use triwire_jsonrpc::JsonRpcClient;
+use triwire::{Binding, ClientFactory, Credential};
 
 #[tokio::main]
 async fn main() -> Result<ExitCode> {
@@ -47,6 +47,9 @@ async fn main() -> Result<ExitCode> {
         framework.run(&mut report).await?;
     }
     print!("{report}");
+    if is_wanted("js", "tapped") && is_wanted("python", "tapped") {
+        tapped::run().await?;
+    }
     Ok(if report.is_green() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
@@ -75,12 +78,7 @@ async fn as_client(sdk: &Sdk, report: &mut Report) -> Result<()> {
     let relay = Listening::start(&mut (sdk.command)("relay")).await?;
     let (open, guarded) = (Ours::open().await?, Ours::guarded().await?);
     for &binding in Binding::ALL {
-        let through_relay = |server: &Ours| {
-            let url =
-                reqwest::Url::parse_with_params(&relay.url, [("agent", &*server.url), ("binding", binding.name())])?;
-            let client = JsonRpcClient::new(url.as_str())?;
-            anyhow::Ok(Client::new(if sdk.is_old { client.with_dialect(&triwire_v03::JSONRPC) } else { client }))
-        };
+        let through_relay = |server: &Ours| relay.client(&server.url, binding, sdk.is_old);
         let with_token =
             |token| anyhow::Ok(through_relay(&guarded)?.with_parameter("authorization", &format!("Bearer {token}"))?);
         let cell = Cell {

@@ -8,6 +8,8 @@ use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdout, Command};
 use tokio::time::{sleep, timeout};
+use triwire::{Binding, Client};
+use triwire_jsonrpc::JsonRpcClient;
 use triwire_tests::PATIENCE;
 
 use crate::report::Side;
@@ -199,5 +201,12 @@ impl Listening {
         let Program { process, mut output, .. } = program;
         tokio::spawn(async move { while let Ok(Some(_)) = output.next_line().await {} });
         Ok(Self { url, _process: process })
+    }
+
+    /// A client whose calls this relay makes with its SDK.
+    pub(crate) fn client(&self, agent: &str, binding: Binding, is_old: bool) -> Result<Client> {
+        let url = reqwest::Url::parse_with_params(&self.url, [("agent", agent), ("binding", binding.name())])?;
+        let client = JsonRpcClient::new(url.as_str())?;
+        Ok(Client::new(if is_old { client.with_dialect(&triwire_v03::JSONRPC) } else { client }))
     }
 }

@@ -10,5 +10,6 @@ pub(crate) mod inspect;
 pub(crate) mod mcp;
 pub(crate) mod send;
 pub(crate) mod serve;
+pub(crate) mod tap;
 pub(crate) mod task;
 pub(crate) mod webhook;

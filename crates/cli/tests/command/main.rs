@@ -23,6 +23,7 @@ mod sign_on;
 mod signing;
 #[path = "../support/mod.rs"]
 mod support;
+mod tap;
 mod task;
 mod terminal;
 mod trust;

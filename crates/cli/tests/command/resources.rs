@@ -10,7 +10,7 @@ use triwire::{
     Binding, Client, ClientFactory, ListTasksRequest, Operation, Part, SendMessageConfiguration, SendMessageRequest,
     ServiceExt, Task,
 };
-use triwire_tests::{Answer, HalfSent, Raw, Webhook, eventually, soon, unread};
+use triwire_tests::{Answer, HalfSent, Raw, Site, Webhook, eventually, soon, unread};
 
 use crate::support::Process;
 
@@ -21,7 +21,11 @@ const MEMORY_CAP: &str = "-v 1310720";
 const TIGHT_MEMORY_CAP: &str = "-d 262144";
 
 async fn server_under(ulimit: &str, flags: &str) -> (Process, String) {
-    let script = format!("ulimit {ulimit} && exec \"$0\" demo-server --port=0 {flags}");
+    command_under(ulimit, &format!("demo-server {flags}")).await
+}
+
+async fn command_under(ulimit: &str, arguments: &str) -> (Process, String) {
+    let script = format!("ulimit {ulimit} && exec \"$0\" {arguments} --port=0");
     let mut command = tokio::process::Command::new("/bin/sh");
     command.args(["-c", &script, env!("CARGO_BIN_EXE_triwire")]).kill_on_drop(true);
     // Each thread and each of the allocator's arenas takes memory, so their numbers must not depend on the machine.
@@ -177,4 +181,26 @@ async fn a_server_takes_more_connections_than_its_soft_limit_on_open_files() {
         connections.push(TcpStream::connect(url.trim_start_matches("http://")).await.unwrap());
     }
     soon("one more connection is served", assert_serves_every_binding(&url)).await;
+}
+
+#[tokio::test]
+async fn a_stream_that_is_larger_than_the_taps_memory_passes_and_is_recorded() {
+    const EVENTS: usize = 300;
+    let artifact = triwire::Artifact::named("text", "x".repeat(MIB / 4));
+    let event = format!("data: {}\n\n", triwire::json!({ "artifactUpdate": { "taskId": "t", "artifact": artifact } }));
+    let size = EVENTS * event.len();
+    let events =
+        futures_util::stream::iter(std::iter::repeat_n(Ok::<_, String>(axum::body::Bytes::from(event)), EVENTS));
+    let stream =
+        move || async move { ([("content-type", "text/event-stream")], axum::body::Body::from_stream(events)) };
+    let agent = Site::start(|_| axum::Router::new().route("/tasks/t:subscribe", axum::routing::get(stream))).await;
+    let recording = tempfile::NamedTempFile::new().unwrap();
+    let tap = format!("tap {} --quiet --record {}", agent.url, recording.path().display());
+    let (_tap, url) = command_under("-d 49152", &tap).await;
+
+    let reply = Raw::new(url, Binding::Rest).request(http::Method::GET, "/tasks/t:subscribe").send().await.unwrap();
+    assert_eq!(reply.bytes_stream().fold(0, async |sum, chunk| sum + chunk.unwrap().len()).await, size);
+    // Each event is there twice: as it came, and as it was read.
+    let is_whole = async || (recording.path().metadata().unwrap().len() > 2 * size as u64).then_some(());
+    eventually("all of it is recorded", is_whole).await;
 }

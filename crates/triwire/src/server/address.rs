@@ -58,6 +58,8 @@ pub(super) struct Addresses {
     pub(super) inspector: Option<String>,
     /// The path of the operator's API, if that is on.
     pub(super) admin: Option<String>,
+    /// Whether gRPC's address is `host:port` on the shared port too.
+    pub(super) has_bare_grpc: bool,
     public: Option<Base>,
     public_grpc: Option<String>,
     grpc_port: Option<u16>,
@@ -115,6 +117,7 @@ impl Addresses {
         }
         Ok(Self {
             admin: None,
+            has_bare_grpc: false,
             inspector: (options.inspector == Some(true)).then(|| format!("{}/inspector", paths.card)),
             paths,
             bindings,
@@ -225,7 +228,8 @@ impl Addresses {
     /// `host:port`. On the shared port we write the origin, which breaks nobody who does not use gRPC.
     fn grpc(&self, base: &Base) -> String {
         let own_port = || Some(format!("{}:{}", base.authority.host(), self.grpc_port?));
-        self.public_grpc.clone().or_else(own_port).unwrap_or_else(|| base.origin())
+        let shared_port = || if self.has_bare_grpc { base.authority.to_string() } else { base.origin() };
+        self.public_grpc.clone().or_else(own_port).unwrap_or_else(shared_port)
     }
 }
 

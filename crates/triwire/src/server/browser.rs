@@ -10,10 +10,10 @@ use super::v03;
 
 /// The names that a server on loopback answers to. A page that rebinds its own name to 127.0.0.1 has none of them.
 #[derive(Debug)]
-pub(super) struct AllowedHosts(pub(super) Vec<String>);
+pub(crate) struct AllowedHosts(pub(crate) Vec<String>);
 
 impl AllowedHosts {
-    pub(super) fn check<B>(&self, request: &http::Request<B>) -> Result<()> {
+    pub(crate) fn check<B>(&self, request: &http::Request<B>) -> Result<()> {
         let in_header = request.headers().get(header::HOST).map(HeaderValue::as_bytes);
         let Some(named) = request.uri().authority().map(|target| target.as_str().as_bytes()).or(in_header) else {
             return Ok(());

@@ -6,7 +6,7 @@ pub(crate) mod address;
 #[cfg(feature = "steps")]
 mod admin;
 mod bindings;
-mod browser;
+pub(crate) mod browser;
 mod callers;
 mod card;
 mod front;
@@ -65,6 +65,7 @@ pub struct Server {
     custom_bindings: Vec<CustomBinding>,
     custom_metrics: monitor::CustomMetrics,
     inspector: bool,
+    pub(crate) has_bare_grpc: bool,
 }
 
 macro_rules! handler_settings {
@@ -88,6 +89,7 @@ impl Server {
             custom_bindings: Vec::new(),
             custom_metrics: monitor::CustomMetrics::default(),
             inspector: false,
+            has_bare_grpc: false,
         }
     }
 
@@ -298,6 +300,7 @@ impl Server {
     async fn front(self, listening: Option<SocketAddr>) -> Result<Front> {
         let mut addresses = Addresses::new(&self.options, self.paths, self.guards.security.has_tls())?;
         addresses.custom_bindings = self.custom_bindings.iter().map(|each| (each.name, each.path.clone())).collect();
+        addresses.has_bare_grpc = self.has_bare_grpc;
         addresses.admin = self.guards.security.has_operators().then(|| format!("{}/admin", addresses.paths.card));
         let guards = Guards::new(self.guards, &mut addresses, listening)?;
         let handler = self.options.configure(v03::with_webhook_format(self.handler)).await?.build();

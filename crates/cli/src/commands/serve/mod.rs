@@ -3,9 +3,12 @@
 mod exec;
 mod openai;
 
+use std::path::PathBuf;
+
 use clap::builder::BoolishValueParser;
 use clap::parser::ValueSource;
 use clap::{ArgGroup, ArgMatches, Args};
+use triwire::tap::{Fault, Replay};
 use triwire::{Agent, AgentCard, Server, ServerOptions, StoreOption, Telemetry};
 use triwire_agents::{Delegate, Demo, Program};
 
@@ -13,7 +16,7 @@ use crate::agent::CallOptions;
 use crate::failure::Failure;
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("agent").required(true).args(["exec", "openai", "proxy"]))]
+#[command(group = ArgGroup::new("agent").required(true).args(["exec", "openai", "proxy", "replay"]))]
 pub(crate) struct Serve {
     /// The agent's name in its card
     #[arg(long, env = "TRIWIRE_NAME")]
@@ -37,6 +40,14 @@ pub(crate) struct Serve {
     #[command(flatten, next_help_heading = "A chat model")]
     openai: openai::ChatOptions,
 
+    /// Answer as the agent in this recording of `triwire tap` did; tasks are kept in memory
+    #[arg(long, env = "TRIWIRE_REPLAY", value_name = "FILE", help_heading = "A recording")]
+    replay: Option<PathBuf>,
+
+    /// Make calls of the fake go wrong: delay=2s, pace=50ms, fail=UNAVAILABLE or cut=3, perhaps with ",times=1"; repeatable
+    #[arg(long, env = "TRIWIRE_FAULT", requires = "replay", help_heading = "A recording")]
+    fault: Vec<Fault>,
+
     /// Serve the agent at this URL, or with this card, as our own; the next two groups say how to call it
     #[arg(long, env = "TRIWIRE_PROXY", value_name = "URL|FILE", help_heading = "Another agent")]
     proxy: Option<String>,
@@ -54,6 +65,12 @@ impl Serve {
             refuse_calling_options(matches)?;
         }
         let telemetry = Telemetry::install(&self.server)?;
+        if let Some(path) = &self.replay {
+            let replay = Replay::open(path)?;
+            self.fault.iter().for_each(|fault| replay.inject(*fault));
+            let card = self.renamed(replay.card());
+            return announce(Server::replaying(replay.with_card(card)).options(self.server), telemetry).await;
+        }
         let server = if let Some(exec) = self.exec.agent(&self.env)? {
             self.server(exec.card(), exec)
         } else if let Some(chat) = self.openai.agent(&self.env).await? {
@@ -68,7 +85,12 @@ impl Serve {
         announce(server.options(options), telemetry).await
     }
 
-    fn server(&self, mut card: AgentCard, agent: impl Agent) -> Server {
+    fn server(&self, card: AgentCard, agent: impl Agent) -> Server {
+        let server = Server::new(self.renamed(card), agent);
+        if self.resumable { server.resumable() } else { server }
+    }
+
+    fn renamed(&self, mut card: AgentCard) -> AgentCard {
         // A card with no skills of its own gets one from its name and description, which must follow a change of those.
         let default_skills = AgentCard::new(&card.name, &card.description).skills;
         card.name = self.name.clone().unwrap_or(card.name);
@@ -76,8 +98,7 @@ impl Serve {
         if card.skills == default_skills {
             card.skills = AgentCard::new(&card.name, &card.description).skills;
         }
-        let server = Server::new(card, agent);
-        if self.resumable { server.resumable() } else { server }
+        card
     }
 }
 

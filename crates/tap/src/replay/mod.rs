@@ -1,0 +1,267 @@
+//! A fake of a recorded agent. It is an ordinary agent, so a handler gives it ids, tasks, lists and webhooks.
+
+mod compile;
+mod fault;
+mod fresh;
+mod script;
+mod work;
+
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use compile::{Compiler, named_task};
+pub use fault::Fault;
+use parking_lot::Mutex;
+use script::{Act, Answer, End, Said, Script, Work};
+use tokio::sync::broadcast;
+use triwire_agents::Delegate;
+use triwire_core::{
+    AgentCard, Binding, Call, CallContext, Error, ErrorKind, EventStream, Interceptor, Message, Reply, Request,
+    Response, Result, Role, Task, resume,
+};
+use triwire_server::{Agent, AgentError, Incoming, Outcome, Turn};
+
+/// How long a task waits for its caller to look at it, where the recorded caller did.
+const PATIENCE: Duration = Duration::from_secs(2);
+const MAX_UNREAD_LOOKS: usize = 1024;
+
+/// Answers each message as the agent in a recording did, with fresh ids and on any binding.
+///
+/// A message matches by the content of its parts, and of those before it in its task. One that matches nothing is refused
+/// as `InvalidParams`, with the nearest that was recorded.
+///
+/// It is an [`Agent`] and an [`Interceptor`], and a server needs it as both: `triwire::Server::replaying` does that.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Replay {
+    card: AgentCard,
+    shared: Arc<Shared>,
+}
+
+#[derive(Debug)]
+struct Shared {
+    script: Script,
+    /// How often each turn has been played.
+    played: Mutex<Vec<usize>>,
+    faults: Mutex<Vec<Fault>>,
+    /// The id of each task that a caller has got or subscribed to.
+    looks: broadcast::Sender<String>,
+}
+
+/// What the interceptor keeps of a call until its reply.
+#[derive(Clone)]
+struct Pending {
+    task: Option<String>,
+    faults: Vec<Fault>,
+}
+
+impl Replay {
+    /// Reads the recording in this file.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be read, or is no recording. The error names the line.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let about = |cause: &dyn std::error::Error| Error::caused_by(ErrorKind::Setup, path.display(), cause);
+        let file = File::open(path).map_err(|cause| about(&cause))?;
+        Self::read(BufReader::new(file)).map_err(|cause| about(&cause))
+    }
+
+    /// Reads a recording from anywhere else.
+    ///
+    /// # Errors
+    ///
+    /// As for [`open`](Self::open).
+    pub fn read(recording: impl BufRead) -> Result<Self> {
+        let mut compiler = Compiler::default();
+        crate::recording::read(recording, |exchange, number, line| compiler.take(exchange, number, line))?;
+        let script = compiler.finish();
+        if script.card.is_none() && script.turns.is_empty() {
+            return Err(Error::setup("the recording has no card and no message"));
+        }
+        let card = script.card.clone().map_or_else(|| AgentCard::new("Replay", "Plays a recording."), unattached);
+        let played = Mutex::new(vec![0; script.turns.len()]);
+        let looks = broadcast::Sender::new(MAX_UNREAD_LOOKS);
+        Ok(Self { card, shared: Arc::new(Shared { script, played, faults: Mutex::default(), looks }) })
+    }
+
+    /// The recorded card, without its addresses, credentials and signatures.
+    pub fn card(&self) -> AgentCard {
+        self.card.clone()
+    }
+
+    /// The same with another card.
+    pub fn with_card(self, card: AgentCard) -> Self {
+        Self { card, ..self }
+    }
+
+    /// The extended card, if one was recorded.
+    pub fn extended_card(&self) -> Option<AgentCard> {
+        self.shared.script.extended_card.clone().map(unattached)
+    }
+
+    /// Whether the recorded card gave gRPC's address as `host:port`, the only form that some clients can dial.
+    pub fn has_bare_grpc_address(&self) -> bool {
+        let mut interfaces = self.shared.script.card.iter().flat_map(|card| &card.supported_interfaces);
+        interfaces.any(|each| each.protocol_binding.parse() == Ok(Binding::Grpc) && !each.url.contains("://"))
+    }
+
+    /// Lets this go wrong from now on, also in a clone that is being served.
+    pub fn inject(&self, fault: Fault) {
+        self.shared.faults.lock().push(fault);
+    }
+
+    /// The recorded turns for this conversation. A refusal counts only if the same was never answered.
+    fn candidates(&self, said: &[Said]) -> Result<Vec<usize>> {
+        let turns = &self.shared.script.turns;
+        let (refused, mut answered): (Vec<usize>, Vec<usize>) = (0..turns.len())
+            .filter(|&index| turns[index].said == said)
+            .partition(|&index| matches!(turns[index].answer, Answer::Refusal(_)));
+        prefer(&mut answered, |index| turns[index].said.iter().zip(said).all(|(a, b)| a.has_labels_of(b)));
+        match refused.first().map(|&index| &turns[index].answer) {
+            _ if !answered.is_empty() => Ok(answered),
+            Some(Answer::Refusal(error)) => Err(error.clone()),
+            _ => Err(self.shared.script.no_match(said)),
+        }
+    }
+
+    /// Of several answers to the same words, each is played in its turn. One that is not `wanted` stays unplayed.
+    fn play_next<'a, T>(&'a self, candidates: &[usize], wanted: impl Fn(&'a Answer) -> Option<T>) -> Option<T> {
+        let mut played = self.shared.played.lock();
+        let &next = candidates.iter().min_by_key(|&&index| played[index])?;
+        wanted(&self.shared.script.turns[next].answer).inspect(|_| played[next] += 1)
+    }
+
+    async fn choose_work(&self, turn: &Turn) -> Result<Option<&Work>, AgentError> {
+        let turns = &self.shared.script.turns;
+        let mut candidates = self.candidates(&said_in(turn.task()))?;
+        candidates.retain(|&index| matches!(turns[index].answer, Answer::Work(_)));
+        // The same words may have had another answer in another conversation.
+        if candidates.iter().any(|&index| turns[index].after.is_some()) {
+            let after = turn.earlier_tasks(1).await?.last().and_then(|task| said_in(task).pop());
+            prefer(&mut candidates, |index| turns[index].after == after);
+        }
+        Ok(self.play_next(&candidates, |answer| if let Answer::Work(work) = answer { Some(&**work) } else { None }))
+    }
+}
+
+impl Agent for Replay {
+    async fn reply(&self, incoming: &Incoming) -> Result<Option<Message>, AgentError> {
+        let candidates = self.candidates(&[Said::of(incoming.message())]).map_err(AgentError::refusal)?;
+        let reply =
+            |answer: &Answer| if let Answer::Reply(reply) = answer { Some(fresh::message(reply)) } else { None };
+        Ok(self.play_next(&candidates, reply))
+    }
+
+    async fn check_answer(&self, incoming: &Incoming, task: &Task) -> Result<(), AgentError> {
+        let mut said = said_in(task);
+        said.push(Said::of(incoming.message()));
+        self.candidates(&said).map(drop).map_err(AgentError::refusal)
+    }
+
+    /// The recording shows what the agent took, whatever its card says.
+    fn enforces_input_modes(&self, _: &AgentCard) -> bool {
+        false
+    }
+
+    async fn run(&self, turn: Turn) -> Result<Outcome, AgentError> {
+        let is_unattended = turn.configuration().is_some_and(|configuration| configuration.return_immediately);
+        let mut looks = is_unattended.then(|| self.shared.looks.subscribe());
+        let work = self.choose_work(&turn).await?.ok_or("no recorded task matches")?;
+        for act in &work.acts {
+            match act {
+                Act::Progress(message) => turn.progress(fresh::message(message)).await?,
+                Act::Artifact { artifact, append, last } => {
+                    turn.emit_artifact(fresh::artifact(artifact, &turn.task().id), *append, *last).await?;
+                }
+                // Without this wait, the task would have ended before a caller that polls or subscribes could see it work.
+                Act::Looked => {
+                    if let Some(ids) = &mut looks
+                        && tokio::time::timeout(PATIENCE, until_look(ids, &turn.task().id)).await.is_err()
+                    {
+                        looks = None;
+                    }
+                }
+            }
+        }
+        if let Some(metadata) = &work.metadata {
+            turn.merge_metadata(metadata.clone()).await?;
+        }
+        match &work.end {
+            End::Settled(task) => Ok(Delegate::outcome(task)),
+            End::Unseen if !is_unattended => Ok(Outcome::failed("The recording ends while this task is working.")),
+            End::Unseen | End::CanceledByCaller => {
+                turn.canceled().await;
+                Err("canceled".into())
+            }
+        }
+    }
+}
+
+impl Interceptor for Replay {
+    async fn before(&self, context: &mut CallContext, request: &mut Request) -> Result<Option<Response>> {
+        let operation = request.operation();
+        let asked: Option<Fault> = context.parameters.get(Fault::HEADER).map(str::parse).transpose()?;
+        let mut faults: Vec<Fault> = asked.into_iter().collect();
+        faults.extend(self.shared.faults.lock().iter_mut().filter_map(|fault| fault.take(operation).then_some(*fault)));
+        for fault in &faults {
+            fault.before_call().await?;
+        }
+        let task = named_task(request);
+        let is_same = |recorded: &Request| recorded.operation() == operation && named_task(recorded) == task;
+        if let Some((_, error)) = self.shared.script.failed_calls.iter().find(|(recorded, _)| is_same(recorded)) {
+            return Err(error.clone());
+        }
+        context.locals.insert(Pending { task: task.map(str::to_owned), faults });
+        Ok(None)
+    }
+
+    async fn after(&self, call: &Call, result: &mut Result<Reply>) {
+        let (Some(Pending { task, faults }), Ok(reply)) = (call.context.locals.get(), result) else { return };
+        if let Some(id) = task {
+            let _no_task_waits = self.shared.looks.send(id.clone());
+        }
+        if let Response::Stream(events) = &mut reply.response {
+            let whole = std::mem::replace(events, EventStream::new(futures_util::stream::empty()));
+            *events = faults.iter().fold(whole, |events, fault| fault.on_stream(events));
+        }
+    }
+}
+
+/// Keeps only the better candidates, if there are any.
+fn prefer(candidates: &mut Vec<usize>, is_better: impl Fn(usize) -> bool) {
+    if candidates.iter().any(|&index| is_better(index)) {
+        candidates.retain(|&index| is_better(index));
+    }
+}
+
+async fn until_look(ids: &mut broadcast::Receiver<String>, task: &str) {
+    // If some were missed, one of them may have been it.
+    while ids.recv().await.is_ok_and(|id| id != task) {}
+}
+
+fn said_in(task: &Task) -> Vec<Said> {
+    task.history.iter().filter(|message| message.role() == Role::User).map(Said::of).collect()
+}
+
+/// The card without what belongs to the recorded server. Ours adds its own.
+fn unattached(mut card: AgentCard) -> AgentCard {
+    card.supported_interfaces.clear();
+    card.signatures.clear();
+    card.security_schemes.clear();
+    card.security_requirements.clear();
+    for skill in &mut card.skills {
+        skill.security_requirements.clear();
+    }
+    let capabilities = card.capabilities.get_or_insert_default();
+    // A card that is silent has neither, while our server would offer both.
+    capabilities.streaming.get_or_insert(false);
+    capabilities.push_notifications.get_or_insert(false);
+    capabilities.extended_agent_card = None;
+    capabilities.extensions.retain(|extension| extension.uri != resume::URI);
+    card
+}
