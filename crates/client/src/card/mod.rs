@@ -100,7 +100,7 @@ async fn fetch_at(http: &HttpClient, cache: &Cache, url: Url, parameters: &Servi
     let mut request = HttpRequest::new(Method::GET, url.clone(), parameters.clone()).with_header(header::ACCEPT, JSON);
     let entry = cache.get(&url, parameters);
     request.headers_mut().extend(entry.as_ref().map(Entry::conditions).unwrap_or_default());
-    let mut reply = http.send(request).await?;
+    let mut reply = http.send(request.with_visible_reply()).await?;
     let body = reply.read().await?;
     if reply.status() == StatusCode::NOT_MODIFIED
         && let Some(Entry { found, mut headers, .. }) = entry

@@ -68,6 +68,7 @@ struct Tls {
 pub struct HttpRequest {
     inner: reqwest::Request,
     binding: Option<Binding>,
+    has_visible_reply: bool,
 }
 
 impl HttpRequest {
@@ -76,7 +77,7 @@ impl HttpRequest {
         let mut inner = reqwest::Request::new(method, url);
         *inner.headers_mut() = parameters.into();
         inner.headers_mut().entry(ServiceParameters::VERSION).or_insert(HeaderValue::from_static(PROTOCOL_VERSION));
-        Self { inner, binding: None }
+        Self { inner, binding: None, has_visible_reply: false }
     }
 
     /// Sets a header.
@@ -97,6 +98,13 @@ impl HttpRequest {
     #[must_use]
     pub fn over(mut self, binding: Binding) -> Self {
         self.binding = Some(binding);
+        self
+    }
+
+    /// Lets a wiretap see the reply's body, as it does a binding's. Not for a reply that may hold a credential.
+    #[must_use]
+    pub fn with_visible_reply(mut self) -> Self {
+        self.has_visible_reply = true;
         self
     }
 
@@ -186,7 +194,7 @@ impl HttpClient {
     ///
     /// `Unreachable` if no reply came. A reply with any status is a success here.
     pub async fn send(&self, request: HttpRequest) -> Result<HttpReply> {
-        let HttpRequest { inner: request, binding } = request;
+        let HttpRequest { inner: request, binding, has_visible_reply } = request;
         if let Some(tap) = &self.wiretap {
             tap.request(&request, binding);
         }
@@ -198,7 +206,7 @@ impl HttpClient {
             }
         };
         if let Some(tap) = &self.wiretap {
-            response = tap.reply(response, binding);
+            response = tap.reply(response, has_visible_reply || binding.is_some());
         }
         Ok(HttpReply::new(response, url, self.limits))
     }

@@ -14,7 +14,7 @@ use triwire_core::Binding;
 use super::Url;
 use super::secrets::{redacted_headers, with_redacted_query, without_secrets};
 
-/// One step of an exchange, without its secrets. Only the bodies of a binding are shown, and not those of a login.
+/// One step of an exchange, without its secrets. Only the bodies of a binding and of a card are shown, and not those of a login.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "kind", rename_all = "camelCase")]
 #[non_exhaustive]
@@ -175,9 +175,9 @@ impl Wiretap {
         self.0(Wire::request(request.method(), request.url(), request.headers(), body));
     }
 
-    pub(super) fn reply(&self, response: reqwest::Response, binding: Option<Binding>) -> reqwest::Response {
+    pub(super) fn reply(&self, response: reqwest::Response, shows_body: bool) -> reqwest::Response {
         self.0(Wire::reply(response.status(), response.headers()));
-        if binding.is_none() {
+        if !shows_body {
             return response;
         }
         // The limits of the reply's reader bound it.
@@ -217,6 +217,15 @@ impl http_body::Body for Tapped {
             show(step);
         }
         Poll::Ready(next)
+    }
+}
+
+/// A reader that gives up, as at a timeout, has still got what came.
+impl Drop for Tapped {
+    fn drop(&mut self) {
+        if let Some(step) = self.steps.finish() {
+            self.tap.0(step);
+        }
     }
 }
 
