@@ -2,7 +2,9 @@
 
 use http::{Method, header};
 use triwire_client::{FoundCard, agent_url};
-use triwire_core::{AgentCard, Binding, ServiceParameters, from_json, is_protocol_version};
+use triwire_core::o_auth_flows::Flow;
+use triwire_core::security_scheme::Scheme;
+use triwire_core::{AgentCard, Binding, SecurityScheme, ServiceParameters, from_json, is_protocol_version};
 use triwire_http::client::{HttpRequest, is_loopback, parse_url};
 
 use crate::report::{CheckResult, NotPassed, require};
@@ -13,6 +15,9 @@ pub fn check_card(found: &FoundCard) -> Vec<Finding> {
     let mut missing = found.card.missing_fields();
     // Skills have a check of their own, as a SHOULD: §5.7 wants one, but the example of §8.4.1 has none.
     missing.retain(|field| field != "skills");
+    for (name, scheme) in &found.card.security_schemes {
+        missing.extend(missing_in_scheme(scheme).iter().map(|field| format!("securitySchemes.{name}.{field}")));
+    }
     let outcomes = [
         (Check::CardFields, require(missing.is_empty(), format!("it lacks {}", missing.join(", ")))),
         (Check::CardSkills, require(!found.card.skills.is_empty(), "it has none")),
@@ -24,7 +29,7 @@ pub fn check_card(found: &FoundCard) -> Vec<Finding> {
     let received = String::from_utf8_lossy(found.json.as_deref().unwrap_or_default());
     let finding =
         |(check, outcome)| Finding::new(check, None, outcome).with_evidence(sent(found), received.to_string());
-    outcomes.map(finding).into()
+    outcomes.into_iter().chain(crate::drafts::check(&found.card)).map(finding).collect()
 }
 
 fn sent(found: &FoundCard) -> String {
@@ -54,7 +59,39 @@ fn interfaces(card: &AgentCard) -> CheckResult {
 fn schemes(card: &AgentCard) -> CheckResult {
     let of_skills = card.skills.iter().flat_map(|skill| &skill.security_requirements);
     let mut names = card.security_requirements.iter().chain(of_skills).flat_map(|each| each.schemes.keys());
-    names.try_for_each(|name| require(card.security_schemes.contains_key(name), format!("{name:?} is not declared")))
+    names
+        .try_for_each(|name| require(card.security_schemes.contains_key(name), format!("{name:?} is not declared")))?;
+    card.security_schemes.iter().try_for_each(|(name, scheme)| match &scheme.scheme {
+        None => require(false, format!("{name:?} is of no known kind")),
+        Some(Scheme::ApiKeySecurityScheme(key)) => {
+            // A missing location is among the missing fields.
+            let is_known = matches!(&*key.location, "" | "header" | "query" | "cookie");
+            require(is_known, format!("{name:?} is in {:?}, which is not header, query or cookie", key.location))
+        }
+        Some(_) => Ok(()),
+    })
+}
+
+/// The required fields that a scheme lacks. An empty map of scopes is not among them, since a flow may need none.
+fn missing_in_scheme(scheme: &SecurityScheme) -> Vec<&'static str> {
+    let required: Vec<(&str, &str)> = match &scheme.scheme {
+        Some(Scheme::ApiKeySecurityScheme(key)) => vec![("location", &key.location), ("name", &key.name)],
+        Some(Scheme::HttpAuthSecurityScheme(http)) => vec![("scheme", &http.scheme)],
+        Some(Scheme::OpenIdConnectSecurityScheme(oidc)) => vec![("openIdConnectUrl", &oidc.open_id_connect_url)],
+        Some(Scheme::Oauth2SecurityScheme(oauth2)) => match oauth2.flows.as_ref().and_then(|all| all.flow.as_ref()) {
+            None => return vec!["flows"],
+            Some(Flow::AuthorizationCode(flow)) => {
+                vec![("authorizationUrl", &flow.authorization_url), ("tokenUrl", &flow.token_url)]
+            }
+            Some(Flow::ClientCredentials(flow)) => vec![("tokenUrl", &flow.token_url)],
+            Some(Flow::DeviceCode(flow)) => {
+                vec![("deviceAuthorizationUrl", &flow.device_authorization_url), ("tokenUrl", &flow.token_url)]
+            }
+            Some(_) => Vec::new(),
+        },
+        _ => Vec::new(),
+    };
+    required.into_iter().filter(|(_, value)| value.is_empty()).map(|(field, _)| field).collect()
 }
 
 fn tls(card: &AgentCard) -> CheckResult {
