@@ -8,6 +8,8 @@ interface Part {
   filename?: string;
   mediaType?: string;
   metadata?: Record<string, unknown>;
+  /** Ours, in place of a file's bytes that were too many to keep over a reload. */
+  isDropped?: boolean;
 }
 
 interface Message {
@@ -103,9 +105,26 @@ interface Description {
   card: Card;
   received: string | null;
   findings: Finding[];
-  signature: { state: 'absent' | 'unchecked' | 'verified' | 'invalid'; detail?: string };
+  signature: { state: 'absent' | 'unchecked' | 'verified' | 'invalid' | 'badKeys'; detail?: string };
   preferred: number | null;
+  caller: Fingerprint;
+  overridden: string[];
 }
+
+/** Keyed hashes of the credentials that the visitor typed, and of those that the page cannot see. */
+interface Fingerprint {
+  typed: string;
+  ambient: string;
+}
+
+type MarkdownElement =
+  | { kind: 'paragraph' | 'quote' | 'codeBlock' | 'item' | 'rule' | 'headRow' | 'row' | 'cell' }
+  | { kind: 'emphasis' | 'strong' | 'strikethrough' | 'code' }
+  | { kind: 'heading'; level: number }
+  | { kind: 'list'; start: number | null }
+  | { kind: 'table'; alignments: string[] }
+  | { kind: 'link' | 'image'; url: string };
+type MarkdownEvent = { start: MarkdownElement } | { text: string } | 'end';
 
 type HeaderList = [string, string][];
 type WireRequest = { kind: 'request'; method: string; url: string; headers: HeaderList; body: string };
@@ -115,14 +134,32 @@ type Wire =
   | { kind: 'body'; text: string }
   | { kind: 'trailers'; headers: HeaderList };
 
-interface Line {
+interface Failure {
+  name: string;
+  message: string;
+  /** Whether the call surely never reached the agent. */
+  unsent?: boolean;
+}
+
+/** Something about a call that is no part of its answer. It has one of these. */
+interface Note {
+  warning?: string;
+  finding?: Finding;
+  /** Why the connection broke. */
+  broken?: string;
+  resumed?: boolean;
+  error?: Failure;
+  /** What the page did about it. */
+  info?: string;
+}
+
+interface Line extends Note {
   wire?: Wire;
   card?: Description;
   result?: unknown;
   change?: TaskEvent;
   decoded?: unknown;
-  warning?: string;
-  error?: { name: string; message: string };
+  markdown?: MarkdownEvent[][];
 }
 
 /** The result of each operation that the page calls and that is no stream. */
@@ -144,7 +181,15 @@ type Entry = { at?: Date } & (
   | { kind: 'message'; message: Message }
   | { kind: 'status'; status: TaskStatus }
   | { kind: 'artifact'; artifact: Artifact; chunks: number }
+  | { kind: 'note'; note: Note }
 );
+
+/** A message that is being written. */
+interface Draft {
+  text: string;
+  data: string;
+  files: Part[];
+}
 
 interface JSON {
   rawJSON?(text: string): unknown;

@@ -7,7 +7,7 @@ const TESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/peers/bro
 #[test]
 fn the_inspector_works_in_chromium() {
     let mut node = Command::new("node");
-    node.args(["--test", "--test-concurrency=1", "--test-reporter=spec"]).current_dir(TESTS);
+    node.args(["--test", "--test-concurrency=2", "--test-reporter=spec"]).current_dir(TESTS);
     let ran = node.env("TRIWIRE", env!("CARGO_BIN_EXE_triwire")).output().expect("`cargo xtask peers` has run");
     let report = String::from_utf8_lossy(&ran.stdout);
     println!("{report}{}", String::from_utf8_lossy(&ran.stderr));

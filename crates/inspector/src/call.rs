@@ -10,6 +10,7 @@ use crate::Inspector;
 use crate::credentials::TypedCredentials;
 use crate::follow;
 use crate::lines::{Line, Lines, Wiretap};
+use crate::monitor::Monitor;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -33,16 +34,17 @@ pub(crate) fn perform(inspector: Inspector, visit: HeaderMap, call: CallParams, 
         let request = operation.request_from_json(call.params.get().as_bytes())?;
 
         let factory = call.credentials.add_headers(inspector.factory.clone(), &visit)?;
-        let mut found = inspector.find_card(&factory).await?;
+        let mut found = inspector.find_card(&factory).await.map_err(Error::unsent)?;
         let gone = || Error::new(ErrorKind::InvalidCard, "the card has no such interface; fetch it again");
         let chosen = found.card.supported_interfaces.get(call.interface).cloned().ok_or_else(gone)?;
         let factory = call.credentials.add_keys(factory.prefer([&chosen.protocol_binding]), &mut found.card)?;
+        let monitor = Monitor::new(tap, &chosen);
         // With no other interface to fall back on, the client shows a fault of this one.
         found.card.supported_interfaces = vec![chosen];
 
-        let client = tap.clone().on_client(tap.on_factory(factory).client(found)?);
+        let client = monitor.client(factory, found)?;
         let mut lines = match request {
-            request if call.follow => follow::changes(&client, request).await?,
+            request if call.follow => follow::changes(&client, request, inspector.timeout).await?,
             Request::GetTask(get) => one_result(client.get_joined(get).await?.into()),
             request => match client.call(CallContext::default(), request).await?.response {
                 Response::Stream(events) => events.map_ok(|event| Line::Event(event.response)).boxed(),

@@ -7,9 +7,10 @@ use triwire_client::{FoundCard, HttpClient, Keys, TrustStore};
 use triwire_conformance::{Finding, check_card};
 use triwire_core::AgentCard;
 
-use crate::Inspector;
+use crate::caller::Fingerprint;
 use crate::credentials::TypedCredentials;
 use crate::lines::{Line, Lines, Wiretap};
+use crate::{Inspector, overrides};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -27,6 +28,9 @@ struct Description {
     signature: Signature,
     /// The index of the interface that a client would choose.
     preferred: Option<usize>,
+    caller: Fingerprint,
+    /// The typed headers that the inspector's own credentials replace.
+    overridden: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -37,11 +41,12 @@ enum Signature {
     /// With the key's id.
     Verified(String),
     Invalid(String),
+    /// The pasted keys could not be read.
+    BadKeys(String),
 }
 
 pub(crate) fn describe(inspector: Inspector, visit: HeaderMap, params: CardParams, tap: Wiretap) -> Lines {
     let description = async move {
-        let pasted = params.keys.map(Keys::parse).transpose()?.map(TrustStore::from);
         let factory = params.credentials.add_headers(inspector.factory.clone(), &visit)?;
         factory.forget_cards();
         let found = inspector.find_card(&tap.on_factory(factory.clone())).await?;
@@ -51,11 +56,17 @@ pub(crate) fn describe(inspector: Inspector, visit: HeaderMap, params: CardParam
             let mut kinds = offered.map(|each| (&each.protocol_binding, &each.protocol_version));
             kinds.position(|kind| kind == (&chosen.protocol_binding, &chosen.protocol_version))
         });
+        let signature = match params.keys.map(Keys::parse).transpose() {
+            Ok(pasted) => signature(&found, pasted.map(TrustStore::from).or(inspector.trust), factory.http()).await,
+            Err(error) => Signature::BadKeys(error.to_string()),
+        };
         let description = Description {
             received: found.json.as_deref().map(|json| String::from_utf8_lossy(json).into()),
             findings: check_card(&found),
-            signature: signature(&found, pasted.or(inspector.trust), factory.http()).await,
+            signature,
             preferred,
+            caller: Fingerprint::new(&params.credentials, &visit, &found.card, inspector.key.as_deref()),
+            overridden: overrides::find(factory, &found, &params.credentials.headers(&visit)?).await,
             card: found.card,
         };
         Ok(Line::Card(serde_json::value::to_raw_value(&description).expect("a description has only strings as keys")))

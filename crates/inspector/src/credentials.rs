@@ -28,6 +28,11 @@ pub(crate) struct TypedCredentials {
 
 impl TypedCredentials {
     pub(crate) fn add_headers(&self, factory: ClientFactory, visit: &HeaderMap) -> Result<ClientFactory> {
+        Ok(factory.parameters(self.headers(visit)?.into()))
+    }
+
+    /// The typed headers. Those that may be credentials are marked as sensitive.
+    pub(crate) fn headers(&self, visit: &HeaderMap) -> Result<HeaderMap> {
         let mut headers = HeaderMap::new();
         for name in &self.headers {
             // The browser's own cookies are those of the inspector's host, and a card must not ask for them.
@@ -36,10 +41,21 @@ impl TypedCredentials {
             let found = HeaderName::try_from(name).ok().filter(allowed).zip(visit.get(name).cloned());
             let (name, mut value) =
                 found.ok_or_else(|| Error::setup(format!("a page cannot send the header {name:?}")))?;
-            value.set_sensitive(!name.as_str().starts_with("a2a-"));
+            value.set_sensitive(may_be_credential(name.as_str()));
             headers.insert(name, value);
         }
-        Ok(factory.parameters(headers.into()))
+        Ok(headers)
+    }
+
+    pub(crate) fn has_header(&self, name: &str) -> bool {
+        self.headers.iter().any(|typed| typed.eq_ignore_ascii_case(name))
+    }
+
+    /// Each value that may be a credential, with the name of its header or scheme.
+    pub(crate) fn secrets<'a>(&'a self, visit: &'a HeaderMap) -> Vec<(&'a str, &'a [u8])> {
+        let names = self.headers.iter().filter(|name| may_be_credential(name));
+        let headers = names.filter_map(|name| Some((name.as_str(), visit.get(name)?.as_bytes())));
+        headers.chain(self.keys.iter().map(|(scheme, key)| (scheme.as_str(), key.as_bytes()))).collect()
     }
 
     /// Makes the card require just these keys, so that the client places each where its scheme says.
@@ -75,6 +91,10 @@ pub(crate) fn add_visitor_headers(call: &mut HeaderMap, visit: &HeaderMap) {
     {
         call.insert(header::COOKIE, cookies);
     }
+}
+
+fn may_be_credential(header: &str) -> bool {
+    !header.starts_with("a2a-")
 }
 
 fn is_transport_header(name: &HeaderName) -> bool {

@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use serde_json::json;
-use triwire_client::{Change, Client};
-use triwire_core::{Error, Request, Result, Role, Task};
+use triwire_client::{Change, Changes, Client};
+use triwire_core::{Error, ErrorKind, Request, Result, Role, Task};
 
 use crate::lines::{Line, Lines};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(300);
 
-pub(crate) async fn changes(client: &Client, request: Request) -> Result<Lines> {
+pub(crate) async fn changes(client: &Client, request: Request, timeout: Option<Duration>) -> Result<Lines> {
     let stream = match request {
         Request::SendStreamingMessage(message) => client.stream(message).await?,
         Request::SendMessage(message) => client.with_polling(POLL_INTERVAL).stream(message).await?,
@@ -21,7 +21,7 @@ pub(crate) async fn changes(client: &Client, request: Request) -> Result<Lines> 
     let lines = async_stream::try_stream! {
         let mut changes = stream.changes();
         let mut has_file_chunks = false;
-        while let Some(change) = changes.next().await {
+        while let Some(change) = next(&mut changes, timeout).await {
             yield Line::Change(match change? {
                 Change::Begun => json!({ "task": changes.task().map(beginning) }),
                 Change::Status(status) => json!({ "statusUpdate": { "status": status } }),
@@ -39,6 +39,14 @@ pub(crate) async fn changes(client: &Client, request: Request) -> Result<Lines> 
         }
     };
     Ok(lines.boxed())
+}
+
+/// The next change, or an error once the agent has been silent for too long. A task that has paused may be silent.
+async fn next(changes: &mut Changes, timeout: Option<Duration>) -> Option<Result<Change>> {
+    let is_paused = changes.task().is_some_and(|task| task.state().is_paused());
+    let Some(timeout) = timeout.filter(|_| !is_paused) else { return changes.next().await };
+    let silent = || Error::new(ErrorKind::Timeout, format!("the agent has said nothing new for {timeout:?}"));
+    tokio::time::timeout(timeout, changes.next()).await.unwrap_or_else(|_| Some(Err(silent())))
 }
 
 /// A task's ids, and its history up to the caller's last message. The changes bring the rest.

@@ -1,19 +1,26 @@
 #![doc = include_str!("../README.md")]
 
 mod call;
+mod caller;
 mod card;
 mod credentials;
 mod follow;
 mod guard;
 mod lines;
+mod markdown;
+mod monitor;
+mod overrides;
 mod page;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use bytes::Bytes;
 use http::{HeaderMap, Method};
 use page::Route;
 use serde::de::DeserializeOwned;
 use serde_json::json;
-use triwire_client::{ClientFactory, FoundCard, HttpClient, TrustStore};
+use triwire_client::{ClientFactory, FoundCard, HttpClient, TrustStore, read_card};
 use triwire_core::{BoxFuture, Error, ErrorKind, Limits, Result};
 use triwire_http::JSON;
 use triwire_http::server::{self, Body, BodyBudget, RequestBody};
@@ -31,12 +38,14 @@ pub struct Inspector {
     limits: Limits,
     budget: BodyBudget,
     key: Option<String>,
+    timeout: Option<Duration>,
 }
 
 #[derive(Clone)]
 enum Agent {
     At(String),
     WithCard(Box<FoundCard>),
+    InFile(PathBuf),
     InProcess(String),
 }
 
@@ -56,12 +65,25 @@ impl Inspector {
         Self::with_key(factory, Agent::WithCard(Box::new(card.into())))
     }
 
+    /// As [`of_card`](Self::of_card), for the card in this file. It is read anew each time, so the page shows an edit.
+    pub fn of_card_file(factory: ClientFactory, path: impl Into<PathBuf>) -> Self {
+        Self::with_key(factory, Agent::InFile(path.into()))
+    }
+
     fn with_key(factory: ClientFactory, agent: Agent) -> Self {
         Self { key: Some(uuid::Uuid::new_v4().simple().to_string()), ..Self::without_key(factory, agent) }
     }
 
     fn without_key(factory: ClientFactory, agent: Agent) -> Self {
-        Self { factory, agent, trust: None, limits: Limits::default(), budget: BodyBudget::default(), key: None }
+        Self {
+            factory,
+            agent,
+            trust: None,
+            limits: Limits::default(),
+            budget: BodyBudget::default(),
+            key: None,
+            timeout: None,
+        }
     }
 
     /// Inspects the agent that is served here, for one request of the page, whose headers are `visit`. It opens no
@@ -85,6 +107,11 @@ impl Inspector {
     /// Says whether one of these keys signed the card.
     pub fn trust(self, trust: impl Into<TrustStore>) -> Self {
         Self { trust: Some(trust.into()), ..self }
+    }
+
+    /// Gives up on an agent that takes this long to answer, or to say something new about a task that is running.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { factory: self.factory.timeout(timeout), timeout: Some(timeout), ..self }
     }
 
     /// Holds the page's requests to these limits.
@@ -122,6 +149,7 @@ impl Inspector {
             Some(Route::TrailingSlash) => page::redirect(),
             Some(Route::Card) => self.serve(request, card::describe).await,
             Some(Route::Call) => self.serve(request, call::perform).await,
+            Some(Route::Markdown) => self.serve(request, |_, _, params, _| markdown::parse(params)).await,
             None => {
                 server::discard(request.into_body());
                 refuse(&Error::new(ErrorKind::MethodNotFound, "the inspector has no such route"))
@@ -154,6 +182,11 @@ impl Inspector {
         match &self.agent {
             Agent::At(address) => factory.card(address).await,
             Agent::WithCard(found) => Ok((**found).clone()),
+            Agent::InFile(path) => {
+                let found = read_card_file(path).await?;
+                factory.verify(&found).await?;
+                Ok(found)
+            }
             Agent::InProcess(address) => {
                 let mut found = factory.card(address).await?;
                 // Without an origin to hold them to, credentials reach gRPC on its own port too. None leaves the process.
@@ -162,6 +195,15 @@ impl Inspector {
             }
         }
     }
+}
+
+async fn read_card_file(path: &Path) -> Result<FoundCard> {
+    let json = tokio::fs::read(path).await;
+    let json = json.map_err(|cause| Error::caused_by(ErrorKind::CardNotFound, path.display(), &cause))?;
+    let card = read_card(&json).map_err(|cause| Error::caused_by(cause.kind(), path.display(), &cause))?;
+    let mut found = FoundCard::from(card);
+    found.json = Some(json.into());
+    Ok(found)
 }
 
 fn refuse(error: &Error) -> http::Response<Body> {

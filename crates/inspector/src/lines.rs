@@ -4,18 +4,21 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::stream::{self, BoxStream};
-use futures_util::{StreamExt, TryStreamExt};
+use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
 use http::HeaderValue;
 use http_body::Frame;
 use http_body_util::StreamBody;
 use serde::Serialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 use tokio::sync::mpsc;
-use triwire_client::{Client, ClientFactory, Wire};
-use triwire_core::{Binding, Call, Error, EventStream, Interceptor, Reply, Response, Result, StreamResponse};
+use triwire_client::{ClientFactory, Wire};
+use triwire_conformance::Finding;
+use triwire_core::{Error, Response, Result, StreamResponse};
 use triwire_http::server::{self, Body};
+
+use crate::markdown;
 
 /// Proxies close a response that is silent for a minute.
 const KEEP_ALIVE_AFTER: Duration = Duration::from_secs(15);
@@ -31,16 +34,26 @@ pub(crate) enum Line {
     Change(Value),
     /// A message that came over gRPC, whose bytes the page cannot read.
     Decoded(Value),
+    /// The events of each text.
+    Markdown(Vec<Vec<markdown::Event>>),
     Warning(String),
+    /// A rule of the specification that the agent has broken.
+    Finding(Finding),
+    /// Why the agent cannot be reached. The client may try again.
+    Broken(String),
+    /// The agent answers again.
+    Resumed(bool),
     Error {
         name: &'static str,
         message: String,
+        /// Whether the call surely never reached the agent.
+        unsent: bool,
     },
 }
 
 impl From<&Error> for Line {
     fn from(error: &Error) -> Self {
-        Self::Error { name: error.kind().name(), message: error.to_string() }
+        Self::Error { name: error.kind().name(), message: error.to_string(), unsent: error.is_unsent() }
     }
 }
 
@@ -56,31 +69,9 @@ impl Wiretap {
         factory.wiretap(move |step| self.send(Line::Wire(step)))
     }
 
-    /// Also takes the client's warnings, and what it decodes.
-    pub(crate) fn on_client(self, client: Client) -> Client {
-        let is_grpc = client.interface().is_some_and(|used| used.protocol_binding.parse() == Ok(Binding::Grpc));
-        let client = if is_grpc { client.with_interceptor(self.clone()) } else { client };
-        client.with_warnings(move |warning| self.send(Line::Warning(warning.into())))
-    }
-
-    fn send(&self, line: Line) {
+    pub(crate) fn send(&self, line: Line) {
         // This fails only once the page has left.
         let _ = self.0.send(line);
-    }
-}
-
-impl Interceptor for Wiretap {
-    async fn after(&self, _: &Call, result: &mut Result<Reply>) {
-        match result {
-            Ok(Reply { response: Response::Stream(events), .. }) => {
-                let tap = self.clone();
-                let inner = std::mem::replace(events, EventStream::new(stream::empty()));
-                *events =
-                    EventStream::new(inner.inspect_ok(move |event| tap.send(Line::Decoded(json!(event.response)))));
-            }
-            Ok(reply) => self.send(Line::Decoded(json!(reply.response))),
-            Err(_) => {}
-        }
     }
 }
 

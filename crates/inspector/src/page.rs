@@ -15,6 +15,7 @@ pub(crate) enum Route {
     TrailingSlash,
     Card,
     Call,
+    Markdown,
 }
 
 macro_rules! routes {
@@ -24,6 +25,7 @@ macro_rules! routes {
             ("/inspector/", Route::TrailingSlash),
             ("/inspector/api/card", Route::Card),
             ("/inspector/api/call", Route::Call),
+            ("/inspector/api/markdown", Route::Markdown),
             $($((concat!("/inspector/", $name), routes!(@file $media_type, $name)),)*)*
         ];
     };
@@ -38,10 +40,12 @@ macro_rules! routes {
 routes! {
     "text/css": "style/base.css" "style/frame.css" "style/content.css" "style/card.css" "style/chat.css"
         "style/tasks.css" "style/wire.css";
-    "text/javascript": "main.js" "dom.js" "agent/backend.js" "agent/chunks.js" "agent/command.js" "agent/json.js"
-        "agent/session.js" "agent/task-log.js" "agent/traffic.js" "content/inline.js" "content/markdown.js"
-        "content/parts.js" "content/widgets.js" "views/card.js" "views/chat.js" "views/composer.js"
-        "views/credentials.js" "views/tabs.js" "views/tasks.js" "views/timeline.js" "views/wire.js";
+    "text/javascript": "main.js" "dom.js" "agent/backend.js" "agent/chunks.js" "agent/command.js"
+        "agent/conversation.js" "agent/follow.js" "agent/json.js" "agent/markdown.js" "agent/session.js"
+        "agent/task-log.js" "agent/traffic.js" "agent/turn.js" "content/entries.js" "content/exchange.js" "content/markdown.js"
+        "content/notes.js" "content/parts.js" "content/prose.js" "content/widgets.js" "views/card.js" "views/chat.js"
+        "views/composer.js" "views/credentials.js" "views/header.js" "views/reload.js" "views/tabs.js" "views/tasks.js"
+        "views/timeline.js" "views/turn.js" "views/verdict.js" "views/wire.js";
 }
 
 impl Route {
@@ -63,7 +67,7 @@ impl Route {
 
     fn method(self) -> Method {
         match self {
-            Self::Card | Self::Call => Method::POST,
+            Self::Card | Self::Call | Self::Markdown => Method::POST,
             Self::File(_) | Self::TrailingSlash => Method::GET,
         }
     }

@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import test from 'node:test';
-import { button, demo, open, reaches, say, scripted, show, streaming, triwire, wireOf } from './harness.mjs';
+import { button, open, reaches, say, show, useCredentials, wireOf } from './harness.mjs';
+import { demo, scripted, streaming, triwire } from './servers.mjs';
 
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==';
 const TRANSPORTS = {
@@ -135,10 +136,7 @@ test('typed credentials name the caller, and show nowhere', async (t) => {
     ['ann', 'ann-token', ''],
     ['bob', '', 'bob-key'],
   ]) {
-    await button(page, /Credentials/).click();
-    await page.getByLabel('Bearer token').fill(token);
-    await page.getByLabel('API key').fill(key);
-    await button(page, 'Use').click();
+    await useCredentials(page, { 'Bearer token': token, 'API key': key });
     assert.equal(await (await say(page, 'whoami', 'completed')).locator('.markdown').innerText(), name);
     assert.doesNotMatch(await (await wireOf(page, 'SendStreamingMessage')).innerText(), /ann-token|bob-key/);
   }
@@ -220,5 +218,5 @@ test('whole parts stay apart, a thought is folded away, and what is unread is na
   const answer = await say(page, 'How many?', 'completed');
   assert.deepEqual(await answer.locator('.markdown').allInnerTexts(), ['Total: 10', '20 items']);
   assert.equal(await answer.getByText('Let me count.').isVisible(), false);
-  assert.match(await answer.getByRole('alert').innerText(), /pier 7/);
+  assert.match(await answer.locator('.caution').innerText(), /pier 7/);
 });

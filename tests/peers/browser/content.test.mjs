@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
 import test from 'node:test';
-import { blankPage, button, demo, open, say, scripted, show, site, wireOf } from './harness.mjs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { blankPage, button, formatted, open, reaches, say, show, wireOf } from './harness.mjs';
+import { demo, event, mock, scripted, site, triwire } from './servers.mjs';
 
 const SCRIPT = '<script>window.ran = true</script>';
 
@@ -14,31 +16,125 @@ const MARKDOWN = {
   '```js\nlet **a**;\n\nb\n```\nafter': '<pre>let **a**;\n\nb</pre><p>after</p>',
   '```\nstill streaming': '<pre>still streaming</pre>',
   '**still streaming': '<p>**still streaming</p>',
-  '- a\n  - b\n- c\n\n1. d':
-    '<ul><li><p>a</p><ul><li><p>b</p></li></ul></li><li><p>c</p></li></ul><ol><li><p>d</p></li></ol>',
+  '- a\n  - b\n- c\n\n1. d': '<ul><li>a<ul><li>b</li></ul></li><li>c</li></ul><ol><li>d</li></ol>',
+  'Run:\n\n    let *a* = 1;\n      b\n\nthen': '<p>Run:</p><pre>let *a* = 1;\n  b</pre><p>then</p>',
+  '1. a\n\n   ```\n   b\n   ```': '<ol><li><p>a</p><pre>b</pre></li></ol>',
+  'Title\n=====\n[a][1] &amp; b\n\n[1]: https://a.test': '<h3>Title</h3><p><a>a</a> &amp; b</p>',
   '> quoted\n\n---': '<blockquote><p>quoted</p></blockquote><hr>',
-  '| a | b |\n|---|:-:|\n| 1 | 2 |':
-    '<table><thead><tr><th>a</th><th>b</th></tr></thead><tbody><tr><td>1</td><td>2</td></tr></tbody></table>',
+  '| a | b |\n|---|:-:|\n| 1 | 2 |': '<table><tr><th>a</th><th>b</th></tr><tr><td>1</td><td>2</td></tr></table>',
   '[a](https://a.test/x_(y)) and https://b.test.': '<p><a>a</a> and <a>https://b.test</a>.</p>',
   '[a](javascript:alert(1)) [b](/tasks) [c](data:text/html,x)': '<p><span>a</span> <span>b</span> <span>c</span></p>',
 };
 
+/** The formatted answer of an agent that replies with these parts. */
+async function answerWith(t, parts) {
+  const message = { messageId: '1', role: 'ROLE_AGENT', parts };
+  const answer = await say(await open(t, await scripted(t, { name: 'Writer' }, () => ({ message }))), 'hello');
+  await answer.locator('.markdown').first().waitFor();
+  await formatted(answer);
+  return answer;
+}
+
 test('Markdown becomes elements, also where it breaks off', async (t) => {
+  const answer = await answerWith(
+    t,
+    Object.keys(MARKDOWN).map((text) => ({ text })),
+  );
+  const drawn = await answer.locator('.markdown').evaluateAll((all) => all.map((each) => each.innerHTML));
+  assert.deepEqual(
+    drawn.map((html) => html.replace(/<(\w+) [^>]*>/g, '<$1>')),
+    Object.values(MARKDOWN),
+  );
+});
+
+test('a link keeps a closing parenthesis of its own, and leaves that of its sentence', async (t) => {
+  const rust = 'https://a.test/wiki/Rust_(language)';
+  const answer = await answerWith(t, [{ text: `${rust} (see https://b.test/c) [d](${rust}) <${rust}> (${rust}).` }]);
+  const targets = await answer.locator('a').evaluateAll((all) => all.map((link) => link.href));
+  assert.deepEqual(targets, [rust, 'https://b.test/c', rust, rust, rust]);
+});
+
+test('plain text is plain, and only Markdown that changed a text offers it as sent', async (t) => {
+  const text = '2*3*4 __init__.py C:\\Users\\_me\n# no title';
+  const answer = await answerWith(t, [
+    { text, mediaType: 'text/plain; charset=utf-8' },
+    { text, mediaType: 'text/markdown' },
+    { text: 'Nothing\n\nto format' },
+  ]);
+  const shown = () => answer.locator('.plain-text:visible').allInnerTexts();
+  assert.deepEqual(await shown(), [text]);
+  await button(answer, 'Show as sent').click();
+  assert.deepEqual(await shown(), [text, text]);
+  await button(answer, 'Show formatted').click();
+  assert.equal(await answer.getByRole('heading').innerText(), 'no title');
+});
+
+test('Hebrew and Arabic run from the right around a Latin word, wherever they show', async (t) => {
   const page = await open(t, await demo(t));
-  for (const [text, html] of Object.entries(MARKDOWN)) {
-    const drawn = await (await say(page, text, 'completed')).locator('.markdown').innerHTML();
-    assert.equal(drawn.replace(/<(\w+) [^>]*>/g, '<$1>'), html);
+  /** Whether the words of the element's last text stand from right to left. */
+  const runsLeft = (element) => {
+    const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
+    const node = walker.lastChild();
+    const places = [...node.data.matchAll(/\p{L}+/gu)].map(({ index }) => {
+      const range = new Range();
+      range.setStart(node, index);
+      range.setEnd(node, index + 1);
+      return range.getBoundingClientRect().x;
+    });
+    return places.length === 3 && places[0] > places[1] && places[1] > places[2];
+  };
+  for (const text of ['שלום Rust עולם', 'مرحبا Rust عالم', '- שלום Rust עולם', '# مرحبا Rust عالم']) {
+    const answer = await say(page, text, 'completed');
+    await formatted(answer);
+    assert.ok(await answer.locator('.markdown').evaluate(runsLeft), text);
+    assert.ok(await page.locator('.mine').last().evaluate(runsLeft), text);
   }
+  await show(page, 'Tasks');
+  assert.ok(await page.locator('#task-list .clipped').first().evaluate(runsLeft));
+});
+
+test('streamed Markdown keeps a selection, ends as the whole text would, and is not parsed for each chunk', async (t) => {
+  let goOn;
+  const selected = new Promise((resolve) => (goOn = resolve));
+  const rest = [...`${' and *more* words'.repeat(20)}\n\n- a\n- b\n\n[1]: https://a.test`];
+  const agent = await mock(t, { name: 'Writer', capabilities: { streaming: true } }, async (call, response) => {
+    const ids = { taskId: 't', contextId: 'c' };
+    const chunk = (text, append) =>
+      response.write(
+        event(call, { artifactUpdate: { ...ids, append, artifact: { artifactId: 'a', parts: [{ text }] } } }),
+      );
+    response.setHeader('content-type', 'text/event-stream');
+    response.write(event(call, { task: { id: 't', contextId: 'c', status: { state: 'TASK_STATE_WORKING' } } }));
+    chunk('See [this][1].\n\nSome **bold** text', false);
+    await selected;
+    for (const text of rest) {
+      chunk(text, true);
+      await sleep(2);
+    }
+    response.end(event(call, { statusUpdate: { ...ids, status: { state: 'TASK_STATE_COMPLETED' } } }));
+  });
+  const page = await open(t, await triwire(t, 'inspect', agent));
+  let parses = 0;
+  page.on('request', (request) => (parses += request.url().endsWith('/api/markdown')));
+  const answer = await say(page, 'hello', 'working');
+  await answer.locator('strong').selectText();
+  goOn();
+  await reaches(answer, 'completed');
+  await formatted(answer);
+  assert.equal(await page.evaluate(() => String(getSelection())), 'bold');
+  assert.equal(await answer.locator('p').nth(1).innerText(), `Some bold text${' and more words'.repeat(20)}`);
+  assert.deepEqual(await answer.locator('a, li').allInnerTexts(), ['this', 'a', 'b']);
+  assert.ok(parses < rest.length / 4, `${parses} requests for ${rest.length} chunks`);
 });
 
 test('Markdown that never closes or nests without end is still drawn', async (t) => {
   const texts = ['[', '**a ', '*a ', '> ', '- ', '`a``', '[a](', ' ', '_a ', '|-', '#'].map(
     (mark) => `${mark.repeat(30_000)}end`,
   );
-  const parts = texts.map((text) => ({ text }));
-  const page = await open(t, await scripted(t, { name: 'Odd' }, () => ({ message: { messageId: '1', parts } })));
-  const answer = await say(page, 'hello');
-  await answer.locator('.markdown').first().waitFor();
+  const answer = await answerWith(
+    t,
+    texts.map((text) => ({ text })),
+  );
   const drawn = await answer.locator('.markdown').allTextContents();
   assert.equal(drawn.filter((text) => text.endsWith('end')).length, texts.length);
 });
@@ -49,7 +145,7 @@ test('an agent that answers with script tags runs nothing and has nothing fetche
   const evil = `${SCRIPT}<img src="${spy}/html" onerror="window.ran = true"><iframe src="${spy}/frame"></iframe>`;
   const svg = `<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9">${SCRIPT}<image href="${spy}/svg"/></svg>`;
   const parts = [
-    { text: `${evil} ![chart](${spy}/markdown) [click](javascript:window.ran=true)` },
+    { text: `${evil}\n\n![chart](${spy}/markdown) [click](javascript:window.ran=true)` },
     { text: evil, mediaType: 'text/html' },
     { raw: btoa(svg), mediaType: 'image/svg+xml', filename: evil },
     { raw: btoa(evil), mediaType: 'text/html', filename: 'page.html' },
@@ -79,6 +175,7 @@ test('an agent that answers with script tags runs nothing and has nothing fetche
   const page = await open(t, await scripted(t, card, ({ method }) => results[method]));
 
   const answer = await say(page, 'hello', 'completed');
+  await formatted(answer);
   assert.ok((await answer.locator('.markdown').first().innerText()).startsWith(SCRIPT));
   await answer.getByAltText('inline.svg').first().waitFor();
   await answer.getByText('click', { exact: true }).first().click();

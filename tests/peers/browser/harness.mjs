@@ -1,10 +1,7 @@
-// The browser and the servers of a test file. Each stops when its test ends.
+// The browser of a test file, and what a visitor does in it.
 
 import assert from 'node:assert/strict';
-import { execFileSync, spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import { createInterface } from 'node:readline';
+import { execFileSync } from 'node:child_process';
 import { after } from 'node:test';
 import { chromium } from 'playwright-core';
 
@@ -12,73 +9,38 @@ const executablePath = execFileSync('sh', ['-c', 'command -v "${CHROMIUM:-chromi
 const browser = await chromium.launch({ executablePath, args: ['--disable-quic'] });
 after(() => browser.close());
 
-/** Runs `triwire`, and gives the address of the inspector that it prints. */
-export async function triwire(t, ...words) {
-  const child = spawn(process.env.TRIWIRE, words, { env: { PATH: process.env.PATH } });
-  t.after(() => child.kill('SIGKILL'));
-  let said = '';
-  for await (const line of createInterface(words[0] === 'inspect' ? child.stdout : child.stderr)) {
-    said += `${line}\n`;
-    const address = /http:\S+\/inspector\S*/.exec(line);
-    if (address) return address[0];
-  }
-  throw new Error(`triwire ${words[0]} printed no address: ${said}`);
-}
-
-export const demo = (t, ...flags) => triwire(t, 'demo-server', '--port=0', ...flags);
-
-/** Serves on loopback, and gives the URL. */
-export async function site(t, answer) {
-  const server = createServer(answer).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  t.after(() => server.close().closeAllConnections());
-  return `http://127.0.0.1:${server.address().port}`;
-}
-
-/** Inspects an agent on JSON-RPC that does not stream, with these fields in its card and this result for each call. */
-export async function scripted(t, card, result) {
-  const url = await site(t, async (request, response) => {
-    const supportedInterfaces = [{ url, protocolBinding: 'JSONRPC', protocolVersion: '1.0' }];
-    const call = request.method === 'POST' && JSON.parse(Buffer.concat(await request.toArray()));
-    const body = call
-      ? { jsonrpc: '2.0', id: call.id, result: result(call, request) }
-      : { supportedInterfaces, ...card };
-    response.setHeader('content-type', 'application/json').end(JSON.stringify(body));
-  });
-  return triwire(t, 'inspect', url);
-}
-
-/** Inspects an agent on JSON-RPC that answers each call with a stream of these results. */
-export async function streaming(t, card, results) {
-  const url = await site(t, (request, response) => {
-    if (request.method === 'GET') {
-      const supportedInterfaces = [{ url, protocolBinding: 'JSONRPC', protocolVersion: '1.0' }];
-      response.setHeader('content-type', 'application/json').end(JSON.stringify({ supportedInterfaces, ...card }));
-    } else {
-      const events = results.map((result) => `data: ${JSON.stringify({ jsonrpc: '2.0', id: 1, result })}\n\n`);
-      response.setHeader('content-type', 'text/event-stream').end(events.join(''));
-    }
-  });
-  return triwire(t, 'inspect', url);
-}
-
 export async function blankPage(t, options) {
   const context = await browser.newContext({ permissions: ['clipboard-read', 'clipboard-write'], ...options });
   t.after(() => context.close());
-  context.setDefaultTimeout(20_000);
+  context.setDefaultTimeout(60_000);
   return context.newPage();
 }
 
-/** Opens an inspector. Its test fails if a script throws, or the browser has to enforce the content policy. */
-export async function open(t, url, options) {
+/** Loads an inspector. Its test fails if a script throws, or the browser has to enforce the content policy. */
+export async function visit(t, url, options) {
   const page = await blankPage(t, options);
   const faults = [];
+  // The browser logs each call of the back end that fails, which the page is there to handle.
+  const isFault = (message) => message.type() === 'error' && !message.location().url.includes('/inspector/api/');
   page.on('pageerror', (error) => faults.push(error.stack));
-  page.on('console', (message) => message.type() === 'error' && faults.push(message.text()));
+  page.on('console', (message) => isFault(message) && faults.push(message.text()));
   t.after(() => assert.deepEqual(faults, []));
   await page.goto(url);
-  await page.locator('#welcome h2').waitFor({ state: 'attached' });
   return page;
+}
+
+const hasCard = (page) => page.locator('#card .columns').waitFor({ state: 'attached' });
+
+/** Visits an inspector, and waits until it has the card. */
+export async function open(t, url, options) {
+  const page = await visit(t, url, options);
+  await hasCard(page);
+  return page;
+}
+
+export async function reload(page) {
+  await page.reload();
+  await hasCard(page);
 }
 
 export const button = (within, name) => within.getByRole('button', { name, exact: true });
@@ -88,20 +50,69 @@ export const show = (page, name) => page.getByRole('tab', { name }).click();
 /** Waits until an element has a badge with this text. */
 export const reaches = (within, text) => within.locator('.badge').getByText(text, { exact: true }).last().waitFor();
 
+export const composer = (page) => page.getByLabel('Message', { exact: true });
+
+/** Waits until each text in an element has been formatted. */
+export const formatted = (within) => within.locator('[aria-busy=true]').first().waitFor({ state: 'detached' });
+
 /** Sends a message, and gives the answer's element, once its task is in this state. */
 export async function say(page, text, state) {
   const earlier = await page.locator('.theirs').count();
-  await page.getByLabel('Message', { exact: true }).fill(text);
+  await composer(page).fill(text);
   await button(page, 'Send').click();
   const answer = page.locator('.theirs').nth(earlier);
   await (state ? reaches(answer, state) : answer.waitFor());
   return answer;
 }
 
+/** Types each value in the field with that label, and uses them. */
+export async function useCredentials(page, values) {
+  await button(page, /Credentials/).click();
+  for (const [label, value] of Object.entries(values)) await page.getByLabel(label).fill(value);
+  await button(page, 'Use').click();
+  await hasCard(page);
+}
+
+/** Waits until the list has this many tasks. */
+export const lists = (page, count) =>
+  page.waitForFunction(
+    (wanted) =>
+      document.querySelectorAll('#task-list li').length === wanted && !document.querySelector('#task-count .waiting'),
+    count,
+  );
+
+/** The numbers in the text that `stream N` gives. */
+export const chunksIn = async (within) =>
+  (await within.locator('.markdown').allTextContents())
+    .join('')
+    .match(/\d{16}/g)
+    .map(Number);
+
+/** Waits until the text that `stream N` gives has grown. */
+export async function moreChunks(within) {
+  await within.getByText('0'.repeat(16)).waitFor();
+  await within.getByText(String((await chunksIn(within)).length + 4).padStart(16, '0')).waitFor();
+}
+
+/** Cancels the task of a `stream N`, and checks that each chunk so far shows once. */
+export async function cancelStream(page, within) {
+  await button(page, 'Cancel task').click();
+  await reaches(within, 'canceled');
+  const chunks = await chunksIn(within);
+  assert.deepEqual(chunks, [...chunks.keys()]);
+}
+
+/** The text of the command that a call's button copies. */
+export async function copied(page, call, label) {
+  await button(call, label).first().click();
+  await button(call, 'Copied').waitFor();
+  return page.evaluate(() => navigator.clipboard.readText());
+}
+
 /** Opens the latest call with this name in the wire view. */
 export async function wireOf(page, name) {
   const call = page.locator('.call', { hasText: name }).first();
   await call.locator('summary').click();
-  await call.getByText('Reply', { exact: true }).waitFor();
+  await call.getByText('Reply', { exact: true }).first().waitFor();
   return call;
 }

@@ -1,9 +1,21 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { writeFileSync } from 'node:fs';
 import test from 'node:test';
-import { blankPage, button, demo, open, reaches, say, scripted, show, triwire, wireOf } from './harness.mjs';
+import {
+  blankPage,
+  button,
+  chunksIn,
+  copied,
+  lists,
+  open,
+  reaches,
+  say,
+  show,
+  useCredentials,
+  wireOf,
+} from './harness.mjs';
+import { demo, folder, scripted, sendDirectly, triwire } from './servers.mjs';
 
 test("a skill's example is one click to send", async (t) => {
   const page = await open(t, await demo(t));
@@ -22,26 +34,25 @@ test("a card's faults are listed with their sections", async (t) => {
 });
 
 test('a signature is verified by pasted keys, or by those of --verify', async (t) => {
-  const folder = mkdtempSync(`${tmpdir()}/keys`);
-  t.after(() => rmSync(folder, { recursive: true }));
+  const keys = folder(t);
   const keygen = (name) =>
-    execFileSync(process.env.TRIWIRE, ['card', 'keygen', `${folder}/${name}`], { encoding: 'utf8' });
+    execFileSync(process.env.TRIWIRE, ['card', 'keygen', `${keys}/${name}`], { encoding: 'utf8' });
   const [ours, theirs] = ['ours', 'theirs'].map(keygen);
-  const { origin } = new URL(await demo(t, `--sign-key=${folder}/ours`));
+  const { origin } = new URL(await demo(t, `--sign-key=${keys}/ours`));
   const page = await open(t, await triwire(t, 'inspect', origin));
   await show(page, 'Card');
   await reaches(page, 'unchecked');
-  for (const [keys, state] of [
+  await page.getByText('Check with your own keys').click();
+  for (const [pasted, state] of [
     [theirs, 'invalid'],
     [ours, 'verified'],
   ]) {
-    await page.getByText('Check with your own keys').click();
-    await page.getByLabel('Public keys').fill(keys);
+    await page.getByLabel('Public keys').fill(pasted);
     await button(page, 'Check').click();
     await reaches(page, state);
   }
-  writeFileSync(`${folder}/jwks.json`, ours);
-  const trusting = await open(t, await triwire(t, 'inspect', origin, `--verify=${folder}/jwks.json`));
+  writeFileSync(`${keys}/jwks.json`, ours);
+  const trusting = await open(t, await triwire(t, 'inspect', origin, `--verify=${keys}/jwks.json`));
   await show(trusting, 'Card');
   assert.match(await trusting.locator('aside').innerText(), /verified Signed by the key/);
 });
@@ -60,16 +71,9 @@ test('an address without its key says so, and works once it has it', async (t) =
   await page.goto(url.split('#')[0]);
   assert.match(await page.getByRole('alert').innerText(), /key is missing or wrong/);
   await page.goto(url);
-  await page.getByRole('alert').waitFor({ state: 'detached' });
-  assert.equal(await page.locator('h1').innerText(), 'Triwire demo');
+  await page.locator('h1', { hasText: 'Triwire demo' }).waitFor();
+  assert.equal(await page.getByRole('alert').count(), 0);
 });
-
-const sendDirectly = (url, text, configuration) =>
-  fetch(new URL('/message:send', url), {
-    method: 'POST',
-    headers: { 'content-type': 'application/json' },
-    body: JSON.stringify({ message: { messageId: text, role: 'ROLE_USER', parts: [{ text }] }, configuration }),
-  }).then((response) => response.json());
 
 test('tasks are listed a page at a time, and filtered by state, context and age', async (t) => {
   const url = await demo(t);
@@ -77,29 +81,27 @@ test('tasks are listed a page at a time, and filtered by state, context and age'
   await sendDirectly(url, 'fail');
   for (let number = 0; number < 30; number += 1) await sendDirectly(url, `echo ${number}`);
   const page = await open(t, url);
-  const lists = (count) =>
-    page.waitForFunction((wanted) => document.querySelectorAll('#task-list li').length === wanted, count);
   await show(page, 'Tasks');
-  await lists(30);
+  await lists(page, 30);
   await button(page, 'Show more').click();
-  await lists(32);
+  await lists(page, 32);
   await page.getByLabel('State', { exact: true }).selectOption('failed');
-  await lists(1);
+  await lists(page, 1);
   assert.match(await page.locator('#task-list').innerText(), /^fail\s+failed/);
   await page.getByLabel('Context id').fill(task.contextId);
   await page.keyboard.press('Enter');
-  await lists(0);
+  await lists(page, 0);
   await page.getByLabel('State', { exact: true }).selectOption('Any state');
-  await lists(1);
+  await lists(page, 1);
   assert.match(await page.locator('#task-list').innerText(), /^ask\s+input required/);
   await page.clock.setFixedTime(Date.now() + 600_000);
   await page.getByLabel('Last change').selectOption('Last 5 minutes');
-  await lists(0);
+  await lists(page, 0);
 });
 
 test("the timeline follows somebody else's running task, with each chunk once", async (t) => {
   const url = await demo(t);
-  await sendDirectly(url, 'stream 10000 50', { returnImmediately: true });
+  await sendDirectly(url, 'stream 10000 50', { configuration: { returnImmediately: true } });
   const page = await open(t, url);
   await show(page, 'Tasks');
   await page.locator('#task-list button').click();
@@ -108,10 +110,8 @@ test("the timeline follows somebody else's running task, with each chunk once", 
   await button(timeline, 'Cancel task').click();
   await reaches(page.locator('#task-list'), 'canceled');
   assert.deepEqual(await timeline.locator('.steps .badge').allInnerTexts(), ['working', 'canceled']);
-  const chunks = (await timeline.locator('li', { hasText: 'Artifact' }).locator('.markdown').innerText()).match(
-    /\d{16}/g,
-  );
-  assert.deepEqual(chunks.map(Number), [...chunks.keys()]);
+  const chunks = await chunksIn(timeline);
+  assert.deepEqual(chunks, [...chunks.keys()]);
 });
 
 test('where the protocol cannot list tasks, those of the talk are listed', async (t) => {
@@ -137,13 +137,9 @@ for (const transport of ['JSON-RPC 1.0', 'REST 1.0']) {
   test(`a call over ${transport} that is copied as curl runs in a shell, with its secret from a variable`, async (t) => {
     const page = await open(t, await demo(t, '--accept-bearer=ann=ann-token'));
     await page.getByLabel('Transport').selectOption(transport);
-    await button(page, 'Credentials').click();
-    await page.getByLabel('Bearer token').fill('ann-token');
-    await button(page, 'Use').click();
+    await useCredentials(page, { 'Bearer token': 'ann-token' });
     await say(page, "it's $(echo run) `echo run`", 'completed');
-    await button(await wireOf(page, 'SendStreamingMessage'), 'Copy as curl').click();
-    await button(page, 'Copied').waitFor();
-    const command = await page.evaluate(() => navigator.clipboard.readText());
+    const command = await copied(page, await wireOf(page, 'SendStreamingMessage'), 'Copy as curl');
     assert.doesNotMatch(command, /ann-token/);
     const env = { PATH: process.env.PATH, AUTHORIZATION: 'Bearer ann-token' };
     const output = execFileSync('sh', ['-c', command], { env, encoding: 'utf8', stdio: 'pipe' });
@@ -158,11 +154,35 @@ test('a call over gRPC shows its messages as JSON, and is copied for grpcurl', a
   const call = await wireOf(page, 'SendStreamingMessage');
   await call.getByText('grpc-status: 0').waitFor();
   assert.match(await call.innerText(), /"state": "TASK_STATE_COMPLETED"/);
-  await button(call, 'Copy as grpcurl').click();
-  await button(page, 'Copied').waitFor();
-  const command = await page.evaluate(() => navigator.clipboard.readText());
+  const command = await copied(page, call, 'Copy as grpcurl');
   assert.match(
     command,
     /^grpcurl -plaintext .*"hello".*'127\.0\.0\.1:\d+' 'lf\.a2a\.v1\.A2AService\/SendStreamingMessage'$/s,
   );
+});
+
+test('the list keeps its pages, its place and its timeline while another view shows', async (t) => {
+  const url = await demo(t);
+  for (let number = 0; number < 100; number += 1) await sendDirectly(url, `echo ${number}`);
+  const page = await open(t, url);
+  await show(page, 'Tasks');
+  await lists(page, 30);
+  assert.equal(await page.locator('#task-count').innerText(), '30 of 100 tasks');
+  for (const count of [60, 90]) {
+    await button(page, 'Show more').click();
+    await lists(page, count);
+  }
+  const id = await page.locator('#task-list .id').nth(79).innerText();
+  const row = page.locator('#task-list button', { hasText: id });
+  await row.click();
+  await reaches(page.locator('#timeline'), 'completed');
+  const place = (await row.boundingBox()).y;
+
+  await show(page, 'Wire');
+  await sendDirectly(url, 'a newer task');
+  await show(page, 'Tasks');
+  await page.getByText('90 of 101 tasks').waitFor();
+  assert.ok(Math.abs((await row.boundingBox()).y - place) < 2);
+  assert.equal(await row.getAttribute('aria-current'), 'true');
+  assert.ok((await page.locator('#timeline').innerText()).includes(id));
 });

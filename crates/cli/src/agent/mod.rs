@@ -29,7 +29,7 @@ pub(crate) struct AgentOptions {
 
     /// Give up after this long, such as 30s; the task goes on
     #[arg(long, env = "A2ACLI_TIMEOUT", value_name = "TIME", value_parser = humantime::parse_duration)]
-    timeout: Option<Duration>,
+    pub(crate) timeout: Option<Duration>,
 
     #[command(flatten)]
     pub(crate) calling: CallOptions,

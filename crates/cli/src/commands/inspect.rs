@@ -3,9 +3,9 @@
 use std::io::Write;
 
 use clap::Args;
-use triwire::{ErrorKind, Inspector, RunningInspector};
+use triwire::{Error, ErrorKind, Inspector, RunningInspector, agent_url};
 
-use crate::agent::{AgentOptions, card_file, find_card};
+use crate::agent::{AgentOptions, card_file};
 use crate::failure::Failure;
 
 #[derive(Args)]
@@ -24,27 +24,33 @@ pub(crate) struct Inspect {
 impl Inspect {
     pub(crate) async fn run(mut self) -> Result<(), Failure> {
         self.agent.agent_card = self.url.take().unwrap_or(self.agent.agent_card);
-        let running = RunningInspector::bind(self.agent.with_timeout(self.inspector()).await?, self.port).await?;
+        let running = RunningInspector::bind(self.inspector()?, self.port).await?;
         notice!("Open this address. Whoever has it calls the agent as you. Ctrl-C stops the inspector.");
         writeln!(std::io::stdout(), "{}", running.url())?;
         Ok(tokio::signal::ctrl_c().await?)
     }
 
-    async fn inspector(&self) -> Result<Inspector, Failure> {
-        let AgentOptions { agent_card: reference, calling, .. } = &self.agent;
+    /// Fetches no card. An agent that is down, slow or broken is what the page is for.
+    fn inspector(&self) -> Result<Inspector, Failure> {
+        let AgentOptions { agent_card: reference, calling, timeout, .. } = &self.agent;
         let factory = calling.factory(reference)?;
         let keys = calling.trusted_keys(&factory)?;
-        let wants_credentials = |kind| matches!(kind, ErrorKind::Unauthenticated | ErrorKind::Forbidden);
-        let inspector = match find_card(&factory, reference).await {
-            Ok(found) if card_file(reference).is_some() => Inspector::of_card(factory, found),
-            Ok(_) => Inspector::new(factory, reference),
-            // Credentials can be typed on the page.
-            Err(Failure::Agent(error, _)) if wants_credentials(error.kind()) => Inspector::new(factory, reference),
-            Err(failure) => return Err(failure),
+        let mut inspector = match card_file(reference) {
+            Some(path) => {
+                path.metadata().map_err(|cause| Error::caused_by(ErrorKind::CardNotFound, path.display(), &cause))?;
+                Inspector::of_card_file(factory, path)
+            }
+            None => {
+                agent_url(reference)?;
+                Inspector::new(factory, reference)
+            }
         };
-        Ok(match keys {
-            Some(keys) => inspector.trust(keys),
-            None => inspector,
-        })
+        if let Some(keys) = keys {
+            inspector = inspector.trust(keys);
+        }
+        if let Some(timeout) = timeout {
+            inspector = inspector.timeout(*timeout);
+        }
+        Ok(inspector)
     }
 }

@@ -21,10 +21,19 @@ async fn it_prints_an_address_on_loopback_with_a_key() {
 }
 
 #[tokio::test]
-async fn it_fails_at_once_where_there_is_no_card() {
+async fn it_opens_where_there_is_no_card() {
     let agent = demo().await;
-    let ran = run(&["inspect", &format!("{}/nobody", agent.url())]).await.exited(3);
-    assert!(ran.stdout.is_empty() && ran.stderr.contains("A2ACLI_ERR_CARD_NOT_FOUND"), "{ran:?}");
+    let mut inspector = Process::spawn(&mut triwire(&["inspect", &format!("{}/nobody", agent.url())]));
+    let address = inspector.stdout_until("http").await;
+    assert_eq!(status_of_page(address.split_once("/inspector#").unwrap().0).await, 200);
+}
+
+#[tokio::test]
+async fn it_fails_at_once_for_what_is_neither_an_address_nor_a_file() {
+    for (reference, reason) in [("./nobody.json", "A2ACLI_ERR_CARD_NOT_FOUND"), ("ftp://127.0.0.1", "not an http")] {
+        let ran = run(&["inspect", reference]).await;
+        assert!(ran.stdout.is_empty() && ran.stderr.contains(reason), "{ran:?}");
+    }
 }
 
 #[tokio::test]

@@ -3,20 +3,25 @@
 import { appended } from './chunks.js';
 import { session } from './session.js';
 
-const POLL_INTERVAL = 1000;
 const ENDED = ['completed', 'failed', 'canceled', 'rejected'];
 const PAUSED = ['input required', 'auth required'];
 export const STATES = ['submitted', 'working', ...PAUSED, ...ENDED];
 
-/** Such as `input required`. @param {TaskStatus} [status] */
-export const stateOf = (status) =>
-  String(status?.state ?? 'unknown')
-    .replace('TASK_STATE_', '')
-    .replaceAll('_', ' ')
-    .toLowerCase();
+/** Such as `input required`. A state that the protocol lacks comes as a number. @param {TaskStatus} [status] */
+export function stateOf(status) {
+  const name = String(status?.state).replace('TASK_STATE_', '').replaceAll('_', ' ').toLowerCase();
+  return STATES.includes(name) ? name : 'unknown state';
+}
+
+/** For a task that nobody follows. @param {TaskStatus} [status] */
+export const lastSeen = (status) => (status ? `last seen ${stateOf(status)}` : 'unknown state');
+
+/** What stays the same when a poll repeats a note, with other ids and times. @param {Note} note */
+export const gistOf = (note) => note.finding?.rule ?? JSON.stringify(note).replace(/\d+/g, '');
 
 /** @type {Map<string, TaskLog>} */
 const logs = new Map();
+session.on('caller', () => logs.clear());
 
 export class TaskLog {
   contextId = '';
@@ -28,6 +33,12 @@ export class TaskLog {
   watchers = new Set();
   /** Whether the chat is feeding it. A second stream would add each chunk twice. */
   isFed = false;
+  /** Whether the page has lost touch with the task, which may since have moved on. */
+  isStale = false;
+  /** Whether the agent has said that it has no such task. */
+  isGone = false;
+  /** @type {Set<string>} */
+  #notes = new Set();
   /** @type {Set<string | undefined>} */
   #messages = new Set();
   /** @type {Map<string | undefined, Entry & {kind: 'artifact'}>} */
@@ -50,19 +61,37 @@ export class TaskLog {
     return log;
   }
 
-  /** The tasks that the page has seen, newest first. @returns {Task[]} */
+  /** The tasks that the page has seen, newest first. */
   static seen() {
-    return [...logs.values()].reverse().map(({ id, status, entries }) => {
-      return { id, status, history: entries.flatMap((entry) => (entry.kind === 'message' ? [entry.message] : [])) };
+    return [...logs.values()].reverse().map((log) => log.snapshot());
+  }
+
+  /** The task as far as the page knows it. @returns {Task} */
+  snapshot() {
+    const history = this.entries.flatMap((entry) => {
+      if (entry.kind === 'status') return entry.status.message ?? [];
+      return entry.kind === 'message' ? entry.message : [];
     });
+    const artifacts = [...this.#artifacts.values()].map(({ artifact }) => artifact);
+    return { id: this.id, contextId: this.contextId, status: this.status, history, artifacts };
+  }
+
+  /** Its state, as far as the page can vouch for that. */
+  get state() {
+    if (this.isGone) return 'not found';
+    return this.isStale && !this.hasEnded ? lastSeen(this.status) : stateOf(this.status);
   }
 
   get hasEnded() {
-    return ENDED.includes(stateOf(this.status));
+    return this.isGone || ENDED.includes(stateOf(this.status));
   }
 
   get isPaused() {
-    return PAUSED.includes(stateOf(this.status));
+    return !this.isGone && PAUSED.includes(stateOf(this.status));
+  }
+
+  get isRunning() {
+    return !this.hasEnded && !this.isPaused;
   }
 
   /** @param {TaskEvent} event */
@@ -74,19 +103,21 @@ export class TaskLog {
     if (artifactUpdate?.artifact) this.#addChunk(artifactUpdate.artifact, artifactUpdate.append ?? false);
   }
 
-  /** Asks again and again, until the task ends or pauses. @param {AbortSignal} signal */
-  async poll(signal) {
-    for (let pause = 100; !this.hasEnded && !this.isPaused; pause = Math.min(2 * pause, POLL_INTERVAL)) {
-      await new Promise((resume) => setTimeout(resume, pause));
-      signal.throwIfAborted();
-      this.apply({ task: await session.call('GetTask', { id: this.id }, signal) });
+  /** Adds a note, unless it is no news. Each poll would repeat a finding, and each try a break. @param {Note} note */
+  note(note) {
+    if (note.broken || note.resumed) {
+      if (this.isStale === Boolean(note.broken)) return;
+      this.isStale = !this.isStale;
+      this.isGone = false;
+    } else if (note.error) {
+      this.isStale = true;
+      this.isGone = note.error.name === 'TaskNotFoundError';
+    } else {
+      const text = gistOf(note);
+      if (this.#notes.has(text)) return;
+      this.#notes.add(text);
     }
-  }
-
-  async cancel() {
-    const task = await session.call('CancelTask', { id: this.id });
-    // A stream may still be bringing chunks that the snapshot has too.
-    this.apply(this.isFed ? { statusUpdate: { status: task.status } } : { task });
+    this.#add({ kind: 'note', note, at: new Date() });
   }
 
   /** @param {Task} task */
@@ -120,7 +151,8 @@ export class TaskLog {
   /** @param {TaskStatus} status */
   #setStatus(status) {
     const isSame = status.state === this.status?.state && status.message?.messageId === this.status?.message?.messageId;
-    if (this.status && (this.hasEnded || (isSame && status.timestamp === this.status.timestamp))) return;
+    if (ENDED.includes(stateOf(this.status))) return;
+    if (this.status && isSame && status.timestamp === this.status.timestamp) return;
     this.status = status;
     if (status.message) this.#messages.add(status.message.messageId);
     this.#add({ kind: 'status', status, at: new Date(status.timestamp ?? Date.now()) });

@@ -1,5 +1,7 @@
 // The record of each call, for the wire view.
 
+import { failureOf, wasAborted } from './backend.js';
+
 /** A long stream would otherwise fill the memory. */
 const MOST_STEPS = 500;
 
@@ -15,6 +17,8 @@ export class Call {
   /** The wire, and for gRPC each message as JSON. @type {(Wire | {kind: 'decoded', value: unknown})[]} */
   steps = [];
   leftOut = 0;
+  /** The rules that the agent broke, each once. @type {Finding[]} */
+  findings = [];
 
   /** @param {string} name @param {AgentInterface} [over] @param {object} [params] */
   constructor(name, over, params) {
@@ -25,33 +29,40 @@ export class Call {
   }
 
   /**
-   * Notes the lines as they pass, and keeps the wire traffic to itself.
+   * Records a call of the page's own as its lines pass, and keeps the wire traffic to itself.
    * @param {AsyncGenerator<Line>} lines
    */
   async *record(lines) {
+    let outcome = 'Closed';
     this.#changed();
     try {
       for await (const line of lines) {
-        if (line.wire) this.#add(line.wire);
-        else if (line.decoded !== undefined) this.#add({ kind: 'decoded', value: line.decoded });
-        else yield line;
+        this.add(line);
+        if (!line.wire && line.decoded === undefined) yield line;
       }
-      this.outcome = 'OK';
+      outcome = 'OK';
     } catch (error) {
-      const { name } = /** @type {Error} */ (error);
-      if (name !== 'AbortError') this.outcome = name;
+      if (!wasAborted(error)) outcome = failureOf(error).name;
       throw error;
     } finally {
-      this.outcome ||= 'Closed';
-      this.milliseconds = Date.now() - this.began.getTime();
-      this.#changed();
+      this.end(outcome);
     }
   }
 
-  /** @param {Call['steps'][number]} step */
-  #add(step) {
-    if (this.steps.length < MOST_STEPS) this.steps.push(step);
-    else this.leftOut += 1;
+  /** Records a step or a finding, whoever makes the call. @param {Line} line */
+  add({ wire, decoded, finding }) {
+    const step = decoded === undefined ? wire : /** @type {const} */ ({ kind: 'decoded', value: decoded });
+    if (step && this.steps.length < MOST_STEPS) this.steps.push(step);
+    else if (step) this.leftOut += 1;
+    else if (finding && !this.findings.some(({ rule }) => rule === finding.rule)) this.findings.push(finding);
+    else return;
+    this.#changed();
+  }
+
+  /** @param {string} outcome @param {number} [milliseconds] */
+  end(outcome, milliseconds = Date.now() - this.began.getTime()) {
+    this.outcome = outcome;
+    this.milliseconds = milliseconds;
     this.#changed();
   }
 

@@ -1,128 +1,85 @@
-// Markdown's blocks, built as elements. Text that breaks off anywhere, as a stream's does, is still drawn.
+// Elements from the events of parsed Markdown.
 
 import { h } from '../dom.js';
-import { inline } from './inline.js';
+import { link } from './widgets.js';
 
-const DEEPEST = 12;
-const FENCE = /^ {0,3}(`{3,}(?!`)|~{3,}(?!~))[^`]*$/;
-const HEADING = /^(#{1,6}) (.*)/;
-const RULE = /^ {0,3}([-*_])(?: ?\1){2,80} ?$/;
-const QUOTE = /^ {0,3}> ?/;
-const ITEM = /^ {0,3}(?:[-*+]|(\d{1,9})[.)]) /;
-const DIVIDER = /^ *:?-+:? *$/;
+/** Anything deeper is drawn at this depth, since a browser's layout recurses. */
+const DEEPEST = 24;
+/** The page's own headings have the first two levels. */
+const HEADINGS = /** @type {const} */ (['h3', 'h4', 'h5']);
+const TAGS = /** @type {const} */ ({
+  paragraph: 'p',
+  quote: 'blockquote',
+  codeBlock: 'pre',
+  item: 'li',
+  rule: 'hr',
+  table: 'table',
+  headRow: 'tr',
+  row: 'tr',
+  emphasis: 'em',
+  strong: 'strong',
+  strikethrough: 'del',
+  code: 'code',
+});
 
-/**
- * Reads the block that begins at a line, if it is of this kind. Gives it, and the line after it.
- * @typedef {(lines: string[], first: number, depth: number) => [Element, number] | undefined} Reader
- */
+/** @typedef {{start?: MarkdownElement, element: HTMLElement}} Open */
 
-/** @param {string} text */
-export const markdown = (text) => h('div', 'markdown', blocks(text.split(/\r?\n/), 0));
-
-/** @param {string[]} lines @param {number} depth @returns {Element[]} */
-function blocks(lines, depth) {
-  if (depth > DEEPEST) return [h('p', '', lines.join('\n'))];
-  const elements = [];
-  for (let at = 0; at < lines.length;) {
-    if (!lines[at].trim()) {
-      at += 1;
-      continue;
+/** @param {MarkdownEvent[]} events */
+export function build(events) {
+  const root = h('div');
+  /** @type {Open[]} */
+  const open = [{ element: root }];
+  for (const event of events) {
+    const { start, element } = open[open.length - 1];
+    if (event === 'end') {
+      if (start) finish(start, element);
+      open.pop();
+    } else if ('text' in event) {
+      element.append(event.text);
+    } else if (open.length > DEEPEST) {
+      open.push({ element });
+    } else {
+      open.push({ start: event.start, element: element.appendChild(create(event.start, open)) });
     }
-    let read;
-    for (const reader of [fence, heading, rule, quote, list, table]) read ??= reader(lines, at, depth);
-    const [element, next] = read ?? paragraph(lines, at);
-    elements.push(element);
-    at = next;
   }
-  return elements;
+  // A list or a quotation in Hebrew or Arabic has its marks on the right.
+  for (const block of root.children) if (block.tagName !== 'PRE') block.setAttribute('dir', 'auto');
+  return root;
 }
 
-/**
- * The first line from here on that fails the test.
- * @param {string[]} lines @param {number} from @param {(line: string, at: number) => unknown} test
- */
-function skip(lines, from, test) {
-  while (from < lines.length && test(lines[from], from)) from += 1;
-  return from;
-}
-
-/** @type {Reader} */
-function fence(lines, first) {
-  const mark = FENCE.exec(lines[first])?.[1];
-  if (!mark) return;
-  const end = skip(lines, first + 1, (line) => !line.trimStart().startsWith(mark));
-  return [h('pre', '', lines.slice(first + 1, end).join('\n')), end + 1];
-}
-
-/** @type {Reader} */
-function heading(lines, first) {
-  const match = HEADING.exec(lines[first]);
-  // The page's own headings have the first two levels.
-  const tags = /** @type {const} */ (['h3', 'h4', 'h5']);
-  return match ? [h(tags[match[1].length - 1] ?? 'h6', '', inline(match[2])), first + 1] : undefined;
-}
-
-/** @type {Reader} */
-function rule(lines, first) {
-  return RULE.test(lines[first]) ? [h('hr'), first + 1] : undefined;
-}
-
-/** @type {Reader} */
-function quote(lines, first, depth) {
-  const end = skip(lines, first, (line) => QUOTE.test(line));
-  if (end === first) return;
-  const inside = lines.slice(first, end).map((line) => line.replace(QUOTE, ''));
-  return [h('blockquote', '', blocks(inside, depth + 1)), end];
-}
-
-/** @type {Reader} */
-function list(lines, first, depth) {
-  const opening = ITEM.exec(lines[first]);
-  if (!opening) return;
-  const element = opening[1] ? h('ol', { start: Number(opening[1]) }) : h('ul');
-  let at = first;
-  for (let item; (item = ITEM.exec(lines[at] ?? '')) && !item[1] === !opening[1];) {
-    const indent = ' '.repeat(item[0].search(/\S/) + 2);
-    const end = skip(lines, at + 1, (line) => !line.trim() || line.startsWith(indent));
-    const margin = new RegExp(`^ {0,${item[0].length}}`);
-    const rest = lines.slice(at + 1, end).map((line) => line.replace(margin, ''));
-    element.append(h('li', '', blocks([lines[at].slice(item[0].length), ...rest], depth + 1)));
-    at = end;
+/** @param {MarkdownElement} start @param {Open[]} open @returns {HTMLElement} */
+function create(start, open) {
+  switch (start.kind) {
+    case 'heading':
+      return h(HEADINGS[start.level - 1] ?? 'h6');
+    case 'list':
+      return start.start === null ? h('ul') : h('ol', { start: start.start });
+    case 'link':
+      return link(start.url);
+    case 'image':
+      // Fetching an image would tell its server who reads what, so it is only a link.
+      return link(start.url, 'Image: ');
+    case 'cell':
+      return cell(open);
+    default:
+      return h(TAGS[start.kind]);
   }
-  return [element, at];
 }
 
-/** @param {string} line */
-const cells = (line) =>
-  line
-    .trim()
-    .replace(/^\||\|$/g, '')
-    .split(/(?<!\\)\|/);
-
-/** @param {string[]} lines @param {number} at */
-const isTable = (lines, at) =>
-  lines[at].includes('|') && lines[at + 1]?.includes('|') && cells(lines[at + 1]).every((cell) => DIVIDER.test(cell));
-
-/** @type {Reader} */
-function table(lines, first) {
-  if (!isTable(lines, first)) return;
-  const end = skip(lines, first + 2, (line) => line.includes('|'));
-  /** @param {'th' | 'td'} tag @param {string} line */
-  const row = (tag, line) =>
-    h(
-      'tr',
-      '',
-      cells(line).map((cell) => h(tag, '', inline(cell.trim()))),
-    );
-  const body = lines.slice(first + 2, end).map((line) => row('td', line));
-  return [h('table', '', h('thead', '', row('th', lines[first])), h('tbody', '', body)), end];
+/** @param {Open[]} open */
+function cell(open) {
+  const [table, row] = open.slice(-2);
+  const element = h(row.start?.kind === 'headRow' ? 'th' : 'td');
+  const column = row.element.childElementCount;
+  if (table.start?.kind === 'table') element.className = `align-${table.start.alignments[column]}`;
+  return element;
 }
 
-/** @param {string[]} lines @param {number} first @returns {[Element, number]} */
-function paragraph(lines, first) {
-  /** @param {string} line @param {number} at */
-  const opensBlock = (line, at) =>
-    [FENCE, HEADING, RULE, QUOTE, ITEM].some((kind) => kind.test(line)) || isTable(lines, at);
-  const end = skip(lines, first + 1, (line, at) => line.trim() && !opensBlock(line, at));
-  return [h('p', '', inline(lines.slice(first, end).join('\n'))), end];
+/** @param {MarkdownElement} start @param {HTMLElement} element */
+function finish(start, element) {
+  const isUnnamed = 'url' in start && element.childNodes.length === (start.kind === 'image' ? 1 : 0);
+  if (isUnnamed) element.append(start.url);
+  // Code and HTML come with the end of their last line.
+  const last = element.lastChild;
+  if (last instanceof Text && last.data.endsWith('\n')) last.deleteData(last.length - 1, 1);
 }

@@ -1,6 +1,6 @@
 // Small things that several views show.
 
-import { h } from '../dom.js';
+import { fill, h } from '../dom.js';
 
 /** @typedef {import('../dom.js').Child} Child */
 
@@ -16,6 +16,8 @@ const TONES = new Map([
   ['completed', 'good'],
   ['failed', 'bad'],
   ['rejected', 'bad'],
+  ['unknown state', 'bad'],
+  ['not found', 'bad'],
 ]);
 
 /** @param {string} text @param {string} [tone] by default that of the task state with this name */
@@ -23,17 +25,26 @@ export const badge = (text, tone = TONES.get(text) ?? '') => h('span', `badge ${
 
 /** @param {unknown} error @param {Child} [action] */
 export function problem(error, action) {
-  const { name, message } = /** @type {Error} */ (error);
+  const { name, message } = /** @type {Failure} */ (error);
   const hint = name === 'UnauthenticatedError' && ' Set them under Credentials.';
   const text = h('span', '', h('strong', '', name), ` ${message}`, hint && '.' + hint);
   return h('div', { className: 'problem', role: 'alert' }, text, action);
 }
 
-/** @param {string} message */
-export const warning = (message) => problem({ name: 'Warning', message });
+/** A badge that counts the seconds while it is on the page. @param {string} text */
+export function waiting(text) {
+  const seconds = h('small', { ariaHidden: 'true' });
+  const element = h('span', 'waiting', badge(text, 'busy'), seconds);
+  const began = Date.now();
+  const timer = setInterval(() => {
+    if (element.isConnected) fill(seconds, `${Math.round((Date.now() - began) / 1000)} s`);
+    else clearInterval(timer);
+  }, 1000);
+  return element;
+}
 
-/** @param {unknown} error */
-export const wasAborted = (error) => error instanceof Error && error.name === 'AbortError';
+/** @param {string} label @param {() => unknown} onclick */
+export const smallButton = (label, onclick) => h('button', { type: 'button', className: 'small', onclick }, label);
 
 /** A link if the address is a web page's or a mailbox's, and otherwise text. @param {string} url @param {Child[]} label */
 export function link(url, ...label) {

@@ -1,10 +1,13 @@
 // The card, readable, with what is wrong with it and who signed it.
 
+import { wasAborted } from '../agent/backend.js';
 import { indented, pretty } from '../agent/json.js';
 import { session } from '../agent/session.js';
-import { badge, code, facts, link, problem } from '../content/widgets.js';
+import { drawStep } from '../content/exchange.js';
+import { badge, code, facts, link, problem, smallButton, waiting } from '../content/widgets.js';
 import { fill, find, h } from '../dom.js';
 import { describeScheme } from './credentials.js';
+import { checks, signed } from './verdict.js';
 
 /** @typedef {import('../dom.js').Child} Child */
 /** @typedef {(example: string) => void} Say */
@@ -13,7 +16,7 @@ const view = find('section', 'card');
 
 /** @param {Say} say */
 export function startCard(say) {
-  session.onCard(() => draw(say));
+  session.on('card', () => draw(say));
 }
 
 /** @param {string} example @param {Say} say */
@@ -22,14 +25,16 @@ export const exampleButton = (example, say) =>
 
 /** @param {Say} say @param {Card} [extended] */
 function draw(say, extended) {
-  if (!session.description) return fill(view, h('p', 'empty', 'There is no card to show.'));
-  const { findings, signature, received } = session.description;
+  const { description, failure } = session;
+  if (failure) return fill(view, drawFailure(failure));
+  if (!description) return fill(view, h('p', 'empty', waiting('fetching the card')));
+  const { findings, signature, received } = description;
   const card = extended ?? session.card;
   const trouble = h('div');
   const showExtended = () =>
     session.call('GetExtendedAgentCard', {}).then(
-      (more) => draw(say, more),
-      (error) => fill(trouble, problem(error)),
+      (more) => description === session.description && draw(say, more),
+      (error) => wasAborted(error) || fill(trouble, problem(error)),
     );
   const offersMore = !extended && card.capabilities?.extendedAgentCard;
   const title = h(
@@ -39,8 +44,8 @@ function draw(say, extended) {
     card.version && badge(card.version, ''),
     extended && badge('extended card', 'busy'),
     h('span', 'gap'),
-    offersMore && h('button', { className: 'small', onclick: showExtended }, 'Show the extended card'),
-    h('button', { className: 'small', onclick: () => session.fetchCard() }, 'Fetch again'),
+    offersMore && smallButton('Show the extended card', showExtended),
+    fetchButton(),
   );
   const json = extended || !received ? pretty(card) : indented(received);
   const main = [
@@ -63,6 +68,20 @@ function draw(say, extended) {
   ];
   const columns = h('div', 'columns', h('div', '', main), h('aside', '', side));
   fill(view, h('div', 'sheet', title, h('p', 'lead', card.description), trouble, columns));
+}
+
+const fetchButton = () => smallButton('Fetch again', () => session.fetchCard());
+
+/** @param {NonNullable<typeof session.failure>} failure */
+function drawFailure({ call }) {
+  const steps = h(
+    'div',
+    'exchange',
+    call.steps.map((step) => drawStep(step, call)),
+  );
+  const title = h('div', 'row', h('h2', '', 'No card'), h('span', 'gap'), fetchButton());
+  const lead = h('p', 'lead', 'There is nothing to check until a card comes.');
+  return h('div', 'sheet', title, lead, call.steps.length > 0 && group('What came', steps));
 }
 
 /** @param {string} title @param {Child | Child[]} content */
@@ -96,44 +115,6 @@ function interfaces({ supportedInterfaces = [] }) {
     ['Binding', 'Version', 'Address'].map((name) => h('th', '', name)),
   );
   return h('table', '', h('thead', '', head), h('tbody', '', rows));
-}
-
-/** @param {Finding[]} findings */
-function checks(findings) {
-  /** @param {Finding} finding @param {Child} mark */
-  const line = ({ rule, section, detail }, mark) =>
-    h('li', '', mark, h('span', '', rule, h('small', '', ` §${section}`), detail && h('p', 'quiet', detail)));
-  const failed = findings.filter(({ verdict }) => verdict === 'failed');
-  const rest = findings.filter(({ verdict }) => verdict !== 'failed');
-  const passed = rest.filter(({ verdict }) => verdict === 'passed').length;
-  const faults = failed.map((each) =>
-    line(each, each.level === 'MUST' ? badge('error', 'bad') : badge('warning', 'warn')),
-  );
-  const others = rest.map((each) => line(each, badge(each.verdict, each.verdict === 'passed' ? 'good' : '')));
-  return [
-    failed.length ? h('ul', 'findings', faults) : h('p', '', badge('valid', 'good'), ' No faults found.'),
-    h('details', '', h('summary', '', `${passed} of ${findings.length} checks passed`), h('ul', 'findings', others)),
-  ];
-}
-
-/** @param {Description['signature']} signature */
-function signed({ state, detail }) {
-  const [tone, text] = {
-    absent: ['', 'The card is not signed.'],
-    unchecked: ['warn', 'The card is signed, but no key is known to check that with.'],
-    verified: ['good', detail ? `Signed by the key ${detail}.` : 'Signed by a trusted key.'],
-    invalid: ['bad', `Not to be trusted: ${detail}.`],
-  }[state];
-  const verdict = h('p', '', badge(state, tone), ` ${text}`);
-  if (state === 'absent') return [verdict];
-  const keys = h('textarea', {
-    className: 'code',
-    rows: 3,
-    ariaLabel: 'Public keys',
-    placeholder: 'A JWKS, or a PEM public key',
-  });
-  const check = h('button', { className: 'small', onclick: () => session.fetchCard(keys.value) }, 'Check');
-  return [verdict, h('details', '', h('summary', '', 'Check with your own keys'), keys, check)];
 }
 
 /** @param {Card} card */

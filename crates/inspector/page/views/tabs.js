@@ -13,6 +13,7 @@ export function startTabs(onOpen) {
 
   /** @param {string} view */
   function open(view) {
+    if (view === document.body.dataset.view) return;
     document.body.dataset.view = view;
     for (const tab of tabs) {
       tab.ariaSelected = String(viewOf(tab) === view);

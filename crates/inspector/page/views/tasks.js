@@ -1,46 +1,66 @@
-// The list of tasks, with its filters.
+// The list of tasks, with its filters. It is updated in place, so that the reader keeps theirs.
 
+import { wasAborted } from '../agent/backend.js';
 import { session } from '../agent/session.js';
 import { stateOf, STATES, TaskLog } from '../agent/task-log.js';
-import { badge, clock, problem, wasAborted } from '../content/widgets.js';
-import { fill, find, h } from '../dom.js';
-import { closeTimeline, showTimeline } from './timeline.js';
+import { drawNote } from '../content/notes.js';
+import { badge, clock, problem, waiting } from '../content/widgets.js';
+import { arrange, fill, find, h, patch } from '../dom.js';
+import { timeline } from './timeline.js';
 
 const PAGE_SIZE = 30;
 
+/** @typedef {{element: Element, button: HTMLButtonElement, draw(status?: TaskStatus): void}} Row */
+
 const list = find('ul', 'task-list');
+const count = find('div', 'task-count');
+const notes = find('div', 'list-notes');
 const end = find('div', 'list-end');
 let loading = new AbortController();
-let selected = '';
-/** Draws a new status on the row of each listed task. @type {Map<string, (status?: TaskStatus) => void>} */
-const rows = new Map();
+/** By their tasks' ids, in the order of the list. @type {Map<string, Row>} */
+let rows = new Map();
+/** @type {ReturnType<typeof timeline> | undefined} */
+let selected;
+let openChat = () => {};
 
-/** Gives the function that tells the view whether it is shown. */
-export function startTasks() {
+/** Gives the function that tells the view whether it is shown. @param {() => void} onContinue */
+export function startTasks(onContinue) {
+  openChat = onContinue;
   const options = STATES.map((state) =>
     h('option', { value: `TASK_STATE_${state.replace(' ', '_').toUpperCase()}` }, state),
   );
   find('select', 'filter-state').append(...options);
   const filters = find('form', 'filters');
-  filters.onchange = () => load(filter());
+  filters.onchange = () => load(filter(), { atLeast: 0 });
   filters.onsubmit = (event) => {
     event.preventDefault();
     refresh();
   };
   let isShown = false;
-  // The card is fetched again after new credentials, which may see other tasks.
-  session.onCard(() => isShown && refresh());
+  session.on('card', () => isShown && session.description && refresh());
+  session.on('caller', () => {
+    filters.reset();
+    forget();
+  });
+  forget();
   return (/** @type {boolean} */ shown) => {
     isShown = shown;
-    if (shown) refresh();
-    else closeTimeline();
+    if (!shown) selected?.pause();
+    else if (session.caller) refresh();
   };
 }
 
+function forget() {
+  selected?.pause();
+  selected = undefined;
+  showRows([]);
+  for (const element of [count, notes, end]) fill(element);
+  fill(find('div', 'timeline'), h('p', 'empty', 'Choose a task to see its timeline.'));
+}
+
 function refresh() {
-  load(filter());
-  if (selected) select(selected);
-  else fill(find('div', 'timeline'), h('p', 'empty', 'Choose a task to see its timeline.'));
+  load(filter(), { atLeast: rows.size });
+  selected?.resume();
 }
 
 function filter() {
@@ -52,55 +72,90 @@ function filter() {
   };
 }
 
-/** @param {object} wanted @param {string} [pageToken] */
-async function load(wanted, pageToken) {
+/**
+ * Fetches pages until it has enough tasks, and shows them.
+ * @param {object} wanted
+ * @param {{atLeast: number, earlier?: Task[], pageToken?: string}} from
+ */
+async function load(wanted, { atLeast, earlier = [], pageToken }) {
   loading.abort();
   const { signal } = (loading = new AbortController());
-  const clear = () => {
-    if (pageToken) return;
-    fill(list);
-    rows.clear();
-  };
+  /** @type {Note[]} */
+  const remarks = [];
+  const tasks = [...earlier];
+  fill(count, waiting('listing'));
   try {
-    const { tasks = [], nextPageToken } = await session.call(
-      'ListTasks',
-      { ...wanted, pageSize: PAGE_SIZE, pageToken },
-      signal,
-    );
-    clear();
-    list.append(...tasks.map(row));
-    const more = nextPageToken && h('button', { onclick: () => load(wanted, nextPageToken) }, 'Show more');
-    fill(end, list.hasChildNodes() ? more : h('p', 'empty', 'No tasks match.'));
+    let page;
+    do {
+      const params = { ...wanted, pageSize: PAGE_SIZE, pageToken };
+      page = await session.call('ListTasks', params, { signal, onNote: (note) => remarks.push(note) });
+      tasks.push(...(page.tasks ?? []));
+      pageToken = page.nextPageToken;
+    } while (pageToken && page.tasks?.length && tasks.length < atLeast);
+    showRows(tasks);
+    fill(count, rows.size > 0 && countOf(page));
+    const more = () => load(wanted, { atLeast: 0, earlier: tasks, pageToken });
+    const isEmpty = rows.size === 0 && remarks.length === 0;
+    fill(end, isEmpty && h('p', 'empty', 'No tasks match.'), pageToken && h('button', { onclick: more }, 'Show more'));
   } catch (error) {
     if (wasAborted(error)) return;
-    clear();
     // An agent of 0.3 cannot list its tasks, and their timelines are still worth seeing.
-    const seen = pageToken ? [] : TaskLog.seen();
-    list.append(...seen.map(row));
-    fill(end, seen.length > 0 && h('p', 'quiet', 'These are all the tasks that this page has seen.'), problem(error));
+    const seen = tasks.length > 0 ? [] : TaskLog.seen().filter(({ status }) => status);
+    showRows([...tasks, ...seen]);
+    fill(count, seen.length > 0 && 'These are all the tasks that this page has seen.');
+    fill(end, problem(error));
   }
+  fill(notes, remarks.map(drawNote));
 }
 
-/** @param {Task} task */
-function row({ id = '', status, history = [] }) {
+/** @param {Results['ListTasks']} page */
+function countOf({ totalSize = 0, nextPageToken }) {
+  const total = Math.max(totalSize, rows.size);
+  if (total > rows.size) return `${rows.size} of ${total} tasks`;
+  return nextPageToken ? `The first ${total} tasks` : total === 1 ? '1 task' : `${total} tasks`;
+}
+
+/** @param {Task[]} tasks */
+function showRows(tasks) {
+  const earlier = rows;
+  rows = new Map();
+  for (const task of tasks) {
+    const row = earlier.get(task.id ?? '') ?? newRow(task);
+    row.draw(task.status);
+    rows.set(task.id ?? '', row);
+  }
+  arrange(
+    list,
+    [...rows.values()].map(({ element }) => element),
+  );
+}
+
+/** @param {Task} task @returns {Row} */
+function newRow({ id = '', history = [] }) {
   const request = history
     .flatMap((message) => message.parts ?? [])
     .find((part) => part.text)
     ?.text?.slice(0, 200);
-  const button = h('button', { value: id, ariaCurrent: String(id === selected), onclick: () => select(id) });
-  /** @param {TaskStatus} [now] */
-  const draw = (now) => {
-    const at = now?.timestamp ? new Date(now.timestamp) : undefined;
-    fill(button, h('span', 'clipped', request ?? 'Task'), badge(stateOf(now)), h('small', 'id clipped', id), clock(at));
+  const button = h('button', { ariaCurrent: String(id === selected?.id), onclick: () => select(id) });
+  /** @param {TaskStatus} [status] */
+  const draw = (status) => {
+    const at = status?.timestamp ? new Date(status.timestamp) : undefined;
+    const cells = [
+      h('span', 'clipped', request ?? 'Task'),
+      badge(stateOf(status)),
+      h('small', 'id clipped', id),
+      clock(at),
+    ];
+    patch(button, h('div', '', cells));
   };
-  draw(status);
-  rows.set(id, draw);
-  return h('li', '', button);
+  return { element: h('li', '', button), button, draw };
 }
 
 /** @param {string} id */
 function select(id) {
-  selected = id;
-  list.querySelectorAll('button').forEach((button) => (button.ariaCurrent = String(button.value === id)));
-  showTimeline(id, (status) => rows.get(id)?.(status));
+  selected?.pause();
+  selected = timeline(id, { onStatus: (status) => rows.get(id)?.draw(status), openChat });
+  for (const [other, { button }] of rows) button.ariaCurrent = String(other === id);
+  fill(find('div', 'timeline'), selected.element);
+  selected.resume();
 }

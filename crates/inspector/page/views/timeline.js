@@ -1,99 +1,109 @@
 // One task's states, messages and artifacts, followed as they come.
 
+import { conversation } from '../agent/conversation.js';
+import { cancel, follow } from '../agent/follow.js';
 import { session } from '../agent/session.js';
 import { stateOf, TaskLog } from '../agent/task-log.js';
-import { parts } from '../content/parts.js';
-import { badge, clock, facts, problem, warning, wasAborted } from '../content/widgets.js';
-import { drawings, fill, find, h } from '../dom.js';
+import { entryContent, isFromCaller } from '../content/entries.js';
+import { badge, clock, facts, smallButton, waiting } from '../content/widgets.js';
+import { drawings, fill, h, patch } from '../dom.js';
 
-let shown = new AbortController();
-
-export function closeTimeline() {
-  shown.abort();
-}
-
-/** @param {string} id @param {(status?: TaskStatus) => void} onStatus */
-export async function showTimeline(id, onStatus) {
-  closeTimeline();
-  const { signal } = (shown = new AbortController());
+/**
+ * It follows its task between `resume` and `pause`.
+ * @param {string} id
+ * @param {{onStatus: (status?: TaskStatus) => void, openChat: () => void}} listeners
+ */
+export function timeline(id, { onStatus, openChat }) {
   const log = TaskLog.of(id);
-  const [head, steps, trouble] = [h('div'), h('ol', 'steps'), h('div')];
+  const title = h('div', 'row');
+  const about = h('div');
+  const steps = h('ol', 'steps');
   const entries = drawings(drawEntry);
+  let following = new AbortController();
+  let drawnHead = '';
 
   function drawHead() {
-    const cancel = () => log.cancel().catch((error) => fill(trouble, problem(error)));
-    const button =
-      log.status && !log.hasEnded && h('button', { className: 'small danger', onclick: cancel }, 'Cancel task');
-    const title = h(
-      'div',
-      'row',
-      h('h2', '', 'Task'),
-      log.status && badge(stateOf(log.status)),
-      h('span', 'gap'),
-      button,
-    );
-    fill(
-      head,
-      title,
-      facts([
-        ['Id', h('span', 'id', id)],
-        ['Context', h('span', 'id', log.contextId)],
-      ]),
-    );
+    // A button that is replaced under the pointer loses its click, and progress may come many times a second.
+    const head = JSON.stringify([log.state, log.contextId, Boolean(log.status), log.isStale]);
+    if (head === drawnHead) return;
+    drawnHead = head;
+    const hasFailed = log.isStale || log.isGone;
+    const state = log.status || hasFailed ? badge(log.state) : waiting('fetching');
+    fill(title, h('h2', '', 'Task'), state, h('span', 'gap'), log.status && buttons(log, openChat));
+    const ids = facts([
+      ['Id', h('span', 'id', id)],
+      ['Context', h('span', 'id', log.contextId)],
+    ]);
+    patch(about, h('div', '', ids));
+  }
+
+  /** @param {Entry} entry */
+  function showEntry(entry) {
+    const element = entries.show(entry);
+    if (element) steps.append(element);
   }
 
   /** @param {Entry} entry */
   function onEntry(entry) {
-    if (!entries.update(entry)) steps.append(entries.add(entry, h('li')));
-    if (entry.kind !== 'status') return;
+    showEntry(entry);
+    if (entry.kind !== 'status' && entry.kind !== 'note') return;
+    entries.flush();
     drawHead();
-    onStatus(log.status);
+    if (log.status) onStatus(log.status);
   }
 
-  drawHead();
-  log.entries.forEach(onEntry);
-  log.watchers.add(onEntry);
-  signal.onabort = () => log.watchers.delete(onEntry);
-  fill(find('div', 'timeline'), h('div', 'sheet', head, steps, trouble));
-  try {
-    if (!log.isFed) await follow(log, signal, trouble);
-  } catch (error) {
-    if (!wasAborted(error)) fill(trouble, problem(error));
+  function pause() {
+    following.abort();
+    log.watchers.delete(onEntry);
   }
+
+  function resume() {
+    pause();
+    const { signal } = (following = new AbortController());
+    log.entries.forEach(showEntry);
+    log.watchers.add(onEntry);
+    drawHead();
+    if (!log.isFed) follow(log, { signal, streams: Boolean(session.card.capabilities?.streaming), endsAtPause: false });
+  }
+
+  return { id, element: h('div', 'sheet', title, about, steps), pause, resume };
 }
 
-/** @param {TaskLog} log @param {AbortSignal} signal @param {HTMLElement} trouble */
-async function follow(log, signal, trouble) {
-  const fetch = async () => log.apply({ task: await session.call('GetTask', { id: log.id }, signal) });
-  await fetch();
-  if (!log.hasEnded && session.card.capabilities?.streaming) {
-    try {
-      for await (const line of session.follow('SubscribeToTask', { id: log.id }, signal)) {
-        if (line.warning) trouble.append(warning(line.warning));
-        if (line.change) log.apply(line.change);
-      }
-    } catch (error) {
-      // A task that has ended meanwhile refuses a subscription.
-      await fetch();
-      if (!log.hasEnded) throw error;
-    }
-  }
-  await log.poll(signal);
+/** @param {TaskLog} log @param {() => void} openChat */
+function buttons(log, openChat) {
+  const continueTask = () => {
+    openChat();
+    if (conversation.task !== log) conversation.continueTask(log);
+  };
+  const continueContext = () => {
+    openChat();
+    if (conversation.contextId !== log.contextId) conversation.continueTask(log);
+    conversation.leaveTask();
+  };
+  return [
+    !log.hasEnded && smallButton('Continue task', continueTask),
+    log.contextId && smallButton('Continue context', continueContext),
+    !log.hasEnded && h('button', { className: 'small danger', onclick: () => cancel(log) }, 'Cancel task'),
+  ];
 }
 
 /** @param {Entry} entry */
 function drawEntry(entry) {
-  /** @param {import('../dom.js').Child[]} title @param {Part[]} [content] @param {boolean} [isTyped] */
-  const step = (title, content, isTyped) => [
-    h('div', 'row', title, h('span', 'gap'), clock(entry.at)),
-    content && parts(content, isTyped),
-  ];
-  if (entry.kind === 'status') return step([badge(stateOf(entry.status))], entry.status.message?.parts);
-  if (entry.kind === 'message') {
-    const isOwn = entry.message.role === 'ROLE_USER';
-    return step([h('strong', '', isOwn ? 'Caller' : 'Agent')], entry.message.parts, isOwn);
-  }
-  const { name, parts: content } = entry.artifact;
+  const content = entryContent(entry);
+  if (entry.kind === 'note') return { ...content, element: h('li', '', content.element) };
+  const title = h('div', 'row');
+  const redraw = () => {
+    patch(title, h('div', '', titleOf(entry), h('span', 'gap'), clock(entry.at)));
+    content.redraw();
+  };
+  return { element: h('li', '', title, content.element), redraw };
+}
+
+/** @param {Exclude<Entry, {kind: 'note'}>} entry */
+function titleOf(entry) {
+  if (entry.kind === 'status') return [badge(stateOf(entry.status))];
+  if (entry.kind === 'message') return [h('strong', '', isFromCaller(entry) ? 'Caller' : 'Agent')];
+  const { name } = entry.artifact;
   const chunks = entry.chunks > 1 && h('small', '', `${entry.chunks} chunks`);
-  return step([h('strong', '', 'Artifact'), name && h('span', 'clipped', name), chunks], content);
+  return [h('strong', '', 'Artifact'), name && h('span', 'clipped', name), chunks];
 }

@@ -1,101 +1,59 @@
 // What each call sent and got.
 
-import { asCurl, asGrpcurl } from '../agent/command.js';
-import { indented, pretty } from '../agent/json.js';
+import { session } from '../agent/session.js';
 import { watchers } from '../agent/traffic.js';
-import { badge, clock, code, copyButton } from '../content/widgets.js';
-import { drawings, fill, find, h } from '../dom.js';
+import { drawStep } from '../content/exchange.js';
+import { drawFinding } from '../content/notes.js';
+import { badge, clock } from '../content/widgets.js';
+import { drawings, fill, find, h, patch } from '../dom.js';
 
 /** @typedef {import('../agent/traffic.js').Call} Call */
 
 const MOST_CALLS = 200;
 
 export function startWire() {
-  const calls = find('div', 'calls');
-  const summaries = drawings(drawSummary);
-  /** @type {WeakMap<Call, () => void>} */
-  const extenders = new WeakMap();
-  find('button', 'clear-wire').onclick = () => fill(calls);
+  const list = find('div', 'calls');
+  const calls = drawings(drawCall);
+  find('button', 'clear-wire').onclick = () => fill(list);
+  session.on('caller', () => fill(list));
   watchers.add((call) => {
-    if (summaries.update(call)) return extenders.get(call)?.();
-    const [steps, note] = [h('div', 'exchange'), h('p', 'quiet')];
-    const details = h('details', 'call', summaries.add(call, h('summary')), steps, note);
-    // Steps are drawn only while they show, and each once, so that a selection survives the next event.
-    const extend = () => {
-      if (!details.open) return;
-      steps.append(...call.steps.slice(steps.childElementCount).map((step) => drawStep(step, call)));
-      fill(note, call.leftOut > 0 && `${call.leftOut} more steps were not kept.`);
-    };
-    details.ontoggle = extend;
-    extenders.set(call, extend);
-    calls.prepend(details);
-    calls.children[MOST_CALLS]?.remove();
+    const element = calls.show(call);
+    if (element) list.prepend(element);
+    list.children[MOST_CALLS]?.remove();
   });
 }
 
 /** @param {Call} call */
-function drawSummary({ name, over, outcome, milliseconds, began }) {
+function drawCall(call) {
+  const summary = h('summary');
+  const findings = h('div', 'exchange');
+  const steps = h('div', 'exchange');
+  const leftOut = h('p', 'quiet');
+  const element = h('details', 'call', summary, findings, steps, leftOut);
+  // Steps are drawn only while they show, and each once, so that a selection survives the next event.
+  const extend = () => {
+    if (!element.open) return;
+    findings.append(...call.findings.slice(findings.childElementCount).map(drawFinding));
+    steps.append(...call.steps.slice(steps.childElementCount).map((step) => drawStep(step, call)));
+    fill(leftOut, call.leftOut > 0 && `${call.leftOut} more steps were not kept.`);
+  };
+  element.ontoggle = extend;
+  const redraw = () => {
+    patch(summary, h('summary', '', drawSummary(call)));
+    extend();
+  };
+  return { element, redraw };
+}
+
+/** @param {Call} call */
+function drawSummary({ name, over, outcome, findings, milliseconds, began }) {
   const tone = { '': 'busy', OK: 'good', Closed: '' }[outcome] ?? 'bad';
-  const title = h('span', 'clipped gap', h('strong', '', name), h('small', '', over && ` ${over.protocolBinding}`));
+  const faults = findings.length > 0 && badge(findings.length > 1 ? `${findings.length} faults` : '1 fault', 'bad');
   return [
-    title,
-    badge(outcome || 'open', tone),
+    h('span', 'clipped gap', h('strong', '', name), h('small', '', over && ` ${over.protocolBinding}`)),
+    faults,
+    !(faults && outcome === 'OK') && badge(outcome || 'open', tone),
     h('small', 'took', milliseconds !== undefined && `${milliseconds} ms`),
     clock(began),
   ];
-}
-
-/** The bytes of a file would bury the rest. A copied command has them all. @param {string} text */
-const body = (text) =>
-  code(
-    text.replace(
-      /("(?:raw|bytes)": ")([^"]{100}[^"]*)/g,
-      (_, name, all) => `${name}${all.slice(0, 32)}… (${all.length} characters)`,
-    ),
-  );
-
-/** @param {HeaderList} headers */
-const headerLines = (headers) =>
-  h(
-    'div',
-    'headers',
-    headers.map(([name, value]) => h('div', '', h('span', 'quiet', `${name}: `), value)),
-  );
-
-/** @param {Call['steps'][number]} step @param {Call} call */
-function drawStep(step, call) {
-  switch (step.kind) {
-    case 'request': {
-      const title = h('div', 'row', h('span', 'caption gap', 'Request'), command(step, call));
-      const content = call.isGrpc
-        ? [h('p', 'quiet', step.body), body(pretty(call.params))]
-        : step.body && body(indented(step.body));
-      return h('div', '', title, h('p', 'opening', `${step.method} ${step.url}`), headerLines(step.headers), content);
-    }
-    case 'reply':
-      return h(
-        'div',
-        '',
-        h('div', 'caption', 'Reply'),
-        h('p', 'opening', String(step.status)),
-        headerLines(step.headers),
-      );
-    case 'trailers':
-      return h('div', '', h('div', 'caption', 'Trailers'), headerLines(step.headers));
-    case 'decoded':
-      return body(pretty(step.value));
-    case 'body':
-      if (step.text.startsWith('data:')) return body(`data: ${indented(step.text.slice('data:'.length).trim())}`);
-      return call.isGrpc || /^(id|event|retry|):/.test(step.text)
-        ? h('p', 'quiet', step.text)
-        : body(indented(step.text));
-  }
-}
-
-/** @param {WireRequest} request @param {Call} call */
-function command(request, { isGrpc, over, params }) {
-  if (!isGrpc) return copyButton('Copy as curl', () => asCurl(request));
-  // We know the message only as JSON of 1.0.
-  const isCurrent = over?.protocolVersion?.startsWith('1.');
-  return isCurrent && copyButton('Copy as grpcurl', () => asGrpcurl(request, { ...params, tenant: over?.tenant }));
 }

@@ -18,12 +18,13 @@ async function say(page, line) {
   await page.locator('#send:enabled').waitFor();
   // The page redraws on a timer of 50 ms, which this one of the same page follows.
   await page.evaluate('new Promise((drawn) => setTimeout(drawn, 100))');
+  await reply.locator('[aria-busy=true]').first().waitFor({ state: 'detached' });
   return reply;
 }
 
 /** @param {Page} page @param {Locator} reply */
 async function read(page, reply) {
-  const [problem] = await reply.locator('.problem', { hasNotText: /^Warning/ }).allInnerTexts();
+  const [problem] = await reply.locator('.problem').allInnerTexts();
   if (problem) return { problem };
   const saved = [];
   for (const button of await reply.getByRole('button', { name: /^Save / }).all()) {
@@ -32,7 +33,7 @@ async function read(page, reply) {
   }
   const links = await reply.locator('.file a').evaluateAll((all) => all.map((link) => link.getAttribute('href')));
   // Progress comes before the answer.
-  const text = (await reply.locator('.markdown, pre').allInnerTexts()).at(-1) ?? '';
+  const text = (await reply.locator('.markdown, .parts > .plain-text, pre').allInnerTexts()).at(-1) ?? '';
   const [state = 'completed'] = await reply.locator('.state .badge').allTextContents();
   return { text, saved, links, state };
 }

@@ -114,6 +114,26 @@ async fn another_agent_gets_neither_the_browsers_own_credentials_nor_the_key() {
 }
 
 #[tokio::test]
+async fn callers_whom_an_ingress_names_have_fingerprints_of_their_own() {
+    let ingress = Auth::ingress("x-user", ["127.0.0.1/32".parse().unwrap()], in_header("x-user"));
+    let (_agent, page) = inspected(|server| server.accept(ingress)).await;
+    let fingerprint = async |page: Page| last(&page.post("/api/card", json!({})).await)["card"]["caller"].take();
+    let ann = fingerprint(page.with("x-user", "ann")).await;
+    assert_eq!(fingerprint(page.with("x-user", "ann").with("x-request-id", "2")).await, ann);
+    assert_ne!(fingerprint(page.with("x-user", "bob")).await, ann);
+    assert_eq!(fingerprint(page).await, json!({ "typed": "", "ambient": "" }));
+}
+
+#[tokio::test]
+async fn only_a_typed_header_that_the_inspectors_own_key_replaces_is_named() {
+    let (agent, _) = inspected(|server| server.accept(Auth::api_key_in_header("x-pass", [("ann", "1")]))).await;
+    let factory = ClientFactory::new().credential(Credential::api_key("1"));
+    let (_running, page) = alone(Inspector::new(factory, agent.url())).await;
+    let page = page.typing("x-pass", "2").typing("x-api-key", "3");
+    assert_eq!(last(&page.post("/api/card", json!({})).await)["card"]["overridden"], json!(["x-pass"]));
+}
+
+#[tokio::test]
 async fn a_visitor_is_held_to_the_servers_limits() {
     let options = ServerOptions::parse(["--max-request-size=1KiB"]).unwrap();
     let (_agent, page) = inspected(|server| server.options(options)).await;

@@ -1,6 +1,7 @@
 //! The inspector's back end, asked as its page asks it.
 
 mod callers;
+mod markdown;
 mod origins;
 mod reach;
 mod serving;

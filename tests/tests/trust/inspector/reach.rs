@@ -19,7 +19,7 @@ async fn a_request_cannot_name_an_address() {
         assert_eq!(page.post("/api/call", ask).await.status, 400);
     }
     assert_eq!(page.whoami(INTERFACES.end).await, "InvalidCardError");
-    assert_eq!(last(&page.post("/api/card", json!({ "keys": url })).await)["error"]["name"], "SetupError");
+    assert_eq!(last(&page.post("/api/card", json!({ "keys": url })).await)["card"]["signature"]["state"], "badKeys");
     assert_eq!(page.typing("host", url.trim_start_matches("http://")).whoami(0).await, "SetupError");
     assert_eq!((bystander.requests(), agent.task_count().await), (0, 0));
 }
