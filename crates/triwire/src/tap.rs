@@ -15,6 +15,7 @@
 //! # Ok(()) }
 //! ```
 
+use std::io::Write;
 use std::net::SocketAddr;
 
 use tokio::net::ToSocketAddrs;
@@ -27,6 +28,7 @@ use crate::Server;
 use crate::server::address::reachable;
 use crate::server::browser::AllowedHosts;
 use crate::server::listener::{self, Connections};
+use crate::server::signals::Signals;
 
 /// A [`Tap`] that listens until it is dropped.
 #[derive(Debug)]
@@ -70,6 +72,19 @@ impl RunningTap {
     /// The URL to give a caller on this machine in place of the agent's.
     pub fn url(&self) -> String {
         format!("http://{}", reachable(self.address))
+    }
+
+    /// Prints this on standard error, and waits for Ctrl-C or SIGTERM.
+    ///
+    /// # Errors
+    ///
+    /// If signals cannot be heard.
+    pub async fn announce_until_signal(&self, announcement: &str) -> Result<()> {
+        let mut signals =
+            Signals::new().map_err(|cause| Error::caused_by(ErrorKind::Setup, "cannot hear signals", &cause))?;
+        let _nobody_reads = writeln!(std::io::stderr(), "{announcement}");
+        signals.next().await;
+        Ok(())
     }
 
     /// Cuts every connection, and waits until the watchers have had the last record.

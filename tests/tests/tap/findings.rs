@@ -49,8 +49,9 @@ async fn each_fault_of_a_reply_is_flagged() {
 
 #[tokio::test]
 async fn a_call_that_no_server_could_read_is_flagged() {
-    let unknown = json!({ "jsonrpc": "2.0", "id": 1, "method": "Send", "params": {} });
-    assert_eq!(broken("/rpc", unknown.clone(), "{}".into()).await, ["ReadableCall"]);
+    let call = |method| json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": { "id": 5 } });
+    assert_eq!(broken("/rpc", call("GetTask"), "{}".into()).await, ["ReadableCall"]);
+    assert_eq!(broken("/rpc", call("vendor/own"), "{}".into()).await, [""; 0]);
     assert_eq!(broken("/message:send", json!({ "message": 5 }), "{}".into()).await, ["ReadableCall"]);
-    assert_eq!(broken("/mcp", unknown, "{}".into()).await, [""; 0]);
+    assert_eq!(broken("/mcp", call("GetTask"), "{}".into()).await, [""; 0]);
 }

@@ -229,3 +229,23 @@ async fn a_page_that_has_rebound_its_name_is_refused() {
     let request = reqwest::Client::new().get(format!("{}/tasks", tap.url)).header("host", "rebound.test");
     assert_eq!(request.send().await.unwrap().status(), StatusCode::FORBIDDEN);
 }
+
+#[tokio::test]
+async fn a_redirect_within_the_agent_keeps_the_caller_on_the_tap() {
+    let moved = |to: String| axum::routing::any(async || (StatusCode::TEMPORARY_REDIRECT, [(LOCATION, to)]));
+    let other =
+        Site::start(|_| Router::new().route("/rpc", moved("/rpc/".into())).route("/rpc/", post(async || "other")))
+            .await;
+    let card =
+        json!(Demo::card().with_supported_interfaces([Binding::JsonRpc.at(format!("{}/rpc", other.url))])).to_string();
+    let agent = Site::start(|url| {
+        Router::new()
+            .route("/.well-known/agent-card.json", moved(format!("{url}/card")))
+            .route("/card", get(async || card))
+    })
+    .await;
+    let tap = Tapped::start(&agent.url).await;
+    let address = ClientFactory::new().card(&tap.url).await.unwrap().card.supported_interfaces.remove(0).url;
+    assert_eq!(address, format!("{}/.tap/0/rpc", tap.url));
+    assert_eq!(reqwest::Client::new().post(address).send().await.unwrap().text().await.unwrap(), "other");
+}

@@ -1,6 +1,7 @@
 //! The file.
 
 use axum::Router;
+use axum::http::{HeaderMap, StatusCode};
 use axum::routing::post;
 use triwire::tap::{Recorder, Replay};
 use triwire::{Auth, Binding, Part, SendMessageConfiguration, SendMessageRequest, Server, ServiceExt, json};
@@ -12,7 +13,7 @@ use crate::{Tapped, VERSIONS, client, demo, scripted, serve};
 /// Format 1, as a person might cut it down.
 const SAMPLE: &str = r#"{"kind":"recording","format":1}
 {"exchange":1,"kind":"call","binding":"GRPC","version":"1.0","operation":"SendMessage","request":{"message":{"messageId":"1","parts":[{"text":"ping"}]}}}
-{"exchange":1,"kind":"some later kind"}
+{"exchange":1,"message":{},"kind":"some later kind"}
 {"exchange":1,"kind":"result","result":{"message":{"messageId":"2","role":"ROLE_AGENT","parts":[{"text":"pong"}]}}}
 "#;
 
@@ -44,11 +45,11 @@ async fn no_credential_is_recorded_on_any_binding_and_content_is() {
 
 #[tokio::test]
 async fn a_login_at_the_agents_host_passes_and_leaves_only_its_path() {
-    let agent = scripted(Router::new().route("/token", post(async || r#"{"access_token":"s3cr3t"}"#))).await;
+    let agent = scripted(Router::new().route("/rpc", post(async || r#"{"access_token":"s3cr3t"}"#))).await;
     let tap = Tapped::start(&agent.url).await;
-    let login = reqwest::Client::new().post(format!("{}/token?key=s3cr3t", tap.url)).body("client_secret=s3cr3t");
+    let login = reqwest::Client::new().post(format!("{}/rpc?key=s3cr3t", tap.url)).body("client_secret=s3cr3t");
     assert!(login.send().await.unwrap().text().await.unwrap().contains("s3cr3t"));
-    assert_eq!(tap.lines("request").await[0]["url"], format!("{}/token?key=(secret)", agent.url));
+    assert_eq!(tap.lines("request").await[0]["url"], format!("{}/rpc?key=(secret)", agent.url));
     assert!(!tap.text().contains("s3cr3t"));
 }
 
@@ -85,14 +86,38 @@ async fn a_recording_is_added_to_and_no_other_file_is_touched() {
     #[cfg(unix)]
     assert_eq!(std::os::unix::fs::MetadataExt::mode(&tap.file.metadata().unwrap()) & 0o777, 0o600);
 
-    std::fs::write(&tap.file, tap.text() + r#"{"exchange":3,"ki"#).unwrap();
-    drop(Recorder::open(&tap.file).unwrap());
-    let both = tap.text() + SAMPLE.split_once('\n').unwrap().1;
+    assert!(Recorder::open(&tap.file).unwrap_err().message().contains("another tap"));
+
+    let copy = tap.file.with_extension("copy");
+    std::fs::write(&copy, tap.text() + r#"{"exchange":3,"ki"#).unwrap();
+    drop(Recorder::open(&copy).unwrap());
+    let both = std::fs::read_to_string(&copy).unwrap() + SAMPLE.split_once('\n').unwrap().1;
     assert_eq!(answer_to_ping(both.as_bytes()).await, "pong");
     let fake = serve(Server::replaying(Replay::read(both.as_bytes()).unwrap())).await;
     assert_eq!(triwire::connect(&fake.url()).await.unwrap().send("first").await.unwrap().text(), "first");
 
-    std::fs::write(&tap.file, "notes").unwrap();
-    assert!(Recorder::open(&tap.file).unwrap_err().message().contains("is not a recording"));
-    assert_eq!(tap.text(), "notes");
+    std::fs::write(&copy, "notes").unwrap();
+    assert!(Recorder::open(&copy).unwrap_err().message().contains("is not a recording"));
+    assert_eq!(std::fs::read_to_string(&copy).unwrap(), "notes");
+}
+
+#[tokio::test]
+async fn a_credential_that_an_error_quotes_is_hidden_there_too() {
+    let refuse = async |headers: HeaderMap, body: String| {
+        let message = format!("bad {} in {body}", headers["authorization"].to_str().unwrap());
+        (
+            StatusCode::UNAUTHORIZED,
+            [("www-authenticate", message.clone())],
+            axum::Json(json!({ "error": { "message": message } })),
+        )
+    };
+    let agent = scripted(Router::new().fallback(refuse)).await;
+    let tap = Tapped::start(&agent.url).await;
+    let caller =
+        client(&tap.url, Binding::Rest, "1.0").await.with_parameter("authorization", "Bearer s3cr3t-bearer").unwrap();
+    let webhook =
+        triwire::TaskPushNotificationConfig::new("http://127.0.0.1:1/").with_task_id("t").with_token("s3cr3t-token");
+    assert!(caller.create_push_config(webhook).await.unwrap_err().message().contains("s3cr3t-token"));
+    assert!(tap.lines("error").await[0]["message"].as_str().unwrap().contains("bad Bearer (secret)"));
+    assert!(!tap.text().contains("s3cr3t"), "{}", tap.text());
 }

@@ -4,10 +4,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt};
-use triwire::tap::Fault;
+use triwire::tap::{Fault, Replay};
 use triwire::{
     AgentCard, Binding, Client, ErrorKind, Message, Part, SendMessageConfiguration, SendMessageRequest, Server,
-    ServiceExt, Task, TaskState, Turn, json,
+    ServiceExt, Task, TaskState, Turn, Value, json,
 };
 use triwire_tests::eventually;
 
@@ -186,4 +186,56 @@ async fn a_fake_fails_cuts_and_delays_when_its_owner_or_a_call_asks() {
         assert!(asking("slow").send_message("stream 5").await.unwrap_err().message().contains("is no fault like"));
         assert_eq!(chunks(&caller, "stream 5").await, whole);
     }
+}
+
+#[tokio::test]
+async fn a_question_that_the_caller_never_saw_and_a_stream_that_it_left_spoil_nothing() {
+    let agent = demo().await;
+    let tap = Tapped::start(&agent.url()).await;
+    let caller = triwire::connect(&tap.url).await.unwrap();
+    let asked = begun(&caller, "ask").await;
+    triwire::connect(&agent.url()).await.unwrap().wait(&asked.id).await.unwrap();
+    task(&caller, asked.answer("blue")).await;
+    caller.send_streaming_message("stream 3 100").await.unwrap().next().await;
+    let whole = task(&caller, "stream 3 100").await.text();
+
+    let fake = tap.into_fake().await;
+    let caller = triwire::connect(&fake.url()).await.unwrap();
+    assert_eq!(task(&caller, task(&caller, "ask").await.answer("blue")).await.text(), "blue");
+    for _ in 0..2 {
+        assert_eq!(task(&caller, "stream 3 100").await.text(), whole);
+    }
+}
+
+#[tokio::test]
+async fn replies_go_by_their_context_and_equal_progress_is_played_each_time() {
+    let line = |exchange: u32, kind: &str, value: Value| {
+        let mut line = json!({ "exchange": exchange, "kind": kind, "operation": if exchange < 5 { "SendMessage" } else { "SendStreamingMessage" } });
+        line[if kind == "call" { "request" } else { kind }] = value;
+        format!("{line}\n")
+    };
+    let said = |text: &str, context: &str| json!({ "message": Message::user(text).with_context_id(context) });
+    let mut file = String::from("{\"kind\":\"recording\",\"format\":1}\n");
+    for (first, town) in [(1, "Paris"), (3, "Rome")] {
+        file += &(line(first, "call", said(town, "")) + &line(first, "result", said("Noted", town)));
+        file += &(line(first + 1, "call", said("weather?", town))
+            + &line(first + 1, "result", said(&format!("sun in {town}"), town)));
+    }
+    file +=
+        &(line(5, "call", said("joke", "")) + &line(5, "event", json!({ "task": crate::task("TASK_STATE_WORKING") })));
+    for (state, text) in [("WORKING", "ha"), ("WORKING", "ha"), ("COMPLETED", "!")] {
+        let status = json!({ "state": format!("TASK_STATE_{state}"), "message": Message::agent(text) });
+        file += &line(5, "event", json!({ "statusUpdate": { "taskId": "t", "status": status } }));
+    }
+
+    let fake = serve(Server::replaying(Replay::read(file.as_bytes()).unwrap())).await;
+    let caller = triwire::connect(&fake.url()).await.unwrap();
+    for town in ["Rome", "Rome", "Paris"] {
+        let noted = caller.send(town).await.unwrap();
+        assert_eq!(caller.send(noted.answer("weather?")).await.unwrap().text(), format!("sun in {town}"));
+    }
+    let events: Vec<_> = caller.send_streaming_message("joke").await.unwrap().try_collect().await.unwrap();
+    let said: String =
+        events.iter().filter_map(|event| Some(event.response.status()?.message.as_ref()?.text())).collect();
+    assert_eq!(said, "haha!");
 }

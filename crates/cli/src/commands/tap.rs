@@ -10,7 +10,7 @@ use triwire::{HttpClient, Wire, read_file};
 
 use crate::agent::DEFAULT_AGENT;
 use crate::failure::Failure;
-use crate::output::{self, OutputOptions, escape};
+use crate::output::{self, Format, escape};
 
 #[derive(Args)]
 pub(crate) struct TapCommand {
@@ -42,8 +42,13 @@ pub(crate) struct TapCommand {
     #[arg(long, value_name = "FILE")]
     identity: Option<PathBuf>,
 
-    #[command(flatten)]
-    output: OutputOptions,
+    /// Show the headers and bodies too
+    #[arg(long, conflicts_with = "quiet")]
+    verbose: bool,
+
+    /// The format; json prints the lines of a recording
+    #[arg(short, long, env = "A2ACLI_OUTPUT", default_value = "text", ignore_case = true)]
+    output: Format,
 }
 
 impl TapCommand {
@@ -55,22 +60,21 @@ impl TapCommand {
             let failures = failures.clone();
             tap = tap.watch(move |record| {
                 if let Err(error) = recorder.write(record) {
-                    let _one_is_enough = failures.try_send(error.into());
+                    let _one_is_enough = failures.try_send(io::Error::other(error).into());
                 }
             });
         }
         let terminal =
-            Terminal { is_json: self.output.is_json(), is_verbose: self.output.verbose, is_quiet: self.quiet };
+            Terminal { is_json: self.output == Format::Json, is_verbose: self.verbose, is_quiet: self.quiet };
         tap = tap.watch(move |record| {
             // The traffic goes on when nobody reads, as after `| head`.
             let _nobody_reads = terminal.show(record);
         });
         let tap = RunningTap::bind(tap, (&*self.host, self.port)).await?;
-        notice!("The tap of {} is listening at {}", escape::line(&self.url), tap.address());
-        notice!("  {:<10} {}", "Call", tap.url());
+        let announcement = format!("The tap is listening at {}\n  {:<10} {}", tap.address(), "Call", tap.url());
         // A recording with holes would be worse than none.
         let ended = tokio::select! {
-            interrupted = tokio::signal::ctrl_c() => interrupted.map_err(Failure::from),
+            stopped = tap.announce_until_signal(&announcement) => stopped.map_err(Failure::from),
             Some(failure) = failed.recv() => Err(failure),
         };
         tap.shutdown().await;

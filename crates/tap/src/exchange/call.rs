@@ -6,8 +6,6 @@ use bytes::Bytes;
 use http::{Method, header, request};
 use http_body_util::{BodyExt, Full};
 use parking_lot::Mutex;
-use serde::Deserialize;
-use serde::de::IgnoredAny;
 use triwire_client::{HttpClient, Url};
 use triwire_core::{
     Binding, BoxFuture, CallContext, Error, ErrorKind, Reply, Request, Result, Service, Value, from_json,
@@ -24,6 +22,8 @@ pub(crate) enum Purpose {
     Call(Box<Call>),
     /// A call that a server of this binding would refuse unread, for this reason.
     Unreadable(Binding, String),
+    /// A JSON-RPC method that the protocol does not have, which an extension may add.
+    Extension(Binding),
     /// Not A2A, or too large to read. It may be a login, so its bodies are never shown.
     Other,
 }
@@ -95,6 +95,9 @@ impl CallReader {
             Some((version, request)) => Purpose::Call(Box::new(Call { binding, version, request })),
             // The tap passes on what it cannot inflate, and blames nobody for it.
             None if head.headers.contains_key(header::CONTENT_ENCODING) => Purpose::Other,
+            None if binding == Binding::JsonRpc && refusal.extensions().get() == Some(&ErrorKind::MethodNotFound) => {
+                Purpose::Extension(binding)
+            }
             None => Purpose::Unreadable(binding, reason(refusal).await),
         }
     }
@@ -113,16 +116,13 @@ pub(crate) fn is_grpc_call(path: &str) -> bool {
     [triwire_grpc::SERVICE_NAME, triwire_v03::SERVICE_NAME].contains(&service)
 }
 
-/// By the card, or without one by the body. Another service of the same host, such as MCP, may speak JSON-RPC too.
+/// By the card too, since another service of the same host, such as MCP, may speak JSON-RPC. By the body too, since a
+/// login may be posted to the same path.
 fn is_jsonrpc(path: &str, body: &[u8], interfaces: &[(Binding, String)]) -> bool {
-    #[derive(Deserialize)]
-    struct Envelope {
-        jsonrpc: Option<IgnoredAny>,
-    }
-    if interfaces.is_empty() {
-        return from_json::<Envelope>(body).is_ok_and(|envelope| envelope.jsonrpc.is_some());
-    }
-    interfaces.iter().any(|(binding, at)| *binding == Binding::JsonRpc && at == path.trim_end_matches('/'))
+    let is_here = |(binding, at): &(Binding, String)| *binding == Binding::JsonRpc && at == path.trim_end_matches('/');
+    let text = String::from_utf8_lossy(body);
+    (interfaces.is_empty() || interfaces.iter().any(is_here))
+        && (text.contains("\"jsonrpc\"") || text.contains("\"method\""))
 }
 
 /// The message of the error in one of our servers' responses.

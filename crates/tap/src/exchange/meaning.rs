@@ -13,7 +13,7 @@ use serde::Serialize;
 use tokio::sync::{mpsc, oneshot};
 use triwire_client::{FoundCard, HttpClient, Url, read_card, without_secrets};
 use triwire_conformance::{Observer, Verdict, check_card};
-use triwire_core::{CallContext, Error, ErrorKind, Limits, Response, Result};
+use triwire_core::{AgentCard, CallContext, Error, ErrorKind, Limits, Response, Result};
 use triwire_http::client::{Tolerance, Warnings};
 
 use super::call::{Call, Purpose};
@@ -61,13 +61,20 @@ impl Exchange {
             Purpose::Unreadable(binding, reason) => {
                 return self.tell(Step::Finding(Observer::unreadable_call(binding, &reason)));
             }
-            Purpose::Other => return,
+            Purpose::Extension(_) | Purpose::Other => return,
         };
-        // Why a reply did not come whole is told with the exchange's end.
-        if let Err(error) = read
-            && error.kind() != ErrorKind::Unreachable
-        {
-            self.error(&error);
+        match read {
+            Ok(()) => {}
+            // Why a reply did not come whole is told with the exchange's end.
+            Err(error) if error.kind() == ErrorKind::Unreachable => {}
+            Err(error)
+                if ["the reply", "an event"]
+                    .iter()
+                    .any(|what| Error::too_large(what, MAX_MESSAGE_BYTES).message() == error.message()) =>
+            {
+                self.error(&Error::caused_by(ErrorKind::Setup, "the tap only passed the rest on", &error));
+            }
+            Err(error) => self.error(&error),
         }
     }
 
@@ -82,7 +89,11 @@ impl Exchange {
         // Those checks are of 1.0, and an older card would fail most of them.
         let is_old = found.card.supported_interfaces.iter().all(|each| triwire_v03::is_version(&each.protocol_version));
         findings.retain(|finding| finding.verdict == Verdict::Failed && !is_old);
-        self.tell_with(Step::Card { card: Box::new(found.card) }, findings);
+        for finding in &mut findings {
+            // It would be the whole card, with any secret in its addresses.
+            finding.received.clear();
+        }
+        self.tell_with(card_step(found.card)?, findings);
         Ok(())
     }
 
@@ -94,7 +105,7 @@ impl Exchange {
             operation: operation.name(),
             request: Box::new(redacted(call.request.clone(), |json| operation.request_from_json(json))?),
         });
-        let Ok(reply) = reply.await else { return Ok(()) };
+        let Some(reply) = reply.await.ok().filter(|reply| !reply.status().is_redirection()) else { return Ok(()) };
         let client = call.client(&url.origin().ascii_serialization(), answering_with(reply))?;
         let mut context = CallContext::default();
         context.locals.insert(Tolerance::new(triwire_v03::read_in_any_spelling, Warnings::default()));
@@ -114,6 +125,10 @@ impl Exchange {
         }
         Ok(())
     }
+}
+
+pub(crate) fn card_step(card: AgentCard) -> Result<Step> {
+    Ok(Step::Card { card: Box::new(redacted(card, |json| triwire_core::from_json(json))?) })
 }
 
 /// An HTTP client that sends nothing, and gives this reply to its one request.

@@ -13,13 +13,14 @@ pub(crate) use copy::Copier;
 use copy::{Inflater, Piece};
 use http::request;
 use http_body::Frame;
+pub(crate) use meaning::card_step;
 use meaning::{ReplySender, reply_channel};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 use triwire_client::{Url, Wire};
 use triwire_conformance::{Finding, Observer};
 use triwire_core::{Error, ErrorKind, Timestamp};
-use triwire_http::client::BodySteps;
+use triwire_http::client::{BodySteps, KnownSecrets};
 
 use crate::{Ending, Record, Step};
 
@@ -47,6 +48,7 @@ impl Watchers {
 struct Exchange {
     number: u64,
     watchers: Watchers,
+    secrets: KnownSecrets,
     /// Only a call has one.
     observer: Option<Mutex<Observer>>,
 }
@@ -65,10 +67,11 @@ pub(crate) fn begin(
         Purpose::Call(call) => {
             (Some(call.binding), Some(Mutex::new(Observer::new(call.binding, call.version.name(), &call.request))))
         }
-        Purpose::Unreadable(binding, _) => (Some(*binding), None),
+        Purpose::Unreadable(binding, _) | Purpose::Extension(binding) => (Some(*binding), None),
         Purpose::Card | Purpose::Other => (None, None),
     };
-    let exchange = Exchange { number, watchers, observer };
+    let secrets = KnownSecrets::of(url, &head.headers, body.filter(|_| binding.is_some()).map_or(&[], |body| body));
+    let exchange = Exchange { number, watchers, secrets, observer };
     let request = Wire::request(&head.method, url, &head.headers, body.map(|body| &**body).zip(binding));
     let url = url.clone();
     let (copier, pieces) = Copier::new();
@@ -164,7 +167,17 @@ impl Exchange {
         }
     }
 
-    fn tell(&self, step: Step) {
+    fn tell(&self, mut step: Step) {
+        // An error may quote the credential that it refuses.
+        match &mut step {
+            Step::Wire(Wire::Body { text, .. })
+            | Step::Error { message: text, .. }
+            | Step::Finding(Finding { detail: text, .. }) => self.secrets.hide_in(text),
+            Step::Wire(Wire::Reply { headers, .. } | Wire::Trailers { headers, .. }) => {
+                headers.iter_mut().for_each(|(_, value)| self.secrets.hide_in(value));
+            }
+            _ => {}
+        }
         self.watchers.tell(self.number, step);
     }
 }

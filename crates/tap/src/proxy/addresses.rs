@@ -25,6 +25,8 @@ struct Known {
     origins: Vec<Url>,
     /// Those of the latest card, if one has been seen.
     interfaces: Option<Vec<Interface>>,
+    /// The tap's path to which a request for the card was last redirected.
+    moved_card: Option<String>,
 }
 
 struct Interface {
@@ -48,7 +50,9 @@ impl Addresses {
 
     /// Whether a client would look for a card at this path.
     pub(super) fn is_card(&self, path: &str) -> bool {
-        CARD_PATHS.iter().any(|known| path.ends_with(known)) || path != "/" && path == self.agent.path()
+        CARD_PATHS.iter().any(|known| path.ends_with(known))
+            || path != "/" && path == self.agent.path()
+            || self.known.lock().moved_card.as_deref() == Some(path)
     }
 
     pub(super) fn learn(&self, card: &AgentCard) {
@@ -80,6 +84,17 @@ impl Addresses {
         Some(format!("{scheme}{tap}{prefix}{path}"))
     }
 
+    /// The tap's path and query for a redirect to this URL, if that is at one of the agent's origins.
+    pub(super) fn redirect(&self, target: &Url, is_card: bool) -> Option<String> {
+        let is_known =
+            self.known.lock().origins.iter().chain([&self.agent]).any(|each| each.origin() == target.origin());
+        let path = is_known.then(|| self.prefix(target))?? + target.path();
+        if is_card {
+            self.known.lock().moved_card = Some(path.clone());
+        }
+        Some(target.query().map_or_else(|| path.clone(), |query| format!("{path}?{query}")))
+    }
+
     /// Where a request to the tap goes.
     pub(super) fn upstream(&self, head: &request::Parts) -> Url {
         let known = self.known.lock();
@@ -94,7 +109,8 @@ impl Addresses {
             (self.agent.clone(), path.into())
         };
         url.set_path(&path);
-        url.set_query(head.uri.query());
+        let is_own_card = CARD_PATHS.contains(&head.uri.path());
+        url.set_query(head.uri.query().or(self.agent.query().filter(|_| is_own_card)));
         url
     }
 

@@ -60,6 +60,8 @@ pub(super) async fn rewrite(
             if let Some(length) = head.headers.get_mut(header::CONTENT_LENGTH) {
                 *length = data.len().into();
             }
+        } else {
+            tracing::warn!("the tap cannot read a reply that should be a card; a caller that can will go past the tap");
         }
     }
     http::Response::from_parts(head, body.into_body())

@@ -7,22 +7,26 @@ mod card;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use addresses::Addresses;
 use body::Buffered;
 use http::{HeaderMap, HeaderName, Method, StatusCode, header, request};
+use parking_lot::Mutex;
 use tokio_util::task::TaskTracker;
 use triwire_client::{ClientFactory, HttpClient, Url, agent_url};
 use triwire_core::{Binding, Error, Operation, Result};
 use triwire_grpc::GrpcServer;
+use triwire_http::client::redacted_url;
 use triwire_http::server::{self, Body, RequestBody};
 
 use crate::exchange::{self, CallReader, Copier, MAX_MESSAGE_BYTES, Purpose, Watchers};
-use crate::{Ending, Record, Step};
+use crate::{Ending, Record};
 
 /// How long a call waits while the tap looks for a card that has not passed it.
 const CARD_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long after a vain search no call waits for another.
+const SEARCH_PAUSE: Duration = Duration::from_secs(300);
 
 /// Stands between a caller and one agent, and tells its watchers what passes.
 ///
@@ -39,6 +43,7 @@ pub struct Tap {
     reader: Arc<CallReader>,
     exchanges: Arc<AtomicU64>,
     observations: TaskTracker,
+    next_search: Arc<Mutex<Option<Instant>>>,
 }
 
 triwire_http::tower_service!(Tap);
@@ -57,6 +62,7 @@ impl Tap {
             reader: Arc::new(CallReader::new()),
             exchanges: Arc::default(),
             observations: TaskTracker::new(),
+            next_search: Arc::default(),
         })
     }
 
@@ -119,7 +125,10 @@ impl Tap {
             head.headers.remove(header::ACCEPT_ENCODING);
             head.headers.remove("grpc-accept-encoding");
         }
-        let response = self.forward(url, head, request.into_body(), copier).await;
+        let mut response = self.forward(url.clone(), head, request.into_body(), copier).await;
+        if response.status().is_redirection() {
+            self.redirect(response.headers_mut(), &url, wants_card, &tap);
+        }
         match card_form {
             Some(form) if response.status() == StatusCode::OK => {
                 card::rewrite(response, form, &self.addresses, &tap).await
@@ -151,13 +160,37 @@ impl Tap {
 
     /// A caller that has kept the card asks for none, but the tap needs it to know where each binding is.
     async fn learn_addresses(&self) {
-        if self.addresses.has_card() {
+        if self.addresses.has_card() || self.next_search.lock().is_some_and(|time| Instant::now() < time) {
             return;
         }
-        let factory = ClientFactory::new().http_client(self.http.clone());
-        if let Ok(Ok(found)) = tokio::time::timeout(CARD_TIMEOUT, factory.card(self.addresses.agent().as_str())).await {
-            self.addresses.learn(&found.card);
-            self.watchers.tell(0, Step::Card { card: Box::new(found.card) });
+        let factory = ClientFactory::new().http_client(self.http.clone()).timeout(CARD_TIMEOUT);
+        match factory.card(self.addresses.agent().as_str()).await {
+            Ok(found) => {
+                self.addresses.learn(&found.card);
+                if let Ok(step) = exchange::card_step(found.card) {
+                    self.watchers.tell(0, step);
+                }
+            }
+            // The call will fail as quickly, and say why.
+            Err(error) if error.is_unsent() => {}
+            Err(error) => {
+                tracing::warn!("the tap has no card, and sends each call to the agent's own origin: {error}");
+                *self.next_search.lock() = Some(Instant::now() + SEARCH_PAUSE);
+            }
+        }
+    }
+
+    /// Keeps a caller that is redirected within the agent on the tap.
+    fn redirect(&self, headers: &mut HeaderMap, from: &Url, wants_card: bool, tap: &str) {
+        let Some(location) = headers.get_mut(header::LOCATION) else { return };
+        let Some((text, target)) = location.to_str().ok().and_then(|text| Some((text, from.join(text).ok()?))) else {
+            return;
+        };
+        match self.addresses.redirect(&target, wants_card) {
+            Some(path) if path == text => {}
+            Some(path) => *location = format!("http://{tap}{path}").try_into().unwrap_or_else(|_| location.clone()),
+            None if wants_card => tracing::warn!("the card has moved to {}, so tap that", redacted_url(&target)),
+            None => {}
         }
     }
 }

@@ -13,7 +13,7 @@ use triwire_conformance::Finding;
 use triwire_core::{AgentCard, Request, Response, StreamResponse, Timestamp};
 
 /// The version of the file's format.
-const FORMAT: u32 = 1;
+const FORMAT: u64 = 1;
 
 /// One thing that happened in an exchange, without credentials.
 ///

@@ -1,5 +1,6 @@
 //! Reading the lines of a recording that a replay needs.
 
+use std::collections::HashMap;
 use std::io::BufRead;
 
 use serde::Deserialize;
@@ -22,18 +23,9 @@ pub(crate) enum Line<'a> {
     End,
 }
 
+/// A line's fields, each of which is read only if its kind has it.
 #[derive(Deserialize)]
-struct Fields<'a> {
-    kind: String,
-    #[serde(default)]
-    exchange: u64,
-    format: Option<u32>,
-    operation: Option<String>,
-    reason: Option<String>,
-    message: Option<String>,
-    #[serde(borrow, alias = "request", alias = "result", alias = "event", alias = "card")]
-    value: Option<&'a RawValue>,
-}
+struct Fields<'a>(#[serde(borrow)] HashMap<String, &'a RawValue>);
 
 /// Gives `take` each line with its exchange and its number in the file. An error names the line.
 pub(crate) fn read(source: impl BufRead, mut take: impl FnMut(u64, usize, Line<'_>) -> Result<()>) -> Result<()> {
@@ -52,7 +44,7 @@ pub(crate) fn read(source: impl BufRead, mut take: impl FnMut(u64, usize, Line<'
             continue;
         }
         let fields = serde_json::from_slice::<Fields<'_>>(text);
-        let is_start = fields.as_ref().is_ok_and(|fields| fields.kind == "recording");
+        let is_start = fields.as_ref().is_ok_and(|fields| fields.text("kind") == "recording");
         if !is_start && !has_started {
             return Err(Error::setup("it is not a recording of `triwire tap`, with one JSON object to a line"));
         }
@@ -64,8 +56,9 @@ pub(crate) fn read(source: impl BufRead, mut take: impl FnMut(u64, usize, Line<'
             Err(cause) if cause.is_eof() => cut_short = Some(at_line(&cause)),
             Err(cause) => return Err(at_line(&cause)),
             Ok(fields) => {
-                let taken =
-                    fields.line().and_then(|line| line.map_or(Ok(()), |line| take(fields.exchange, number, line)));
+                let taken = fields
+                    .line()
+                    .and_then(|line| line.map_or(Ok(()), |line| take(fields.number("exchange"), number, line)));
                 taken.map_err(|cause| at_line(&cause))?;
             }
         }
@@ -74,23 +67,34 @@ pub(crate) fn read(source: impl BufRead, mut take: impl FnMut(u64, usize, Line<'
 }
 
 impl<'a> Fields<'a> {
+    fn json(&self, name: &'static str) -> Result<&'a [u8]> {
+        self.0.get(name).map(|value| value.get().as_bytes()).ok_or_else(|| Error::required(name))
+    }
+
+    fn text(&self, name: &'static str) -> String {
+        self.json(name).and_then(from_json).unwrap_or_default()
+    }
+
+    fn number(&self, name: &'static str) -> u64 {
+        self.json(name).and_then(from_json).unwrap_or_default()
+    }
+
     /// `None` for the kinds that are there for people, and for any that a later release adds.
     fn line(&self) -> Result<Option<Line<'a>>> {
-        let value = |name| self.value.map(|value| value.get().as_bytes()).ok_or_else(|| Error::required(name));
-        Ok(Some(match &*self.kind {
-            "recording" if self.format == Some(FORMAT) => Line::Start,
+        Ok(Some(match &*self.text("kind") {
+            "recording" if self.number("format") == FORMAT => Line::Start,
             "recording" => return Err(Error::setup(format!("this release reads only recordings of format {FORMAT}"))),
-            "card" => Line::Card(from_json(value("card")?)?),
+            "card" => Line::Card(from_json(self.json("card")?)?),
             "call" => {
-                let operation = self.operation.as_deref().and_then(Operation::from_name);
+                let operation = Operation::from_name(&self.text("operation"));
                 let operation = operation.ok_or_else(|| Error::invalid("operation", "is not one of the protocol"))?;
-                Line::Call(Box::new(operation.request_from_json(value("request")?)?))
+                Line::Call(Box::new(operation.request_from_json(self.json("request")?)?))
             }
-            "result" => Line::Result(value("result")?),
-            "event" => Line::Event(from_json(value("event")?)?),
+            "result" => Line::Result(self.json("result")?),
+            "event" => Line::Event(from_json(self.json("event")?)?),
             "error" => {
-                let kind = self.reason.as_deref().and_then(ErrorKind::from_reason).unwrap_or(ErrorKind::Internal);
-                Line::Error(Error::new(kind, self.message.clone().unwrap_or_default()))
+                let kind = ErrorKind::from_reason(&self.text("reason")).unwrap_or(ErrorKind::Internal);
+                Line::Error(Error::new(kind, self.text("message")))
             }
             "end" => Line::End,
             _ => return Ok(None),

@@ -1,6 +1,6 @@
 //! Writing a recording.
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
@@ -24,7 +24,7 @@ impl Recorder {
     ///
     /// # Errors
     ///
-    /// If it cannot be written, or holds something else.
+    /// If it cannot be written, holds something else, or is in use by another recorder.
     pub fn open(path: impl Into<PathBuf>) -> Result<Self> {
         let path = path.into();
         let file = open(&path).map_err(|cause| cannot_record(&path, &cause))?;
@@ -49,6 +49,10 @@ fn open(path: &Path) -> io::Result<File> {
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     let mut file = options.read(true).append(true).create(true).open(path)?;
+    // Two taps would give their exchanges the same numbers.
+    if let Err(TryLockError::WouldBlock) = file.try_lock() {
+        return Err(io::Error::other("another tap is recording to it"));
+    }
     if file.metadata()?.len() > 0 {
         let mut start = Vec::new();
         (&file).take(START_BYTES).read_to_end(&mut start)?;

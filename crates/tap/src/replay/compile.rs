@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use triwire_core::log::Fold;
 use triwire_core::stream_response::Payload;
-use triwire_core::{Error, ErrorKind, Message, Request, Response, Result, StreamResponse};
+use triwire_core::{Error, ErrorKind, Message, Request, Response, Result, StreamResponse, TaskState, TaskStatus};
 
 use super::script::{Answer, RecordedTurn, Said, Script};
 use super::work::WorkRecorder;
@@ -15,8 +15,8 @@ pub(super) struct Compiler {
     script: Script,
     calls: HashMap<u64, OpenCall>,
     tasks: HashMap<String, TaskSoFar>,
-    /// What the caller said last in each context.
-    contexts: HashMap<String, Said>,
+    /// The latest turn of each context.
+    contexts: HashMap<String, usize>,
     /// The turn of each call that was answered with a message, by the call's line.
     replies: HashMap<usize, usize>,
 }
@@ -138,15 +138,22 @@ impl Compiler {
             _ => {
                 self.replies.insert(line, self.script.turns.len());
                 self.add_turn(line, message, Answer::Reply(reply.clone()));
+                let context = if reply.context_id.is_empty() { &message.context_id } else { &reply.context_id };
+                self.contexts.insert(context.clone(), self.script.turns.len() - 1);
             }
         }
     }
 
     fn begin_turn(&mut self, line: usize, message: &Message, id: &str, context: &str) {
         self.add_turn(line, message, Answer::Work(Box::default()));
-        self.contexts.insert(context.into(), Said::of(message));
-        let work = self.tasks.remove(id).map(|task| self.end_turn(task)).unwrap_or_default();
         let turn = self.script.turns.len() - 1;
+        self.contexts.insert(context.into(), turn);
+        let earlier = self.tasks.remove(id).map(|mut task| {
+            // It took a message, so it had paused, even if the caller never looked.
+            task.work.end_unless_seen(TaskStatus::new(TaskState::InputRequired));
+            self.end_turn(task)
+        });
+        let work = earlier.unwrap_or_default();
         self.tasks.insert(id.into(), TaskSoFar { turn, message_id: message.message_id.clone(), followed: None, work });
     }
 
@@ -157,14 +164,11 @@ impl Compiler {
     }
 
     fn add_turn(&mut self, line: usize, message: &Message, answer: Answer) {
-        let (mut said, after) = match self.tasks.get(&message.task_id).map(|task| &self.script.turns[task.turn]) {
-            Some(earlier) => (earlier.said.clone(), earlier.after.clone()),
-            None => {
-                (Vec::new(), self.contexts.get(&message.context_id).filter(|_| !message.context_id.is_empty()).cloned())
-            }
-        };
+        let in_task = self.tasks.get(&message.task_id).map(|task| task.turn);
+        let in_context = self.contexts.get(&message.context_id).copied().filter(|_| !message.context_id.is_empty());
+        let mut said = in_task.map(|turn| self.script.turns[turn].said.clone()).unwrap_or_default();
         said.push(Said::of(message));
-        self.script.turns.push(RecordedTurn { line, said, after, answer });
+        self.script.turns.push(RecordedTurn { line, said, follows: in_task.or(in_context), answer });
     }
 
     fn error(&mut self, exchange: u64, error: Error) {
@@ -173,7 +177,14 @@ impl Compiler {
             error.kind(),
             ErrorKind::Unauthenticated | ErrorKind::Forbidden | ErrorKind::Unreachable | ErrorKind::Setup
         );
-        let Some(call) = self.calls.get(&exchange).filter(|call| call.task.is_none() && !is_incidental) else { return };
+        let Some(call) = self.calls.get(&exchange).filter(|_| !is_incidental) else { return };
+        if let Some((id, _)) = &call.task {
+            if let Some(task) = self.tasks.get_mut(id).filter(|task| task.followed == Some(exchange)) {
+                task.work
+                    .end_unless_seen(TaskStatus::new(TaskState::Failed).with_message(Message::agent(error.message())));
+            }
+            return;
+        }
         let line = call.line;
         match (sent_message(&call.request).cloned(), named_task(&call.request)) {
             (Some(message), _) if message.task_id.is_empty() || self.tasks.contains_key(&message.task_id) => {
@@ -221,9 +232,10 @@ pub(super) fn named_task(request: &Request) -> Option<&str> {
     }
 }
 
-fn context_of(event: &StreamResponse) -> &str {
+pub(super) fn context_of(event: &StreamResponse) -> &str {
     match &event.payload {
         Some(Payload::Task(task)) => &task.context_id,
+        Some(Payload::Message(message)) => &message.context_id,
         Some(Payload::StatusUpdate(update)) => &update.context_id,
         Some(Payload::ArtifactUpdate(update)) => &update.context_id,
         _ => "",

@@ -7,6 +7,7 @@ use xxhash_rust::xxh3::xxh3_128;
 pub(super) fn message(recorded: &Message) -> Message {
     let mut message = Message::agent(recorded.parts.clone());
     message.metadata.clone_from(&recorded.metadata);
+    message.extensions.clone_from(&recorded.extensions);
     message
 }
 

@@ -6,27 +6,31 @@ mod fresh;
 mod script;
 mod work;
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use compile::{Compiler, named_task};
 pub use fault::Fault;
 use parking_lot::Mutex;
-use script::{Act, Answer, End, Said, Script, Work};
+use script::{Act, Answer, End, Said, Script};
 use tokio::sync::broadcast;
 use triwire_agents::Delegate;
 use triwire_core::{
-    AgentCard, Binding, Call, CallContext, Error, ErrorKind, EventStream, Interceptor, Message, Reply, Request,
-    Response, Result, Role, Task, resume,
+    AgentCard, Binding, Call, CallContext, Error, ErrorKind, Event, EventStream, Interceptor, Message, Reply, Request,
+    Response, Result, Role, SendMessageConfiguration, Task, resume,
 };
 use triwire_server::{Agent, AgentError, Incoming, Outcome, Turn};
 
 /// How long a task waits for its caller to look at it, where the recorded caller did.
 const PATIENCE: Duration = Duration::from_secs(2);
 const MAX_UNREAD_LOOKS: usize = 1024;
+const MAX_CONTEXTS: usize = 100_000;
+/// The checkpoint with the turn that a task has played last.
+const PLAYED: &str = "played";
 
 /// Answers each message as the agent in a recording did, with fresh ids and on any binding.
 ///
@@ -46,6 +50,8 @@ struct Shared {
     script: Script,
     /// How often each turn has been played.
     played: Mutex<Vec<usize>>,
+    /// The turn that was played last in each context.
+    contexts: Mutex<HashMap<String, usize>>,
     faults: Mutex<Vec<Fault>>,
     /// The id of each task that a caller has got or subscribed to.
     looks: broadcast::Sender<String>,
@@ -56,6 +62,9 @@ struct Shared {
 struct Pending {
     task: Option<String>,
     faults: Vec<Fault>,
+    is_stream: bool,
+    /// The turn that answers its message.
+    chosen: Arc<OnceLock<usize>>,
 }
 
 impl Replay {
@@ -86,7 +95,10 @@ impl Replay {
         let card = script.card.clone().map_or_else(|| AgentCard::new("Replay", "Plays a recording."), unattached);
         let played = Mutex::new(vec![0; script.turns.len()]);
         let looks = broadcast::Sender::new(MAX_UNREAD_LOOKS);
-        Ok(Self { card, shared: Arc::new(Shared { script, played, faults: Mutex::default(), looks }) })
+        Ok(Self {
+            card,
+            shared: Arc::new(Shared { script, played, contexts: Mutex::default(), faults: Mutex::default(), looks }),
+        })
     }
 
     /// The recorded card, without its addresses, credentials and signatures.
@@ -118,10 +130,9 @@ impl Replay {
     /// The recorded turns for this conversation. A refusal counts only if the same was never answered.
     fn candidates(&self, said: &[Said]) -> Result<Vec<usize>> {
         let turns = &self.shared.script.turns;
-        let (refused, mut answered): (Vec<usize>, Vec<usize>) = (0..turns.len())
+        let (refused, answered): (Vec<usize>, Vec<usize>) = (0..turns.len())
             .filter(|&index| turns[index].said == said)
             .partition(|&index| matches!(turns[index].answer, Answer::Refusal(_)));
-        prefer(&mut answered, |index| turns[index].said.iter().zip(said).all(|(a, b)| a.has_labels_of(b)));
         match refused.first().map(|&index| &turns[index].answer) {
             _ if !answered.is_empty() => Ok(answered),
             Some(Answer::Refusal(error)) => Err(error.clone()),
@@ -129,32 +140,51 @@ impl Replay {
         }
     }
 
-    /// Of several answers to the same words, each is played in its turn. One that is not `wanted` stays unplayed.
-    fn play_next<'a, T>(&'a self, candidates: &[usize], wanted: impl Fn(&'a Answer) -> Option<T>) -> Option<T> {
+    /// The turn to play after the one that was played last in this task or context. Equally good ones take turns.
+    fn choose(&self, said: &[Said], last: Option<usize>, is_unattended: bool) -> Result<usize> {
+        let turns = &self.shared.script.turns;
+        let said_in = |turn: Option<usize>| turn.map(|index| &turns[index].said);
+        let candidates = self.candidates(said)?;
         let mut played = self.shared.played.lock();
-        let &next = candidates.iter().min_by_key(|&&index| played[index])?;
-        wanted(&self.shared.script.turns[next].answer).inspect(|_| played[next] += 1)
+        let rank = |&index: &usize| {
+            let turn = &turns[index];
+            let has_labels = turn.said.iter().zip(said).all(|(recorded, given)| recorded.has_labels_of(given));
+            let fits = [
+                has_labels,
+                is_unattended || turn.has_own_end(),
+                said_in(turn.follows) == said_in(last),
+                turn.follows == last,
+            ];
+            (fits.map(|fits| !fits), played[index])
+        };
+        let chosen = candidates.into_iter().min_by_key(rank).ok_or_else(|| self.shared.script.no_match(said))?;
+        played[chosen] += 1;
+        Ok(chosen)
     }
 
-    async fn choose_work(&self, turn: &Turn) -> Result<Option<&Work>, AgentError> {
-        let turns = &self.shared.script.turns;
-        let mut candidates = self.candidates(&said_in(turn.task()))?;
-        candidates.retain(|&index| matches!(turns[index].answer, Answer::Work(_)));
-        // The same words may have had another answer in another conversation.
-        if candidates.iter().any(|&index| turns[index].after.is_some()) {
-            let after = turn.earlier_tasks(1).await?.last().and_then(|task| said_in(task).pop());
-            prefer(&mut candidates, |index| turns[index].after == after);
+    fn remember(&self, context_id: &str, call: &Call) {
+        let Some(&turn) = call.context.locals.get::<Pending>().and_then(|pending| pending.chosen.get()) else { return };
+        let mut contexts = self.shared.contexts.lock();
+        if contexts.len() >= MAX_CONTEXTS {
+            contexts.clear();
         }
-        Ok(self.play_next(&candidates, |answer| if let Answer::Work(work) = answer { Some(&**work) } else { None }))
+        contexts.insert(context_id.into(), turn);
     }
 }
 
 impl Agent for Replay {
     async fn reply(&self, incoming: &Incoming) -> Result<Option<Message>, AgentError> {
-        let candidates = self.candidates(&[Said::of(incoming.message())]).map_err(AgentError::refusal)?;
-        let reply =
-            |answer: &Answer| if let Answer::Reply(reply) = answer { Some(fresh::message(reply)) } else { None };
-        Ok(self.play_next(&candidates, reply))
+        let last = self.shared.contexts.lock().get(&incoming.message().context_id).copied();
+        let chosen = self.choose(&[Said::of(incoming.message())], last, is_unattended(incoming.configuration()));
+        let chosen = chosen.map_err(AgentError::refusal)?;
+        if let Some(pending) = incoming.local::<Pending>() {
+            pending.chosen.get_or_init(|| chosen);
+        }
+        Ok(if let Answer::Reply(reply) = &self.shared.script.turns[chosen].answer {
+            Some(fresh::message(reply))
+        } else {
+            None
+        })
     }
 
     async fn check_answer(&self, incoming: &Incoming, task: &Task) -> Result<(), AgentError> {
@@ -169,9 +199,18 @@ impl Agent for Replay {
     }
 
     async fn run(&self, turn: Turn) -> Result<Outcome, AgentError> {
-        let is_unattended = turn.configuration().is_some_and(|configuration| configuration.return_immediately);
+        let is_unattended = is_unattended(turn.configuration());
         let mut looks = is_unattended.then(|| self.shared.looks.subscribe());
-        let work = self.choose_work(&turn).await?.ok_or("no recorded task matches")?;
+        let pending = turn.local::<Pending>().ok_or("a replay must be its server's interceptor too")?;
+        let chosen = match pending.chosen.get() {
+            Some(&first) => first,
+            None => self.choose(&said_in(turn.task()), turn.restore(PLAYED)?, is_unattended)?,
+        };
+        pending.chosen.get_or_init(|| chosen);
+        turn.checkpoint(PLAYED, &chosen).await?;
+        let Answer::Work(work) = &self.shared.script.turns[chosen].answer else {
+            return Err("no task was recorded".into());
+        };
         for act in &work.acts {
             match act {
                 Act::Progress(message) => turn.progress(fresh::message(message)).await?,
@@ -194,6 +233,10 @@ impl Agent for Replay {
         match &work.end {
             End::Settled(task) => Ok(Delegate::outcome(task)),
             End::Unseen if !is_unattended => Ok(Outcome::failed("The recording ends while this task is working.")),
+            // Its caller would never learn the task's id.
+            End::CanceledByCaller if !is_unattended && !pending.is_stream => {
+                Ok(Outcome::failed("In the recording, the caller cancels this task."))
+            }
             End::Unseen | End::CanceledByCaller => {
                 turn.canceled().await;
                 Err("canceled".into())
@@ -216,27 +259,39 @@ impl Interceptor for Replay {
         if let Some((_, error)) = self.shared.script.failed_calls.iter().find(|(recorded, _)| is_same(recorded)) {
             return Err(error.clone());
         }
-        context.locals.insert(Pending { task: task.map(str::to_owned), faults });
+        context.locals.insert(Pending {
+            task: task.map(str::to_owned),
+            faults,
+            is_stream: operation.is_streaming(),
+            chosen: Arc::default(),
+        });
         Ok(None)
     }
 
     async fn after(&self, call: &Call, result: &mut Result<Reply>) {
-        let (Some(Pending { task, faults }), Ok(reply)) = (call.context.locals.get(), result) else { return };
+        let (Some(Pending { task, faults, .. }), Ok(reply)) = (call.context.locals.get(), result) else { return };
         if let Some(id) = task {
             let _no_task_waits = self.shared.looks.send(id.clone());
+        }
+        if let Response::Sent(sent) = &reply.response {
+            self.remember(compile::context_of(&sent.clone().into()), call);
         }
         if let Response::Stream(events) = &mut reply.response {
             let whole = std::mem::replace(events, EventStream::new(futures_util::stream::empty()));
             *events = faults.iter().fold(whole, |events, fault| fault.on_stream(events));
         }
     }
+
+    fn event(&self, call: &Call, event: &mut Result<Event>) {
+        if let Ok(event) = event {
+            self.remember(compile::context_of(&event.response), call);
+        }
+    }
 }
 
-/// Keeps only the better candidates, if there are any.
-fn prefer(candidates: &mut Vec<usize>, is_better: impl Fn(usize) -> bool) {
-    if candidates.iter().any(|&index| is_better(index)) {
-        candidates.retain(|&index| is_better(index));
-    }
+/// Whether the caller does not wait for the task's end.
+fn is_unattended(configuration: Option<&SendMessageConfiguration>) -> bool {
+    configuration.is_some_and(|configuration| configuration.return_immediately)
 }
 
 async fn until_look(ids: &mut broadcast::Receiver<String>, task: &str) {

@@ -20,8 +20,8 @@ pub(super) struct RecordedTurn {
     pub(super) line: usize,
     /// What the caller has said in the task. The last began this turn.
     pub(super) said: Vec<Said>,
-    /// What the caller said last in an earlier task of the context.
-    pub(super) after: Option<Said>,
+    /// The turn before it: in its task, or else in its context.
+    pub(super) follows: Option<usize>,
     pub(super) answer: Answer,
 }
 
@@ -93,6 +93,13 @@ impl Said {
 impl PartialEq for Said {
     fn eq(&self, other: &Self) -> bool {
         self.parts == other.parts
+    }
+}
+
+impl RecordedTurn {
+    /// Whether the recording shows how the agent ended it.
+    pub(super) fn has_own_end(&self) -> bool {
+        !matches!(&self.answer, Answer::Work(work) if !matches!(work.end, End::Settled(_)))
     }
 }
 

@@ -26,6 +26,12 @@ impl WorkRecorder {
         self.expects_cancel = true;
     }
 
+    pub(super) fn end_unless_seen(&mut self, status: TaskStatus) {
+        if matches!(self.work.end, End::Unseen) {
+            self.status(status);
+        }
+    }
+
     pub(super) fn looked(&mut self) {
         // However often the caller polled and saw nothing new, once is enough.
         if matches!(self.work.end, End::Unseen) && !matches!(self.work.acts.last(), Some(Act::Looked)) {
@@ -70,6 +76,8 @@ impl WorkRecorder {
             }
         }
         let mut status = task.status.clone().unwrap_or_default();
+        // Each snapshot shows the latest progress again.
+        status.message.take_if(|message| !task.state().is_settled() && message.parts == self.progress);
         // Some agents leave their answer only in the history.
         if task.state().is_settled() && status.message.is_none() && self.task.task().artifacts.is_empty() {
             status.message = task.history.last().filter(|message| message.role() == Role::Agent).cloned();
@@ -99,7 +107,7 @@ impl WorkRecorder {
         } else if state.is_settled() {
             End::Settled(Box::new(Task::default().with_status(status)))
         } else {
-            if let Some(message) = status.message.filter(|message| message.parts != self.progress) {
+            if let Some(message) = status.message {
                 self.progress.clone_from(&message.parts);
                 self.work.acts.push(Act::Progress(message));
             }
