@@ -111,7 +111,7 @@ interface Description {
   overridden: string[];
 }
 
-/** Keyed hashes of the credentials that the visitor typed, and of those that the page cannot see. */
+/** Stands for the credentials that the visitor typed, and for those that the page cannot see. It holds no secret. */
 interface Fingerprint {
   typed: string;
   ambient: string;

@@ -56,6 +56,7 @@ pub(crate) fn describe(inspector: Inspector, visit: HeaderMap, params: CardParam
             let mut kinds = offered.map(|each| (&each.protocol_binding, &each.protocol_version));
             kinds.position(|kind| kind == (&chosen.protocol_binding, &chosen.protocol_version))
         });
+        let caller = Fingerprint::new(&inspector, &params.credentials, &visit).await;
         let signature = match params.keys.map(Keys::parse).transpose() {
             Ok(pasted) => signature(&found, pasted.map(TrustStore::from).or(inspector.trust), factory.http()).await,
             Err(error) => Signature::BadKeys(error.to_string()),
@@ -65,7 +66,7 @@ pub(crate) fn describe(inspector: Inspector, visit: HeaderMap, params: CardParam
             findings: check_card(&found),
             signature,
             preferred,
-            caller: Fingerprint::new(&params.credentials, &visit, &found.card, inspector.key.as_deref()),
+            caller,
             overridden: overrides::find(factory, &found, &params.credentials.headers(&visit)?).await,
             card: found.card,
         };

@@ -47,10 +47,6 @@ impl TypedCredentials {
         Ok(headers)
     }
 
-    pub(crate) fn has_header(&self, name: &str) -> bool {
-        self.headers.iter().any(|typed| typed.eq_ignore_ascii_case(name))
-    }
-
     /// Each value that may be a credential, with the name of its header or scheme.
     pub(crate) fn secrets<'a>(&'a self, visit: &'a HeaderMap) -> Vec<(&'a str, &'a [u8])> {
         let names = self.headers.iter().filter(|name| may_be_credential(name));

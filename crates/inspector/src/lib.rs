@@ -13,6 +13,7 @@ mod overrides;
 mod page;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -21,7 +22,7 @@ use page::Route;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use triwire_client::{ClientFactory, FoundCard, HttpClient, TrustStore, read_card};
-use triwire_core::{BoxFuture, Error, ErrorKind, Limits, Result};
+use triwire_core::{BoxFuture, Caller, Error, ErrorKind, Limits, Result};
 use triwire_http::JSON;
 use triwire_http::server::{self, Body, BodyBudget, RequestBody};
 
@@ -39,7 +40,10 @@ pub struct Inspector {
     budget: BodyBudget,
     key: Option<String>,
     timeout: Option<Duration>,
+    identify: Option<Arc<Identify>>,
 }
+
+type Identify = dyn Fn() -> BoxFuture<'static, Option<Caller>> + Send + Sync;
 
 #[derive(Clone)]
 enum Agent {
@@ -83,6 +87,7 @@ impl Inspector {
             budget: BodyBudget::default(),
             key: None,
             timeout: None,
+            identify: None,
         }
     }
 
@@ -102,6 +107,12 @@ impl Inspector {
         });
         let factory = ClientFactory::new().http_client(http);
         Self::without_key(factory, Agent::InProcess(card_url))
+    }
+
+    /// Says who the visitor of an inspector [in this process](Self::in_process) is. The page then keeps apart the
+    /// conversations of callers whom a cookie, a proxy or a certificate names, and not only of those who type credentials.
+    pub fn visitor(self, identify: impl Fn() -> BoxFuture<'static, Option<Caller>> + Send + Sync + 'static) -> Self {
+        Self { identify: Some(Arc::new(identify)), ..self }
     }
 
     /// Says whether one of these keys signed the card.

@@ -89,3 +89,21 @@ test("a key that the command's own overrides says so, and two fields for one hea
   await button(page, 'Use').click();
   await page.locator('#trouble:empty').waitFor({ state: 'attached' });
 });
+
+test("callers whom a proxy names do not get each other's talk", async (t) => {
+  const url = await demo(t, '--trusted-proxy=127.0.0.1', '--caller-header=x-user');
+  const page = await open(t, url, { extraHTTPHeaders: { 'x-user': 'ann' } });
+  assert.equal(await whoami(page), 'ann');
+  await reload(page);
+  assert.equal(await page.locator('.mine').count(), 1);
+  await page.context().setExtraHTTPHeaders({ 'x-user': 'bob' });
+  await reload(page);
+  assert.equal(await page.locator('.mine').count(), 0);
+  assert.doesNotMatch(await stored(page), /whoami/);
+
+  assert.equal(await whoami(page), 'bob');
+  await page.context().setExtraHTTPHeaders({ 'x-user': 'ann' });
+  await show(page, 'Card');
+  await button(page, 'Fetch again').click();
+  await page.locator('.mine').waitFor({ state: 'detached' });
+});

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import test from 'node:test';
-import { button, open, reaches, say, show, useCredentials, wireOf } from './harness.mjs';
+import { button, open, reaches, REPORTS_DOWNLOADS, say, show, useCredentials, wireOf } from './harness.mjs';
 import { demo, scripted, streaming, triwire } from './servers.mjs';
 
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==';
@@ -47,7 +47,7 @@ for (const [inspector, start] of Object.entries(INSPECTORS)) {
   }
 }
 
-test('a file goes out and comes back byte for byte, and an image shows', async (t) => {
+test('a file goes out and comes back byte for byte, and an image shows', { skip: !REPORTS_DOWNLOADS }, async (t) => {
   const page = await open(t, await demo(t));
   const bytes = randomBytes(10_000_000);
   const choosing = page.waitForEvent('filechooser');
@@ -176,7 +176,7 @@ test('the keyboard alone sends a message and changes the view', async (t) => {
 });
 
 test('no view scrolls sideways in a narrow window, and the theme can be switched', async (t) => {
-  const page = await open(t, await demo(t), { viewport: { width: 340, height: 640 }, colorScheme: 'dark' });
+  const page = await open(t, await demo(t), { viewport: { width: 340, height: 640 } });
   await say(page, 'stream 20', 'completed');
   const overflowing = () =>
     [document.documentElement, ...document.querySelectorAll('.scroller')].filter(
@@ -189,9 +189,9 @@ test('no view scrolls sideways in a narrow window, and the theme can be switched
     assert.equal(await page.evaluate(overflowing), 0, view);
   }
   const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
-  assert.notEqual(await background(), 'rgb(255, 255, 255)');
-  await button(page, 'Switch between light and dark').click();
   assert.equal(await background(), 'rgb(255, 255, 255)');
+  await button(page, 'Switch between light and dark').click();
+  assert.notEqual(await background(), 'rgb(255, 255, 255)');
 });
 
 const FERRY = { name: 'Ferry', capabilities: { streaming: true } };

@@ -1,9 +1,11 @@
 import assert from 'node:assert/strict';
 import test from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { blankPage, button, formatted, open, reaches, say, show, wireOf } from './harness.mjs';
+import { blankPage, button, formatted, open, reaches, REPORTS_DOWNLOADS, say, show, wireOf } from './harness.mjs';
 import { demo, event, mock, scripted, site, triwire } from './servers.mjs';
 
+/** As Chromium and Firefox say it. */
+const REFUSED = /Failed to fetch|NetworkError/;
 const SCRIPT = '<script>window.ran = true</script>';
 
 /** Markdown, and the HTML that it becomes without attributes. */
@@ -180,7 +182,9 @@ test('an agent that answers with script tags runs nothing and has nothing fetche
   await answer.getByAltText('inline.svg').first().waitFor();
   await answer.getByText('click', { exact: true }).first().click();
   await answer.getByText('report', { exact: true }).first().click();
-  await Promise.all([page.waitForEvent('download'), button(answer, 'Save page.html').first().click()]);
+  if (REPORTS_DOWNLOADS) {
+    await Promise.all([page.waitForEvent('download'), button(answer, 'Save page.html').first().click()]);
+  }
   assert.ok((await (await wireOf(page, 'SendMessage')).innerText()).includes(SCRIPT));
   await show(page, 'Card');
   assert.ok((await page.locator('#card h2').innerText()).startsWith(SCRIPT));
@@ -214,7 +218,7 @@ test('the browser would refuse markup, should a script of the page ever write so
   await page.goto(await demo(t));
   await assert.rejects(
     page.evaluate((markup) => (document.body.innerHTML = markup), SCRIPT),
-    /TrustedHTML/,
+    /TrustedHTML|blocked by CSP/,
   );
 });
 
@@ -234,10 +238,7 @@ test('a page of another origin can neither call the back end nor frame the inspe
       ([to, how]) => fetch(to, how).then(() => {}),
       [`${url}/api/call`, { method: 'POST', body, ...options }],
     );
-  await assert.rejects(
-    post({ headers: { 'content-type': 'application/json', 'inspector-key': 'none' } }),
-    /Failed to fetch/,
-  );
-  await assert.rejects(post({ mode: 'no-cors' }), /Failed to fetch/);
+  await assert.rejects(post({ headers: { 'content-type': 'application/json', 'inspector-key': 'none' } }), REFUSED);
+  await assert.rejects(post({ mode: 'no-cors' }), REFUSED);
   assert.deepEqual((await (await fetch(new URL('/tasks', url))).json()).tasks, []);
 });

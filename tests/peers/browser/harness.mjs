@@ -5,9 +5,16 @@ import { execFileSync } from 'node:child_process';
 import { after } from 'node:test';
 import { chromium } from 'playwright-core';
 
-const executablePath = execFileSync('sh', ['-c', 'command -v "${CHROMIUM:-chromium}"'], { encoding: 'utf8' }).trim();
-const browser = await chromium.launch({ executablePath, args: ['--disable-quic'] });
+const { CHROMIUM = 'chromium', FIREFOX } = process.env;
+const executablePath = execFileSync('sh', ['-c', 'command -v "$0"', FIREFOX || CHROMIUM], { encoding: 'utf8' }).trim();
+// This channel drives a stock Firefox over WebDriver BiDi. Later Playwrights need a command that Firefox ESR lacks.
+const browser = await (FIREFOX
+  ? (await import('playwright-for-firefox')).firefox.launch({ executablePath, channel: 'moz-firefox' })
+  : chromium.launch({ executablePath, args: ['--disable-quic'] }));
 after(() => browser.close());
+
+/** Firefox saves a file too, but its driver does not tell. */
+export const REPORTS_DOWNLOADS = !FIREFOX;
 
 export async function blankPage(t, options) {
   const context = await browser.newContext({ permissions: ['clipboard-read', 'clipboard-write'], ...options });

@@ -139,7 +139,12 @@ export async function streaming(t, card, results) {
   return triwire(t, 'inspect', await mock(t, card, answer));
 }
 
-/** Calls an agent as somebody else would, over JSON-RPC. @param {string} url @param {string} method @param {object} params */
+/**
+ * Calls an agent as somebody else would, over JSON-RPC.
+ * @param {string} url
+ * @param {string} method
+ * @param {object} params
+ */
 export async function callDirectly(url, method, params) {
   const response = await fetch(new URL('/', url), {
     method: 'POST',
@@ -151,7 +156,11 @@ export async function callDirectly(url, method, params) {
   return result;
 }
 
-/** @param {string} url @param {string} text @param {{contextId?: string, taskId?: string, configuration?: object}} [more] */
+/**
+ * @param {string} url
+ * @param {string} text
+ * @param {{contextId?: string, taskId?: string, configuration?: object}} [more]
+ */
 export function sendDirectly(url, text, { configuration, ...ids } = {}) {
   const message = { messageId: crypto.randomUUID(), role: 'ROLE_USER', parts: [{ text }], ...ids };
   return callDirectly(url, 'SendMessage', { message, configuration });

@@ -15,7 +15,7 @@ import {
   useCredentials,
   wireOf,
 } from './harness.mjs';
-import { demo, folder, scripted, sendDirectly, triwire } from './servers.mjs';
+import { demo, event, folder, json, mock, scripted, sendDirectly, triwire } from './servers.mjs';
 
 test("a skill's example is one click to send", async (t) => {
   const page = await open(t, await demo(t));
@@ -185,4 +185,35 @@ test('the list keeps its pages, its place and its timeline while another view sh
   assert.ok(Math.abs((await row.boundingBox()).y - place) < 2);
   assert.equal(await row.getAttribute('aria-current'), 'true');
   assert.ok((await page.locator('#timeline').innerText()).includes(id));
+});
+
+test('a chunk that is still on its way when its task is canceled shows once', async (t) => {
+  const ids = { taskId: 't', contextId: 'c' };
+  const artifact = (text) => ({ artifactId: 'a', parts: [{ text }] });
+  const task = (state, text) => ({ id: 't', contextId: 'c', status: { state }, artifacts: [artifact(text)] });
+  const working = task('TASK_STATE_WORKING', 'one');
+  const results = {
+    ListTasks: { tasks: [working] },
+    GetTask: working,
+    CancelTask: task('TASK_STATE_CANCELED', 'one two'),
+  };
+  let send;
+  const agent = await mock(t, { name: 'Late', capabilities: { streaming: true } }, (call, response) => {
+    if (call.method in results) return json(response, { jsonrpc: '2.0', id: call.id, result: results[call.method] });
+    response.setHeader('content-type', 'text/event-stream');
+    send = (result) => response.write(event(call, result));
+    send({ task: working });
+    send({
+      statusUpdate: { ...ids, status: { ...working.status, message: { messageId: 'm', parts: [{ text: 'Busy' }] } } },
+    });
+  });
+  const page = await open(t, await triwire(t, 'inspect', agent));
+  await show(page, 'Tasks');
+  await page.locator('#task-list button').click();
+  const timeline = page.locator('#timeline');
+  await timeline.getByText('Busy').waitFor();
+  await button(timeline, 'Cancel task').click();
+  await reaches(timeline, 'canceled');
+  for (const text of [' two', ' end']) send({ artifactUpdate: { ...ids, append: true, artifact: artifact(text) } });
+  assert.equal(await timeline.getByText(/ end$/).innerText(), 'one two end');
 });

@@ -6,7 +6,9 @@ import { session } from './session.js';
 import { lastSeen, TaskLog } from './task-log.js';
 import { Turn } from './turn.js';
 
-/** @typedef {{contextId: string, turns: import('./turn.js').SavedTurn[], tasks: Task[], taskId?: string}} SavedConversation */
+/**
+ * @typedef {{contextId: string, turns: import('./turn.js').SavedTurn[], tasks: Task[], taskId?: string}} SavedConversation
+ */
 
 /** After one of these, the agent may have acted on the message all the same. */
 const INCONCLUSIVE = ['NetworkError', 'UnreachableError', 'TimeoutError', 'InvalidAgentResponseError', 'InternalError'];
@@ -21,7 +23,10 @@ class Conversation {
   isBusy = false;
   /** Whether the visitor wants streams. */
   wantsStreams = true;
-  /** Told of each change, and of its turn and entry if it has them. @type {Set<(turn?: Turn, entry?: Entry) => void>} */
+  /**
+   * Told of each change, and of its turn and entry if it has them.
+   * @type {Set<(turn?: Turn, entry?: Entry) => void>}
+   */
   watchers = new Set();
   /** Where the news of `task` goes. @type {Turn | undefined} */
   #taskTurn;
@@ -94,9 +99,11 @@ class Conversation {
     this.clear(log.contextId);
     const latest = () => this.turns.at(-1) ?? this.#addTurn([], 'sent');
     for (const entry of log.entries) {
-      if (entry.kind === 'message' && entry.message.role === 'ROLE_USER')
+      if (entry.kind === 'message' && entry.message.role === 'ROLE_USER') {
         this.#addTurn(entry.message.parts ?? [], 'sent');
-      else if (entry.kind !== 'note') latest().add(entry);
+      } else if (entry.kind !== 'note') {
+        latest().add(entry);
+      }
     }
     this.#attach(log, latest());
     if (!log.hasEnded) this.catchUp();
@@ -167,7 +174,11 @@ class Conversation {
     if (this.task) await follow(this.task, { signal, streams: this.#streams, endsAtPause: true });
   }
 
-  /** A note goes by way of the task's log if the turn has one, so that the timeline has it too. @param {Turn} turn @param {Note} note */
+  /**
+   * A note goes by way of the task's log if the turn has one, so that the timeline has it too.
+   * @param {Turn} turn
+   * @param {Note} note
+   */
   #note(turn, note) {
     if (this.task && turn === this.#taskTurn) this.task.note(note);
     // Until there is a task, an error or the reply tells how a break came out.

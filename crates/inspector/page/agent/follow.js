@@ -11,6 +11,9 @@ const LONGEST_RETRY_PAUSE = 3000;
 /** How long to try to get a broken connection back. */
 const PATIENCE = 120_000;
 
+/** The logs that a subscription is feeding. @type {WeakSet<TaskLog>} */
+const subscribed = new WeakSet();
+
 /** Whether an error says nothing about the task, and may pass. @param {Failure} failure */
 export const isBreak = ({ name }) => ['NetworkError', 'UnreachableError', 'UnavailableError'].includes(name);
 
@@ -50,6 +53,7 @@ export async function follow(log, { signal, streams, endsAtPause }) {
 async function subscribe(log, signal, endsAtPause) {
   const isOver = () => log.hasEnded || (endsAtPause && log.isPaused);
   if (isOver()) return;
+  subscribed.add(log);
   try {
     const changes = session.follow('SubscribeToTask', { id: log.id }, { signal, onNote: (note) => log.note(note) });
     for await (const change of changes) {
@@ -61,6 +65,8 @@ async function subscribe(log, signal, endsAtPause) {
     // A task that has ended meanwhile refuses a subscription.
     await refresh(log, signal);
     if (!isOver()) throw error;
+  } finally {
+    subscribed.delete(log);
   }
 }
 
@@ -75,19 +81,24 @@ async function poll(log, signal) {
 
 /** @param {TaskLog} log */
 export async function cancel(log) {
+  const isFollowed = () => log.isFed || subscribed.has(log);
   try {
     const task = await session.call('CancelTask', { id: log.id }, { onNote: (note) => log.note(note) });
     // A stream may still be bringing chunks that the snapshot has too.
-    log.apply(log.isFed ? { statusUpdate: { status: task.status } } : { task });
+    log.apply(isFollowed() ? { statusUpdate: { status: task.status } } : { task });
   } catch (error) {
     if (wasAborted(error)) return;
     const { name, message } = failureOf(error);
     log.note({ warning: `the task was not canceled: ${name}: ${message}` });
-    if (!log.isFed) await checkOn(log);
+    if (!isFollowed()) await checkOn(log);
   }
 }
 
-/** After a refusal, finds out whether the task has moved on or vanished. @param {TaskLog} log @param {AbortSignal} [signal] */
+/**
+ * After a refusal, finds out whether the task has moved on or vanished.
+ * @param {TaskLog} log
+ * @param {AbortSignal} [signal]
+ */
 export async function checkOn(log, signal) {
   try {
     await refresh(log, signal);

@@ -9,7 +9,11 @@ const MOST_CHARACTERS = 250_000;
 const queue = [];
 let isSending = false;
 
-/** Gives nothing if the back end cannot be asked. @param {string} text @returns {Promise<MarkdownEvent[] | undefined>} */
+/**
+ * Gives nothing if the back end cannot be asked.
+ * @param {string} text
+ * @returns {Promise<MarkdownEvent[] | undefined>}
+ */
 export function parseMarkdown(text) {
   if (!isSending) setTimeout(sendAll);
   isSending = true;

@@ -3,13 +3,19 @@
 import { appended } from './chunks.js';
 import { gistOf } from './task-log.js';
 
-/** `unconfirmed` if the agent neither took the message nor refused it. @typedef {'sending' | 'sent' | 'unsent' | 'unconfirmed'} Delivery */
+/**
+ * `unconfirmed` if the agent neither took the message nor refused it.
+ * @typedef {'sending' | 'sent' | 'unsent' | 'unconfirmed'} Delivery
+ */
 /** @typedef {Pick<Turn, 'parts' | 'delivery' | 'entries' | 'task'>} SavedTurn */
 
 export class Turn {
   /** @type {Entry[]} */
   entries = [];
-  /** Its task, in the state that this turn last saw. That is empty until the agent names one. @type {{id: string, state: string} | undefined} */
+  /**
+   * Its task, in the state that this turn last saw. That is empty until the agent names one.
+   * @type {{id: string, state: string} | undefined}
+   */
   task;
   /** Each of `entries`, by its key. @type {Map<Entry | string, Entry>} */
   #known = new Map();

@@ -1,7 +1,7 @@
 // A text that shows as Markdown or as it was sent, and that may still be growing.
 //
-// What comes shows at once, unformatted. Then the whole text is parsed, since its end can change its beginning. The pause
-// before the next parse grows with the text, so a stream costs the same each second, however long it is.
+// What comes shows at once, unformatted. Then the whole text is parsed, since its end can change its beginning. The
+// pause before the next parse grows with the text, so a stream costs the same each second, however long it is.
 
 import { parseMarkdown } from '../agent/markdown.js';
 import { h, patch } from '../dom.js';

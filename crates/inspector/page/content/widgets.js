@@ -46,7 +46,11 @@ export function waiting(text) {
 /** @param {string} label @param {() => unknown} onclick */
 export const smallButton = (label, onclick) => h('button', { type: 'button', className: 'small', onclick }, label);
 
-/** A link if the address is a web page's or a mailbox's, and otherwise text. @param {string} url @param {Child[]} label */
+/**
+ * A link if the address is a web page's or a mailbox's, and otherwise text.
+ * @param {string} url
+ * @param {Child[]} label
+ */
 export function link(url, ...label) {
   if (!/^(https?:\/\/|mailto:)/i.test(url)) return h('span', { title: url }, ...label);
   return h('a', { href: url, title: url, target: '_blank', rel: 'noopener noreferrer' }, ...label);

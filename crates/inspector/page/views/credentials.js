@@ -75,7 +75,10 @@ export function startCredentials() {
   };
 }
 
-/** A field for each scheme in the card. One that is in use outlives a card that no longer names it. @param {Field[]} used */
+/**
+ * A field for each scheme in the card. One that is in use outlives a card that no longer names it.
+ * @param {Field[]} used
+ */
 function fieldsBeside(used) {
   const unused = Object.entries(session.card.securitySchemes ?? USUAL)
     .filter(([name, scheme]) => !scheme.mtlsSecurityScheme && !used.some((field) => field.name === name))

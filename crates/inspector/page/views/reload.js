@@ -32,8 +32,8 @@ export function startReload(open) {
   session.on('card', () => {
     if (!left || !session.caller) return;
     const isSameCaller = left.caller.typed === session.caller.typed && left.caller.ambient === session.caller.ambient;
-    // Nobody has credentials right after a reload.
-    if (!isSameCaller && !session.hasCredentials) return;
+    // Right after a reload, a caller who typed credentials has yet to type them again.
+    if (left.caller.typed && !session.hasCredentials) return;
     if (isSameCaller && conversation.turns.length === 0) conversation.restore(left.talk);
     if (isSameCaller) restoreDraft(left.draft);
     left = undefined;

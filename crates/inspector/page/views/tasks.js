@@ -13,6 +13,7 @@ const PAGE_SIZE = 30;
 /** @typedef {{element: Element, button: HTMLButtonElement, draw(status?: TaskStatus): void}} Row */
 
 const list = find('ul', 'task-list');
+const scroller = find('div', 'task-scroller');
 const count = find('div', 'task-count');
 const notes = find('div', 'list-notes');
 const end = find('div', 'list-end');
@@ -118,6 +119,7 @@ function countOf({ totalSize = 0, nextPageToken }) {
 /** @param {Task[]} tasks */
 function showRows(tasks) {
   const earlier = rows;
+  const restorePlace = notePlace();
   rows = new Map();
   for (const task of tasks) {
     const row = earlier.get(task.id ?? '') ?? newRow(task);
@@ -128,6 +130,16 @@ function showRows(tasks) {
     list,
     [...rows.values()].map(({ element }) => element),
   );
+  restorePlace();
+}
+
+/** Gives the function that scrolls the rows in view back to where they are now, after others have come above them. */
+function notePlace() {
+  const { top } = scroller.getBoundingClientRect();
+  const anchor = scroller.scrollTop > 0 && [...list.children].find((row) => row.getBoundingClientRect().top >= top);
+  if (!anchor) return () => {};
+  const before = anchor.getBoundingClientRect().top;
+  return () => anchor.isConnected && scroller.scrollBy(0, anchor.getBoundingClientRect().top - before);
 }
 
 /** @param {Task} task @returns {Row} */

@@ -9,7 +9,7 @@ use http::{HeaderValue, Uri, header};
 use http_body_util::Full;
 pub use standalone::RunningInspector;
 use triwire_auth::Keys;
-use triwire_core::{BoxFuture, Error, Result};
+use triwire_core::{BoxFuture, Caller, Error, Result};
 use triwire_grpc::GrpcServer;
 use triwire_http::CARD_PATHS;
 use triwire_http::server::Body;
@@ -18,6 +18,7 @@ use url::form_urlencoded::{self, byte_serialize};
 
 use super::address::{Addresses, ConnectionInfo};
 use super::guards::Guards;
+use super::security::Gate;
 
 /// Whether the inspector is switched on, and this request is for it.
 pub(super) fn serves<B>(addresses: &Addresses, request: &http::Request<B>) -> bool {
@@ -41,10 +42,22 @@ pub(super) fn for_visit(
         let response = as_from_visitor(call, &kept_visit, &base).map(&route);
         Box::pin(async { Ok(response?.await) })
     });
+    let gate = guards.gate.clone();
+    let visit = visit.clone();
+    let connection = connection.clone();
+    let inspector = inspector.visitor(move || Box::pin(caller_of(visit.clone(), gate.clone(), connection.clone())));
     match guards.signer.as_ref().and_then(|signer| Keys::parse(signer.jwks().to_string()).ok()) {
         Some(own_keys) => inspector.trust(own_keys),
         None => inspector,
     }
+}
+
+/// Whom the gate takes the visitor for, or without a gate the program's own middleware.
+async fn caller_of(mut visit: Parts, gate: Option<Gate>, connection: ConnectionInfo) -> Option<Caller> {
+    if let Some(gate) = gate {
+        gate.admit(&mut visit, connection.peer, connection.certificate.as_deref()).await.ok()?;
+    }
+    visit.extensions.remove()
 }
 
 /// `/NAME` for the page's `?tenant=NAME`, or else nothing.
