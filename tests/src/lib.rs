@@ -13,6 +13,7 @@
 #![expect(clippy::exhaustive_enums, clippy::exhaustive_structs, reason = "only our own tests use it")]
 
 mod faulty;
+pub mod files;
 mod half_sent;
 #[cfg(doctest)]
 mod manual;
@@ -23,6 +24,7 @@ mod postgres;
 mod raw;
 mod released;
 mod replica;
+mod s3;
 mod served;
 mod site;
 mod unread;
@@ -37,6 +39,7 @@ pub use pki::{Authority, Certified};
 pub use postgres::{Companion, Postgres, Schema};
 pub use raw::{Raw, RawReply, sse_data};
 pub use replica::Replica;
+pub use s3::S3Server;
 pub use served::{Served, client_of};
 pub use site::{Site, steady_port};
 pub use unread::unread;

@@ -18,6 +18,9 @@ struct Deployment;
 #[doc = include_str!("../../docs/durability.md")]
 struct Durability;
 
+#[doc = include_str!("../../docs/files.md")]
+struct Files;
+
 #[doc = include_str!("../../docs/options.md")]
 struct Options;
 

@@ -37,7 +37,7 @@ pub struct Companion(Child);
 
 impl Companion {
     /// `script` waits with `read`, and has these arguments from `$0` on.
-    fn start(mut shell: Command, script: &str, arguments: &[&OsStr]) -> Self {
+    pub(crate) fn start(mut shell: Command, script: &str, arguments: &[&OsStr]) -> Self {
         shell.args(["-c", script]).args(arguments).process_group(0);
         Self(shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
     }

@@ -32,6 +32,7 @@ fn skipped() -> Vec<(&'static str, &'static str)> {
         (has("nginx"), "nginx", "nginx is not installed"),
         (has("pgbouncer"), "pgbouncer", "PgBouncer is not installed"),
         (has("promtool"), "promtool", "Prometheus's promtool is not installed"),
+        (has("weed"), "seaweedfs", "SeaweedFS's weed, which is the tests' S3 server, is not installed"),
     ];
     needs.into_iter().filter(|(is_met, ..)| !is_met).map(|(_, name, reason)| (name, reason)).collect()
 }

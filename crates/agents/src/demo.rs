@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 use triwire_core::{AgentCard, AgentSkill, Caller, Message, Part, Task, Value};
-use triwire_server::{Agent, AgentError, Incoming, Outcome, Turn};
+use triwire_server::{Agent, AgentError, FileStream, Incoming, Outcome, Turn};
 
 /// An agent to try clients on. The first text part of a new task picks what it does:
 ///
@@ -18,6 +18,7 @@ use triwire_server::{Agent, AgentError, Incoming, Outcome, Turn};
 /// | `steps N [MS]` | N steps that each take MS and give their number, with one progress message each; gives their sum |
 /// | `approve MS` | waits up to MS for the signal `approval`, and gives its value as data; is rejected at the deadline |
 /// | `listen` | stays working, and adds the text of each further message to one artifact, until one says `done` |
+/// | `file N` | one file of N bytes, in which byte `i` is `i mod 251` |
 /// | `whoami` | gives the caller's name |
 /// | anything else | echoes the message's parts |
 ///
@@ -43,6 +44,7 @@ impl Demo {
                 skill("steps", "Takes N durable steps of MS milliseconds, and gives their sum.", "steps 5 200"),
                 skill("approve", "Waits MS milliseconds for the signal `approval`.", "approve 60000"),
                 skill("listen", "Collects further messages, until one says `done`.", "listen"),
+                skill("file", "Gives one file of N bytes.", "file 5000000"),
                 skill("whoami", "Says who is calling.", "whoami"),
                 skill("outcomes", "Ends otherwise: fail, panic, reject or auth.", "fail"),
             ])
@@ -77,6 +79,7 @@ impl Agent for Demo {
             ("steps", Some(&[count, millis])) => Box::pin(steps(&turn, count, Duration::from_millis(millis))).await?,
             ("approve", Some(&[millis])) => Box::pin(approve(&turn, Duration::from_millis(millis))).await?,
             ("listen", Some([])) => Box::pin(listen(&turn)).await?,
+            ("file", Some(&[size])) => Box::pin(file(&turn, size)).await?,
             ("ask", Some([])) => Outcome::input_required("What should I echo?"),
             ("fail", Some([])) => return Err(AgentError::public("Failed, as asked.")),
             ("panic", Some([])) => panic!("the demo agent was asked to panic"),
@@ -137,4 +140,16 @@ async fn listen(turn: &Turn) -> Result<Outcome, AgentError> {
             text => heard.send(text).await?,
         }
     }
+}
+
+async fn file(turn: &Turn, size: u64) -> Result<Outcome, AgentError> {
+    // Whole periods of the pattern, so that each chunk begins as the first does.
+    let pattern = (0..251).collect::<Vec<u8>>().repeat(1024);
+    let chunks = (0..size).step_by(pattern.len()).map(move |offset| {
+        let length = (size - offset).min(pattern.len() as u64);
+        Ok::<_, std::convert::Infallible>(pattern[..length as usize].to_vec())
+    });
+    let content = FileStream::new(futures_util::stream::iter(chunks)).with_size(size);
+    let part = turn.write_file("file.bin", "application/octet-stream", content).await?;
+    Ok(triwire_core::Artifact::named("file", part).into())
 }

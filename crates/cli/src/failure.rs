@@ -135,7 +135,9 @@ fn next_step(kind: ErrorKind) -> &'static str {
         ErrorKind::TaskNotFound => "`triwire task list -a AGENT` shows your tasks, and --debug the agent's answer",
         ErrorKind::TaskNotCancelable => "the task has ended; `triwire task get -a AGENT ID` shows how",
         ErrorKind::Unavailable | ErrorKind::RateLimited => "try again later",
-        ErrorKind::TooLarge => "send a large file as a link, with --file URL",
+        ErrorKind::TooLarge => {
+            "an agent that runs with --files takes a large --file as an upload, within its limits; to any other, give --file a URL"
+        }
         ErrorKind::ContentTypeNotSupported => {
             "`triwire card get -a AGENT` shows what it takes; --media-type names a part's type"
         }

@@ -14,6 +14,7 @@ mod open_files;
 mod output;
 mod parts;
 mod settings;
+mod upload;
 
 use std::io::Write;
 use std::process::ExitCode;

@@ -7,6 +7,7 @@ use clap::{ArgMatches, Args};
 use triwire::{Part, Value, from_json};
 
 use crate::failure::Failure;
+use crate::upload::LocalFile;
 
 #[derive(Args)]
 pub(crate) struct PartOptions {
@@ -18,7 +19,7 @@ pub(crate) struct PartOptions {
     #[arg(long, visible_alias = "text-part", allow_hyphen_values = true)]
     text: Vec<String>,
 
-    /// Add a file: a path or standard input (-) is sent as bytes, and a URL as a link
+    /// Add a file: a path or standard input (-) is sent as bytes or uploaded, and a URL as a link
     #[arg(long, visible_alias = "file-part", value_name = "PATH|-|URL")]
     file: Vec<String>,
 
@@ -32,7 +33,8 @@ pub(crate) struct PartOptions {
 }
 
 impl PartOptions {
-    pub(crate) fn read(&self, matches: &ArgMatches) -> Result<Vec<Part>, Failure> {
+    /// The parts, and the local files that some of them have yet to be filled from.
+    pub(crate) fn read(&self, matches: &ArgMatches) -> Result<(Vec<Part>, Vec<LocalFile>), Failure> {
         let sentence = [self.words.join(" ")];
         let flags: [(&str, &[String]); 5] = [
             ("words", &sentence),
@@ -60,11 +62,16 @@ impl PartOptions {
         }
 
         let mut parts: Vec<Part> = Vec::new();
+        let mut files = Vec::new();
         for (_, flag, value) in given {
             match (flag, parts.last_mut()) {
                 ("media_type", Some(part)) => part.media_type.clone_from(value),
                 ("media_type", None) => return Err(Failure::Usage("--media-type must follow a part".into())),
-                ("file", _) => parts.push(file(value)?),
+                ("file", _) if value.contains("://") => parts.push(file(value)?),
+                ("file", _) => {
+                    files.push(LocalFile::open(parts.len(), value)?);
+                    parts.push(local_file(value, Vec::new()));
+                }
                 ("data", _) => parts.push(data(value)?),
                 ("words", _) if value == "-" => {
                     let text = std::io::read_to_string(std::io::stdin()).map_err(|cause| unreadable(value, cause))?;
@@ -76,27 +83,25 @@ impl PartOptions {
         if parts.is_empty() {
             return Err(Failure::Usage("nothing to send: give some text, --file or --data".into()));
         }
-        Ok(parts)
+        Ok((parts, files))
     }
 }
 
-fn unreadable(source: &str, cause: impl std::fmt::Display) -> Failure {
+pub(crate) fn unreadable(source: &str, cause: impl std::fmt::Display) -> Failure {
     Failure::Usage(format!("cannot read {source}: {cause}"))
 }
 
+/// A link, or the whole of a local file.
 pub(crate) fn file(source: &str) -> Result<Part, Failure> {
-    if source == "-" {
-        let mut bytes = Vec::new();
-        std::io::stdin().read_to_end(&mut bytes).map_err(|cause| unreadable(source, cause))?;
-        return Ok(Part::file("", "application/octet-stream", bytes));
-    }
-    let media_type = mime_guess::from_path(source).first_raw();
     if source.contains("://") {
-        return Ok(Part::url(source).with_media_type(media_type.unwrap_or_default()));
+        return Ok(Part::url(source).with_media_type(mime_guess::from_path(source).first_raw().unwrap_or_default()));
     }
-    let bytes = std::fs::read(source).map_err(|cause| unreadable(source, cause))?;
-    let name = Path::new(source).file_name().unwrap_or_default().to_string_lossy();
-    Ok(Part::file(name, media_type.unwrap_or("application/octet-stream"), bytes))
+    Ok(local_file(source, std::fs::read(source).map_err(|cause| unreadable(source, cause))?))
+}
+
+fn local_file(source: &str, bytes: Vec<u8>) -> Part {
+    let name = Path::new(source).file_name().filter(|_| source != "-").unwrap_or_default().to_string_lossy();
+    Part::file(name, mime_guess::from_path(source).first_raw().unwrap_or("application/octet-stream"), bytes)
 }
 
 fn data(source: &str) -> Result<Part, Failure> {

@@ -20,7 +20,7 @@ pub struct Client {
     transport: Arc<dyn Service>,
     /// The transport behind the interceptors.
     service: Arc<dyn Service>,
-    routes: Option<Arc<LazyRoutes>>,
+    pub(crate) routes: Option<Arc<LazyRoutes>>,
     pub(crate) settings: Settings,
 }
 
@@ -177,6 +177,12 @@ impl Client {
         client
     }
 
+    /// The tenant that its calls are for: the one that it was given, or else the card's.
+    pub(crate) fn tenant(&self) -> Option<&str> {
+        let in_card = || self.interface().map(|interface| &*interface.tenant).filter(|tenant| !tenant.is_empty());
+        self.settings.tenant.as_deref().or_else(in_card)
+    }
+
     pub(crate) fn deadline(&self) -> Option<Instant> {
         self.settings.timeout.and_then(|timeout| Instant::now().checked_add(timeout))
     }
@@ -234,8 +240,7 @@ impl Service for Client {
         if !self.settings.is_strict {
             context.locals.insert(Tolerance::new(triwire_v03::read_in_any_spelling, self.settings.warnings.clone()));
         }
-        let in_card = || self.interface().map(|interface| &*interface.tenant).filter(|tenant| !tenant.is_empty());
-        if let Some(tenant) = self.settings.tenant.as_deref().or_else(in_card) {
+        if let Some(tenant) = self.tenant() {
             request.set_tenant(tenant);
         }
         // The call's own parameters replace the client's, but extensions add up.

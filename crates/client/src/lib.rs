@@ -5,6 +5,8 @@ mod card;
 mod changes;
 mod client;
 mod factory;
+#[cfg(feature = "files")]
+mod files;
 mod follow;
 mod send;
 mod stream;
@@ -20,3 +22,5 @@ pub use stream::TaskStream;
 pub use transport::{Endpoint, Transport};
 pub use triwire_auth::{Credential, Keys, OAuth2, Token, TrustStore};
 pub use triwire_http::client::{HttpClient, Url, Wire, without_secrets};
+#[cfg(feature = "files")]
+pub use triwire_http::files::{FileStream, FilesExtension};

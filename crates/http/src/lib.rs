@@ -4,6 +4,8 @@
 pub mod client;
 mod codec;
 mod error;
+#[cfg(feature = "files")]
+pub mod files;
 mod host;
 #[cfg(feature = "server")]
 pub mod server;

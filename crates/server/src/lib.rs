@@ -2,6 +2,8 @@
 
 mod agent;
 mod errors;
+#[cfg(feature = "files")]
+pub mod files;
 mod handler;
 pub mod push;
 mod run;
@@ -21,6 +23,8 @@ pub use handler::Signaled;
 pub use handler::{Handler, HandlerBuilder, Lifetimes, Load};
 #[doc(no_inline)]
 pub use tokio_util::sync::CancellationToken;
+#[cfg(feature = "files")]
+pub use triwire_http::files::FileStream;
 #[cfg(feature = "store-contract")]
 pub use triwire_store::store_contract;
 pub use triwire_store::{MemoryStore, Store, Wake};

@@ -18,13 +18,31 @@ const STALL_AFTER: Duration = Duration::from_secs(1);
 #[derive(Clone)]
 pub(crate) struct Storage {
     pub(crate) store: Arc<dyn Store>,
+    /// Where the tasks' large files are, if not in the log.
+    #[cfg(feature = "files")]
+    pub(crate) files: Option<Arc<dyn crate::files::FileBackend>>,
     /// Canceled at the end of a shutdown, when no run is left and nothing more will be stored.
     pub(crate) closed: CancellationToken,
 }
 
 impl Storage {
     pub(crate) fn new(store: Arc<dyn Store>) -> Self {
-        Self { store, closed: CancellationToken::new() }
+        Self {
+            store,
+            #[cfg(feature = "files")]
+            files: None,
+            closed: CancellationToken::new(),
+        }
+    }
+
+    /// Removes those of these tasks that exist, and gives their number. Their files follow.
+    pub(crate) async fn delete(&self, keys: &[TaskKey]) -> StoreResult<usize> {
+        let deleted = self.store.delete(keys).await?;
+        #[cfg(feature = "files")]
+        if let Some(files) = &self.files {
+            files.release(keys);
+        }
+        Ok(deleted)
     }
 
     /// Loads a task for a call, with an error that its caller may see.

@@ -32,7 +32,7 @@ pub use server::options::{SecurityOptions, StoreOption};
 #[cfg(feature = "security")]
 pub use server::security::Tls;
 #[cfg(feature = "server-core")]
-pub use server::{Running, Server, options::MonitoringOptions, options::ServerOptions};
+pub use server::{Running, Server, options::FileOptions, options::MonitoringOptions, options::ServerOptions};
 #[cfg(feature = "logging")]
 pub use server::{options::LogFilter, options::LogFormat, telemetry::Telemetry};
 #[cfg(feature = "steps")]
@@ -45,6 +45,8 @@ pub use triwire_auth::{Grant, Login, LoginProvider};
 #[cfg(feature = "client")]
 pub use triwire_client::*;
 pub use triwire_core::*;
+#[cfg(feature = "files")]
+pub use triwire_files::{FilePolicy, FileStore};
 #[cfg(feature = "inspector")]
 pub use triwire_inspector::Inspector;
 #[cfg(feature = "postgres")]

@@ -8,6 +8,7 @@ mod custom_binding;
 mod descriptor;
 mod errors;
 mod factory;
+mod files;
 mod grpc;
 mod health;
 mod json;

@@ -8,6 +8,7 @@ mod file;
 mod formats;
 mod heavy;
 mod housekeeping;
+mod large_files;
 mod model;
 mod notifications;
 mod postgres;

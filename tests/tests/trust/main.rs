@@ -5,6 +5,7 @@ mod callers;
 mod claims;
 mod credentials;
 mod extensions;
+mod files;
 mod inspector;
 mod interceptors;
 mod issuer;

@@ -177,7 +177,7 @@ impl<'a> Plan<'a> {
         let remote = Arc::new(Remote::new(turn, name, &self.agent, request, self.relays, steps.is_reopened()));
         let for_the_end = remote.clone();
         let cancel = turn.defer(&format!("{name}/cancel"), move |turn| for_the_end.clone().cancel(turn)).await?;
-        let response = match self.patient(turn.step(&remote.first_step, |key| remote.begin(key))).await? {
+        let response = match self.patient(turn.step(&remote.first_step, |key| remote.begin(turn, key))).await? {
             Begun::Reply(reply) => SendMessageResponse::new().with_message(*reply),
             Begun::Task { id, context_id } => self.follow(&remote, &id, &context_id).await?,
         };
@@ -212,7 +212,7 @@ impl<'a> Plan<'a> {
                     };
                     let answer = crate::delegate::content(&answer).with_task_id(id).with_context_id(context_id);
                     refusal = self
-                        .patient(turn.step(format!("{name}/answer/{look}"), |key| remote.answer(key, &answer)))
+                        .patient(turn.step(format!("{name}/answer/{look}"), |key| remote.answer(turn, key, &answer)))
                         .await?;
                 }
                 Seen::Quiet(now) => {

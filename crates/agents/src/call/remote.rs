@@ -85,9 +85,9 @@ impl Remote {
         Self { first_step: format!("{name}/send"), agent, request, prefix, connection: connection.into() }
     }
 
-    pub(super) async fn begin(&self, key: String) -> Result<Begun, AgentError> {
+    pub(super) async fn begin(&self, turn: &Turn, key: String) -> Result<Begun, AgentError> {
         self.agent.ready().await.map_err(for_step)?;
-        let mut request = self.request.clone();
+        let mut request = crate::delegate::exported(turn, self.request.clone()).await?;
         let context_id = self.context_id(&key).unwrap_or_default();
         request.message = Some(request.message.unwrap_or_default().with_message_id(key).with_context_id(context_id));
         let mut connection = self.connection.lock().await;
@@ -111,8 +111,13 @@ impl Remote {
     }
 
     /// Gives the other agent's reason, if it refuses the answer and still waits for one.
-    pub(super) async fn answer(&self, key: String, answer: &Message) -> Result<Option<String>, AgentError> {
-        let request = SendMessageRequest::new(answer.clone().with_message_id(key));
+    pub(super) async fn answer(
+        &self,
+        turn: &Turn,
+        key: String,
+        answer: &Message,
+    ) -> Result<Option<String>, AgentError> {
+        let request = SendMessageRequest::new(turn.export(answer.clone()).await?.with_message_id(key));
         let Err(error) = self.connection.lock().await.send(&self.agent, request).await.map(drop) else {
             return Ok(None);
         };

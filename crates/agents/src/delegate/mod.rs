@@ -109,7 +109,7 @@ impl Delegate {
         let mut link = self.link(turn).await?;
         let remote = match &link.stage {
             Stage::Replied(reply) => return Ok(SendMessageResponse::new().with_message((**reply).clone())),
-            Stage::Sending => RemoteTurn::send(&self.agent, link.with_remote_ids(request)),
+            Stage::Sending => RemoteTurn::send(&self.agent, link.with_remote_ids(exported(turn, request).await?)),
             Stage::Delivered | Stage::Paused => RemoteTurn::attach(&self.agent, &link.task_id),
         };
         let mut remote = remote.knowing(relayed(turn, &self.prefix));
@@ -244,6 +244,12 @@ impl Link {
         request.message = Some(message.with_task_id(&self.task_id).with_context_id(&self.context_id));
         request
     }
+}
+
+/// A request whose files the other agent can read.
+pub(crate) async fn exported(turn: &Turn, mut request: SendMessageRequest) -> Result<SendMessageRequest, AgentError> {
+    request.message = Some(turn.export(request.message.unwrap_or_default()).await?);
+    Ok(request)
 }
 
 /// What a message says, without the ids that belong to one side.

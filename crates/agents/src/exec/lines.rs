@@ -31,7 +31,7 @@ enum Line {
 pub(super) async fn input(turn: &Turn) -> Result<String, AgentError> {
     let whole = json!({
         "text": turn.text(),
-        "message": turn.message(),
+        "message": turn.export(turn.message().clone()).await?,
         "task": turn.task(),
         "earlierTasks": turn.earlier_tasks(EARLIER_TASKS).await?,
         "referencedTasks": turn.referenced_tasks().await?,

@@ -129,7 +129,11 @@ impl Agent for Exec {
         }
         let _permit = turn.cancellation().run_until_cancelled(self.permits.acquire()).await.ok_or("canceled")??;
 
-        let input = if self.json_lines { lines::input(&turn).await? } else { text::of_parts(&turn.message().parts) };
+        let input = if self.json_lines {
+            lines::input(&turn).await?
+        } else {
+            text::of_parts(&turn.export(turn.message().clone()).await?.parts)
+        };
         let program = self.program.clone().env("A2A_TASK_ID", &task.id).env("A2A_CONTEXT_ID", &task.context_id);
         turn.leave_queue().await?;
         let (mut process, stdin, stdout) = program.env("A2A_CALLER", turn.caller().map_or("", Caller::name)).start()?;

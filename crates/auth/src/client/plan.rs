@@ -96,6 +96,32 @@ impl Credentials {
         Ok(Arc::new(Authenticated { inner: open(with_query.as_ref())?, headers }))
     }
 
+    /// Puts the credentials that the card requires on a plain HTTP request: in its headers, or in its URL's query.
+    ///
+    /// # Errors
+    ///
+    /// If `url` is at an origin that was not allowed, or no token can be had.
+    pub async fn add_to(
+        &self,
+        card: &AgentCard,
+        http: &HttpClient,
+        url: &mut Url,
+        headers: &mut ServiceParameters,
+    ) -> Result<()> {
+        self.check_origin(url)?;
+        for placed in self.choose(card, http)? {
+            match placed {
+                Placed::Header(header) => {
+                    header.write(headers, &[]).await?;
+                }
+                Placed::Query(name, key) => {
+                    url.query_pairs_mut().append_pair(&name, key.expose());
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// Places credentials for the first of the card's requirements that they meet. If they meet none, they go in their
     /// default headers: the card may be wrong or silent, and the user meant them for this agent.
     fn choose(&self, card: &AgentCard, http: &HttpClient) -> Result<Vec<Placed>> {

@@ -11,6 +11,7 @@ use crate::agent::AgentOptions;
 use crate::failure::{Failure, until_interrupted};
 use crate::output::OutputOptions;
 use crate::parts::PartOptions;
+use crate::upload::LocalFile;
 
 #[derive(Args)]
 pub(crate) struct Send {
@@ -65,7 +66,8 @@ impl Send {
         if self.task_id.as_deref() == Some("") {
             return Err(Failure::Usage("--task-id is empty".into()));
         }
-        let mut message = Message::user(self.parts.read(matches)?);
+        let (parts, files) = self.parts.read(matches)?;
+        let mut message = Message::user(parts);
         if let Some(id) = &self.task_id {
             message = message.with_task_id(id);
         }
@@ -77,11 +79,14 @@ impl Send {
         }
         let mut request = SendMessageRequest::new(message);
         request.metadata.clone_from(&self.metadata);
-        self.agent.with_timeout(until_interrupted(self.send(request))).await
+        self.agent.with_timeout(until_interrupted(self.send(request, files))).await
     }
 
-    async fn send(&self, request: SendMessageRequest) -> Result<(), Failure> {
+    async fn send(&self, mut request: SendMessageRequest, files: Vec<LocalFile>) -> Result<(), Failure> {
         let client = self.agent.connect().await?;
+        for file in files {
+            file.fill(&client, request.message.get_or_insert_default()).await?;
+        }
         let response = if self.output.stream && client.card().is_some_and(AgentCard::can_stream) {
             self.agent.follow(client.stream(request).await?, &self.output).await?
         } else {

@@ -7,7 +7,7 @@ mod text;
 use std::io::{self, Write};
 
 use clap::{ArgMatches, Args, ValueEnum};
-pub(crate) use progress::Progress;
+pub(crate) use progress::{Progress, Transfer};
 use serde::{Serialize, Serializer};
 pub(crate) use text::{Show, Text};
 use triwire::StreamResponse;

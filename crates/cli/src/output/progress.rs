@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use triwire::TaskStatus;
+use triwire::{FileStream, TaskStatus};
 
 use super::escape;
 
@@ -28,5 +28,30 @@ impl Progress {
             self.0.enable_steady_tick(Duration::from_millis(120));
         }
         self.0.set_message(escape::line(text).into_owned());
+    }
+}
+
+/// A bar for a file on its way. Dropping it clears the line.
+pub(crate) struct Transfer(ProgressBar);
+
+impl Transfer {
+    /// A bar, and the same content, which moves it.
+    pub(crate) fn of(name: &str, content: FileStream) -> (Self, FileStream) {
+        let (bar, template) = match content.size() {
+            Some(size) => {
+                (ProgressBar::new(size), "{prefix} {wide_bar:.cyan} {bytes}/{total_bytes} {bytes_per_sec} {eta}")
+            }
+            None => (ProgressBar::no_length(), "{prefix} {bytes} {bytes_per_sec}"),
+        };
+        bar.set_style(ProgressStyle::with_template(template).expect("the template is valid"));
+        bar.set_prefix(console::truncate_str(&escape::line(name), 30, "…").into_owned());
+        let moved = bar.clone();
+        (Self(bar), content.on_progress(move |bytes| moved.inc(bytes)))
+    }
+}
+
+impl Drop for Transfer {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
     }
 }

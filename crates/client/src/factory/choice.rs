@@ -43,7 +43,17 @@ impl ClientFactory {
         for skipped in self.preferred.iter().take(self.rank(first)) {
             tracing::warn!("the agent does not offer {skipped}; using {}", first.protocol_binding);
         }
-        Ok(Routes::new(card, routes))
+        let routes = Routes::new(card, routes);
+        #[cfg(feature = "files")]
+        let routes = self.with_file_route(routes, card_url.as_ref());
+        Ok(routes)
+    }
+
+    /// Whether its requests carry anything that may go only where credentials may.
+    pub(super) fn has_secrets(&self) -> bool {
+        let mut headers = self.settings.parameters.headers().iter();
+        !self.credentials.is_empty()
+            || headers.any(|(name, value)| value.is_sensitive() || CREDENTIAL_HEADERS.contains(&name.as_str()))
     }
 
     fn open(
@@ -61,10 +71,7 @@ impl ClientFactory {
         let address = self.endpoint.clone().map_or_else(|| card::usable(&interface.url, card_url), Ok);
         let interface = interface.clone().with_url(address.map_err(blame_card)?);
         let at = Endpoint { url: &interface.url, card_url, http: &self.http };
-        let mut headers = self.settings.parameters.headers().iter();
-        let has_secret =
-            headers.any(|(name, value)| value.is_sensitive() || CREDENTIAL_HEADERS.contains(&name.as_str()));
-        if self.credentials.is_empty() && !has_secret {
+        if !self.has_secrets() {
             return transport.open(at).map_err(blame_card).map(|service| (interface, service));
         }
         let url = at.full_url().map_err(blame_card)?;

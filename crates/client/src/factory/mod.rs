@@ -1,4 +1,6 @@
 mod choice;
+#[cfg(feature = "files")]
+mod files;
 mod lazy;
 mod route;
 
@@ -6,6 +8,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+#[cfg(feature = "files")]
+pub(crate) use files::FileRoute;
 pub(crate) use lazy::LazyRoutes;
 pub(crate) use route::Routes;
 use triwire_auth::{Credential, Credentials, TrustStore};

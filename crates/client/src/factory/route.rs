@@ -14,6 +14,8 @@ pub(super) type Route = (AgentInterface, Arc<dyn Service>);
 #[derive(Debug)]
 pub(crate) struct Routes {
     pub(crate) card: AgentCard,
+    #[cfg(feature = "files")]
+    pub(crate) files: Option<super::FileRoute>,
     /// Favourite first, and never none.
     routes: Vec<Route>,
     /// The one that answers. While that is known, no call is copied for a second try.
@@ -22,7 +24,13 @@ pub(crate) struct Routes {
 
 impl Routes {
     pub(super) fn new(card: AgentCard, routes: Vec<Route>) -> Self {
-        Self { card, routes, working: UNKNOWN.into() }
+        Self {
+            card,
+            #[cfg(feature = "files")]
+            files: None,
+            routes,
+            working: UNKNOWN.into(),
+        }
     }
 
     pub(crate) fn interface(&self) -> &AgentInterface {

@@ -56,6 +56,10 @@ impl RunContext {
     }
 
     pub(crate) async fn emit(&self, mut entry: Entry) -> Result<(), AgentError> {
+        #[cfg(feature = "files")]
+        if self.host.storage.files.is_some() {
+            Box::pin(self.attach_files(&mut entry)).await?;
+        }
         #[cfg(feature = "steps")]
         if self.steps.are_used() {
             return Box::pin(self.emit_unless_repeated(entry)).await;

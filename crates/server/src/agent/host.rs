@@ -15,6 +15,8 @@ pub(crate) struct Host {
     pub(crate) tenants: Vec<String>,
     pub(crate) storage: Storage,
     pub(crate) limits: Limits,
+    #[cfg(feature = "files")]
+    pub(crate) fetcher: crate::files::Fetcher,
     /// Canceled when a shutdown's grace period has passed.
     pub(crate) overdue: CancellationToken,
 }

@@ -5,6 +5,8 @@ mod chunks;
 mod context;
 mod durable;
 mod extension;
+#[cfg(feature = "files")]
+mod files;
 mod host;
 mod incoming;
 mod outbox;

@@ -24,6 +24,8 @@ pub struct HandlerBuilder {
     others: Vec<Profile>,
     tenants: Vec<String>,
     store: Option<Arc<dyn Store>>,
+    #[cfg(feature = "files")]
+    files: Option<Arc<dyn crate::files::FileBackend>>,
     limits: Limits,
     lifetimes: Lifetimes,
     push: PushPolicy,
@@ -42,6 +44,8 @@ impl HandlerBuilder {
             tenants: Vec::new(),
             lifetimes: Lifetimes::default(),
             store: None,
+            #[cfg(feature = "files")]
+            files: None,
             limits: Limits::default(),
             push: PushPolicy::default(),
             access: Access::default(),
@@ -60,6 +64,18 @@ impl HandlerBuilder {
     /// The same, for a store that the program keeps a handle on. Give a store to one handler at a time.
     pub fn shared_store(mut self, store: Arc<dyn Store>) -> Self {
         self.store = Some(store);
+        self
+    }
+
+    /// The store that it will keep tasks in.
+    pub fn task_store(&mut self) -> Arc<dyn Store> {
+        self.store.get_or_insert_with(|| Arc::new(MemoryStore::new())).clone()
+    }
+
+    /// Keeps large files here, instead of in the tasks' logs.
+    #[cfg(feature = "files")]
+    pub fn files(mut self, files: Arc<dyn crate::files::FileBackend>) -> Self {
+        self.files = Some(files);
         self
     }
 
@@ -177,8 +193,12 @@ impl HandlerBuilder {
         for other in &mut self.others {
             other.complete(&self.extensions, self.detect_repeats, None);
         }
-        let storage = Storage::new(self.store.unwrap_or_else(|| Arc::new(MemoryStore::new())));
+        let storage = Storage::new(self.task_store());
+        #[cfg(feature = "files")]
+        let storage = Storage { files: self.files, ..storage };
         let host = Host {
+            #[cfg(feature = "files")]
+            fetcher: crate::files::Fetcher::new(self.push.clone()),
             first: self.first,
             others: self.others,
             tenants: self.tenants,
@@ -209,7 +229,11 @@ impl HandlerBuilder {
         operations.storage.store.begin();
         operations.deliveries.tracker.spawn(background::dispatch(operations.clone(), stop.clone()));
         tokio::spawn(housekeeping::sweep(operations.clone(), stop.clone()));
-        let intercepted = self.interceptors.around(Arc::new(Dispatcher(operations.clone())));
+        #[cfg(feature = "files")]
+        let service = super::files::serve(Dispatcher(operations.clone()), &stop);
+        #[cfg(not(feature = "files"))]
+        let service = Arc::new(Dispatcher(operations.clone()));
+        let intercepted = self.interceptors.around(service);
         Handler { operations, intercepted, _stops_background_work: Arc::new(stop.drop_guard()) }
     }
 }

@@ -43,7 +43,7 @@ impl Handler {
     /// streams end with an error. The tenant is empty for none.
     pub async fn delete_task(&self, tenant: &str, caller: Option<&Caller>, id: &str) -> Result<()> {
         let key = TaskKey::new(self.operations.access.scope(tenant, caller), id);
-        match self.operations.storage.store.delete(&[key]).await.map_err(|error| error.for_caller(id))? {
+        match self.operations.storage.delete(&[key]).await.map_err(|error| error.for_caller(id))? {
             0 => Err(StoreError::NotFound.for_caller(id)),
             _ => Ok(()),
         }
@@ -65,7 +65,7 @@ impl Handler {
                     break;
                 }
                 let keys: Vec<TaskKey> = tasks.iter().map(|task| TaskKey::new(scope.clone(), &task.id)).collect();
-                deleted += store.delete(&keys).await.map_err(|error| error.for_caller(""))?;
+                deleted += self.operations.storage.delete(&keys).await.map_err(|error| error.for_caller(""))?;
             }
         }
         Ok(deleted)
@@ -91,7 +91,7 @@ impl Operations {
     async fn sweep_once(self: &Arc<Self>) -> StoreResult<()> {
         use TaskState::{AuthRequired, Canceled, Completed, Failed, InputRequired, Rejected};
         while let Some(old) = self.idle_for(self.lifetimes.finished, &[Completed, Failed, Canceled, Rejected]).await? {
-            self.storage.store.delete(&Vec::from_iter(old.into_iter().map(|(key, _)| key))).await?;
+            self.storage.delete(&Vec::from_iter(old.into_iter().map(|(key, _)| key))).await?;
         }
         while let Some(old) = self.idle_for(self.lifetimes.paused, &[InputRequired, AuthRequired]).await? {
             // Not `try_join_all`: an expiry that is dropped halfway might be stored and never cleaned up after.

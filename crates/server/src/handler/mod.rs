@@ -7,6 +7,8 @@ mod access;
 mod background;
 mod builder;
 mod cursor;
+#[cfg(feature = "files")]
+mod files;
 mod housekeeping;
 mod list;
 #[cfg(feature = "steps")]
@@ -123,7 +125,7 @@ impl Handler {
     /// Refuses new messages, and gives runs `grace` to end. The rest are handed over to the next server where they can
     /// be resumed, and fail otherwise. Then lets webhooks catch up, and ends each open stream with a retryable error.
     pub async fn shutdown(&self, grace: Duration) {
-        let Storage { store, closed } = &self.operations.storage;
+        let Storage { store, closed, .. } = &self.operations.storage;
         let runs = &self.operations.runner.tracker;
         let deliveries = &self.operations.deliveries.tracker;
         runs.close();

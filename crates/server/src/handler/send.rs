@@ -205,6 +205,10 @@ impl Operations {
             message.context_id = new_id();
         }
         let key = TaskKey::new(accepted.scope.clone(), &message.task_id);
+        #[cfg(feature = "files")]
+        if self.storage.files.is_some() {
+            Box::pin(self.attach_files(&key, &mut message)).await?;
+        }
         let task = submitted(message, &accepted.extensions);
 
         let watch = self.storage.store.watch(&key);
@@ -231,6 +235,12 @@ impl Operations {
                 return Err(Error::invalid("message.contextId", "is not the context of the task that taskId names"));
             }
             let message = snapshot.task.answer(incoming.message.clone());
+            #[cfg(feature = "files")]
+            let mut message = message;
+            #[cfg(feature = "files")]
+            if !snapshot.head.state.is_terminal() {
+                self.attach_files(&key, &mut message).await?;
+            }
             if snapshot.head.state.is_paused()
                 && let Err(error) =
                     self.host().profile(&key.scope.tenant).agent.check_answer(incoming, &snapshot.task).await

@@ -131,9 +131,17 @@ impl WebhookCursor<'_> {
         let id = format!("{}.{webhook}.{position}", key.id);
         let more_chunks = matches!((&entry, next), (Entry::Artifact(_), Some(Entry::Artifact(_))));
         let Some(event) = entry.into_event(&key.id, context_id) else { return Ok(None) };
+        #[cfg(feature = "files")]
+        let event = self.storage.with_links(&key.scope, event, |linker, event| linker.event(event));
         let mut formats = self.sender.policy.whole_task_formats.iter();
         let (media_type, body) = match formats.find(|(known, _)| known.0 == format) {
             Some(_) if more_chunks => return Ok(None),
+            #[cfg(feature = "files")]
+            Some(&(_, write)) if self.storage.files.is_some() => {
+                let task = self.fold_to(position).await?.task().clone();
+                let task = self.storage.with_links(&self.delivery.key.scope, task, |linker, task| linker.task(task));
+                (triwire_http::JSON, write(&task))
+            }
             Some(&(_, write)) => (triwire_http::JSON, write(self.fold_to(position).await?.task())),
             None => {
                 let mut body = Vec::new();

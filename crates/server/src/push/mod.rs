@@ -3,6 +3,8 @@
 //! Each webhook is a cursor on its task's log, so one that is slow or down delays neither the task nor the others.
 
 mod delivery;
+#[cfg(feature = "files")]
+pub(crate) mod fetch;
 mod guard;
 mod network;
 mod sender;

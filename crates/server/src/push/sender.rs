@@ -73,7 +73,7 @@ impl Sender {
         Ok((self.uri(&format!("{path}url"), &config.url)?, headers(path, config)?))
     }
 
-    fn uri(&self, field: &str, text: &str) -> Result<Uri> {
+    pub(super) fn uri(&self, field: &str, text: &str) -> Result<Uri> {
         validate::within(field, text, LONGEST_FIELD)?;
         let malformed = || Error::invalid(field, "must be an http or https URL");
         let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(malformed)?;
@@ -125,7 +125,7 @@ impl Sender {
         }
     }
 
-    fn client(&self) -> &Client<HttpsConnector<Dialler>, Full<Bytes>> {
+    pub(super) fn client(&self) -> &Client<HttpsConnector<Dialler>, Full<Bytes>> {
         self.client.get_or_init(|| {
             let mut roots = rustls::RootCertStore::empty();
             roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);

@@ -7,7 +7,10 @@ use crate::{AgentError, Next, Outcome, Turn};
 
 impl Run<'_> {
     pub(super) fn begin_turn(&self) -> BoxFuture<'_, Result<Outcome, AgentError>> {
-        self.traced("run", Next(0).start(&self.context, Turn(self.context.clone())), |ended| match ended {
+        let turn = Next(0).start(&self.context, Turn(self.context.clone()));
+        #[cfg(feature = "files")]
+        let turn = self.context.attaching_outcome(turn);
+        self.traced("run", turn, |ended| match ended {
             Ok(outcome) => (outcome.state.as_str_name(), outcome.state == TaskState::Failed),
             Err(_) => ("ERROR", true),
         })

@@ -58,6 +58,8 @@ pub(super) struct Addresses {
     pub(super) inspector: Option<String>,
     /// The path of the operator's API, if that is on.
     pub(super) admin: Option<String>,
+    /// The path of uploads and downloads, if the server keeps files.
+    pub(super) files: Option<String>,
     /// Whether gRPC's address is `host:port` on the shared port too.
     pub(super) has_bare_grpc: bool,
     public: Option<Base>,
@@ -117,6 +119,7 @@ impl Addresses {
         }
         Ok(Self {
             admin: None,
+            files: None,
             has_bare_grpc: false,
             inspector: (options.inspector == Some(true)).then(|| format!("{}/inspector", paths.card)),
             paths,

@@ -34,12 +34,17 @@ impl AllowedHosts {
 }
 
 /// The CORS layer for these origins, if there are any. `*` lets any page call, but never with the visitor's cookies.
-pub(super) fn cors(origins: &[String]) -> Result<Option<CorsLayer>> {
+pub(super) fn cors(origins: &[String], has_files: bool) -> Result<Option<CorsLayer>> {
     let mut exposed = vec![header::ETAG, header::RETRY_AFTER, header::WWW_AUTHENTICATE];
     exposed.push(HeaderName::from_static(ServiceParameters::EXTENSIONS));
     exposed.extend(v03::EXTENSION_HEADERS.iter().copied().map(HeaderName::from_static));
+    let mut methods = vec![Method::GET, Method::POST, Method::DELETE];
+    if has_files {
+        methods.push(Method::PUT);
+        exposed.extend([header::ACCEPT_RANGES, header::CONTENT_DISPOSITION, header::CONTENT_RANGE]);
+    }
     let layer = CorsLayer::new()
-        .allow_methods([Method::GET, Method::POST, Method::DELETE])
+        .allow_methods(methods)
         .allow_headers(AllowHeaders::mirror_request())
         .expose_headers(exposed)
         .max_age(std::time::Duration::from_secs(600));

@@ -75,6 +75,8 @@ impl Cards {
     /// Adds what only the server knows: where it is, and whom it lets in.
     fn completed(&self, mut card: AgentCard, base: &Base) -> AgentCard {
         card.supported_interfaces = self.addresses.interfaces(base, &self.tenant, &card.supported_interfaces);
+        #[cfg(feature = "files")]
+        super::files::complete(&mut card, base);
         if let Some(gate) = &self.gate {
             gate.describe(&mut card);
         }

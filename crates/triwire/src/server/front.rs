@@ -29,6 +29,8 @@ pub(super) struct Front {
     pub(super) cards: Arc<Cards>,
     pub(super) guards: Guards,
     pub(super) monitor: Arc<Monitor>,
+    #[cfg(feature = "files")]
+    pub(super) files: Option<Arc<triwire_files::FileRoutes>>,
     bindings: Bindings,
     #[cfg(feature = "steps")]
     admin: Option<Arc<AdminApi>>,
@@ -53,6 +55,8 @@ impl Front {
         Ok(Self {
             #[cfg(feature = "steps")]
             admin,
+            #[cfg(feature = "files")]
+            files: None,
             handler,
             addresses,
             cards,
@@ -112,6 +116,10 @@ impl Front {
 
     /// Only the cards, the keys and health are answered without credentials; every binding is behind the gate.
     fn route(self: Arc<Self>, request: http::Request<impl RequestBody>, connection: &ConnectionInfo) -> ResponseFuture {
+        #[cfg(feature = "files")]
+        if let Some(files) = self.files.clone().filter(|files| files.serves(request.uri().path())) {
+            return Box::pin(self.transfer(files, request, connection.clone()));
+        }
         match self.bindings.find(&request) {
             Some(binding) if self.guards.gate.is_some() => {
                 Box::pin(self.authenticate(Some(binding), request, connection.clone()))
@@ -176,6 +184,8 @@ impl Front {
                 RequestTarget { authority: request.uri().authority().cloned(), connection: connection.clone() };
             request.extensions_mut().insert(target);
         }
+        #[cfg(feature = "files")]
+        self.add_link_base(&mut request, connection);
         if binding == BindingId::Standard(Binding::JsonRpc)
             && let Some(tenant) = self.bindings.jsonrpc_tenant(&request)
         {

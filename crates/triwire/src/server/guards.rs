@@ -51,7 +51,7 @@ impl Guards {
             #[cfg(feature = "steps")]
             admin_gate: security.admin_gate()?,
             signer: security.signer(key_url)?,
-            cors: browser::cors(&cors_origins)?,
+            cors: browser::cors(&cors_origins, addresses.files.is_some())?,
             // With TLS, a page that rebinds its name would have to hold our certificate.
             hosts: (loopback.is_some() && !security.has_tls()).then_some(AllowedHosts(hosts)),
         })

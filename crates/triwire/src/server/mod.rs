@@ -9,6 +9,8 @@ mod bindings;
 pub(crate) mod browser;
 mod callers;
 mod card;
+#[cfg(feature = "files")]
+mod files;
 mod front;
 mod gather;
 mod guards;
@@ -64,6 +66,8 @@ pub struct Server {
     guards: GuardSettings,
     custom_bindings: Vec<CustomBinding>,
     custom_metrics: monitor::CustomMetrics,
+    #[cfg(feature = "files")]
+    files: files::FileSettings,
     inspector: bool,
     pub(crate) has_bare_grpc: bool,
 }
@@ -88,6 +92,8 @@ impl Server {
             guards: GuardSettings::default(),
             custom_bindings: Vec::new(),
             custom_metrics: monitor::CustomMetrics::default(),
+            #[cfg(feature = "files")]
+            files: files::FileSettings::default(),
             inspector: false,
             has_bare_grpc: false,
         }
@@ -177,6 +183,20 @@ impl Server {
     /// not block. Names that begin with `triwire_` are ours.
     pub fn metrics(mut self, render: impl Fn() -> String + Send + Sync + 'static) -> Self {
         self.custom_metrics.add(render);
+        self
+    }
+
+    /// Keeps large files here, takes uploads at `/files`, and serves each file to its owner as a link.
+    #[cfg(feature = "files")]
+    pub fn files(mut self, store: crate::FileStore) -> Self {
+        self.files.store = Some(store);
+        self
+    }
+
+    /// Changes the limits on [files](Self::files), and whether their links are signed.
+    #[cfg(feature = "files")]
+    pub fn file_policy(mut self, change: impl FnOnce(&mut crate::FilePolicy)) -> Self {
+        change(&mut self.files.policy);
         self
     }
 
@@ -291,6 +311,11 @@ impl Server {
             self.guards.cors_origins.extend_from_slice(&self.options.security.cors_origin);
             self.guards.hosts.extend_from_slice(&self.options.security.allow_host);
         }
+        #[cfg(feature = "files")]
+        self.files.apply(&self.options.files)?;
+        if self.options.files.files.is_some() && !cfg!(feature = "files") {
+            return Err(Error::setup("--files: this program was built without triwire's feature `files`"));
+        }
         if *self.options.inspector.get_or_insert(self.inspector) && !cfg!(feature = "inspector") {
             return Err(Error::setup("--inspector: this program was built without triwire's feature `inspector`"));
         }
@@ -302,9 +327,16 @@ impl Server {
         addresses.custom_bindings = self.custom_bindings.iter().map(|each| (each.name, each.path.clone())).collect();
         addresses.has_bare_grpc = self.has_bare_grpc;
         addresses.admin = self.guards.security.has_operators().then(|| format!("{}/admin", addresses.paths.card));
+        #[cfg(feature = "files")]
+        self.files.add_path(&mut addresses);
         let guards = Guards::new(self.guards, &mut addresses, listening)?;
-        let handler = self.options.configure(v03::with_webhook_format(self.handler)).await?.build();
-        Front::new(handler, addresses, guards, self.custom_bindings, self.custom_metrics)
+        let handler = self.options.configure(v03::with_webhook_format(self.handler)).await?;
+        #[cfg(feature = "files")]
+        let (handler, files) = self.files.open(handler, &addresses, listening).await?;
+        let front = Front::new(handler.build(), addresses, guards, self.custom_bindings, self.custom_metrics)?;
+        #[cfg(feature = "files")]
+        let front = front.with_files(files);
+        Ok(front)
     }
 }
 

@@ -7,12 +7,14 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde::Serialize;
+use triwire::files::Fetcher;
 use triwire::part::Content;
-use triwire::{Artifact, Client, Part, Task};
+use triwire::push::{Destination, PushPolicy};
+use triwire::{Artifact, Client, FileStream, Part, Task};
 
 use super::Invocation;
 use crate::failure::Failure;
-use crate::output::{Show, Text};
+use crate::output::{Show, Text, Transfer};
 
 /// File systems allow 255 bytes, and this leaves room for a number and an extension.
 const LONGEST_NAME: usize = 200;
@@ -25,13 +27,21 @@ pub(crate) struct Download {
     /// The folder to save in; it is made if need be
     #[arg(long, default_value = ".")]
     dir: PathBuf,
+
+    /// Also fetch links that are not the agent's own, from public addresses and without credentials
+    #[arg(long)]
+    fetch_links: bool,
+
+    /// Let --fetch-links reach this private destination; repeatable
+    #[arg(long, value_name = "HOST|CIDR", value_delimiter = ',', requires = "fetch_links")]
+    fetch_allow: Vec<Destination>,
 }
 
 #[derive(Serialize)]
 struct Saved {
     task: Task,
     files: Vec<String>,
-    /// Files that are elsewhere. They are not fetched, since an agent could name any address.
+    /// Files that are elsewhere. They are fetched only on request, since an agent could name any address.
     links: Vec<String>,
 }
 
@@ -48,17 +58,32 @@ pub(super) async fn run(
     task.history.clear();
     let unwritable = |cause: io::Error| io::Error::other(format!("cannot save in {}: {cause}", args.dir.display()));
     std::fs::create_dir_all(&args.dir).map_err(unwritable)?;
+    let mut policy = PushPolicy::default();
+    policy.allow_private.clone_from(&args.fetch_allow);
+    let fetcher = Fetcher::new(policy);
     let mut files = Vec::new();
+    let mut links = Vec::new();
     let mut taken = HashMap::new();
     for artifact in &artifacts {
         for parts in artifact.parts.chunk_by(are_one_file).filter(|parts| is_saved(&parts[0])) {
+            let content = match parts[0].as_url() {
+                None => None,
+                Some(_) if client.is_own_link(&parts[0]) => Some(client.download(&parts[0]).await?),
+                Some(link) if args.fetch_links => Some(fetcher.get(link).await?),
+                Some(link) => {
+                    links.push(link.into());
+                    continue;
+                }
+            };
             let (path, file) = create(&args.dir, &name(artifact, &parts[0]), &mut taken).map_err(unwritable)?;
-            write(file, parts).map_err(unwritable)?;
+            match content {
+                Some(content) => receive(content, &path, file, unwritable).await?,
+                None => write(file, parts).map_err(unwritable)?,
+            }
             files.push(path.display().to_string());
         }
     }
-    let links = artifacts.iter().flat_map(|artifact| &artifact.parts).filter_map(Part::as_url).map(Into::into);
-    let saved = Saved { task, files, links: links.collect() };
+    let saved = Saved { task, files, links };
     output.print(&saved)?;
     agent.advise(&saved.task);
     Ok(())
@@ -74,7 +99,32 @@ fn is_saved(part: &Part) -> bool {
         notice!("warning: not saving {}", if part.is_thought() { "a thought" } else { "a part of an unknown kind" });
         return false;
     }
-    part.as_url().is_none()
+    true
+}
+
+/// Fills a new file as its content comes. If that is cut short, even by Ctrl-C, no part of it is left.
+async fn receive(
+    content: FileStream,
+    path: &Path,
+    mut file: File,
+    unwritable: impl Fn(io::Error) -> io::Error,
+) -> Result<(), Failure> {
+    let mut unfinished = Unfinished(Some(path));
+    let (_bar, mut content) = Transfer::of(&path.file_name().unwrap_or_default().to_string_lossy(), content);
+    while let Some(chunk) = content.chunk().await? {
+        file.write_all(&chunk).map_err(&unwritable)?;
+    }
+    unfinished.0.take();
+    Ok(())
+}
+
+/// Removes its file when it is dropped.
+struct Unfinished<'a>(Option<&'a Path>);
+
+impl Drop for Unfinished<'_> {
+    fn drop(&mut self) {
+        let _the_first_error_matters_more = self.0.map(std::fs::remove_file);
+    }
 }
 
 fn write(file: File, parts: &[Part]) -> io::Result<()> {

@@ -69,6 +69,9 @@ impl Bindings {
         if addresses.admin.is_some() && tenants.iter().any(|tenant| tenant == "admin") {
             return Err(Error::setup("a tenant cannot be called admin while the operator's API is on"));
         }
+        if addresses.files.is_some() && tenants.iter().any(|tenant| tenant == "files") {
+            return Err(Error::setup("a tenant cannot be called files while the server keeps files"));
+        }
         routes::check(&custom, addresses, &tenants)?;
         let agent = || ForAdk(WithExtendedCard { handler: handler.clone(), cards: cards.clone() });
 

@@ -40,6 +40,9 @@ impl Routes {
             }
         }
         routes.any_method.extend(addresses.admin.iter().map(|admin| format!("{admin}/tasks/{{id}}/{{action}}")));
+        if let Some(files) = &addresses.files {
+            routes.any_method.extend([format!("{files}/{{*rest}}"), format!("{files}/"), files.clone()]);
+        }
         if serves(Binding::Grpc) {
             let others = addresses.other_versions.iter().filter_map(|version| triwire_grpc::Dialect::of(version));
             let services = GrpcServer::SERVICES.iter().copied().chain(others.map(|dialect| dialect.service));

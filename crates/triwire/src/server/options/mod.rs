@@ -30,6 +30,7 @@ macro_rules! options {
 
 #[cfg(feature = "options")]
 mod file;
+mod files;
 #[cfg(feature = "logging")]
 mod logging;
 mod monitoring;
@@ -42,6 +43,7 @@ mod store;
 
 use std::time::Duration;
 
+pub use files::FileOptions;
 use ipnet::IpNet;
 #[cfg(feature = "logging")]
 pub use logging::{LogFilter, LogFormat};
@@ -174,6 +176,10 @@ options! {
         #[cfg(feature = "options")]
         #[command(flatten)]
         pub security: SecurityOptions,
+
+        /// Large files.
+        #[command(flatten)]
+        pub files: FileOptions,
 
         /// Metrics and logs.
         #[command(flatten)]

@@ -86,6 +86,11 @@ pub(super) fn size(text: &str) -> Result<usize> {
     bytes.ok_or_else(|| Error::setup("expected a size, such as 16MiB"))
 }
 
+/// A size that need not fit in memory.
+pub(super) fn large_size(text: &str) -> Result<u64> {
+    text.parse::<ByteSize>().map(|size| size.as_u64()).map_err(|_| Error::setup("expected a size, such as 10GiB"))
+}
+
 pub(super) fn range(text: &str) -> Result<IpNet> {
     let range = text.parse().or_else(|_| text.parse::<std::net::IpAddr>().map(IpNet::from));
     range.map_err(|_| Error::setup("expected an address or a CIDR range"))

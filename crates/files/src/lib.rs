@@ -1,0 +1,19 @@
+#![doc = include_str!("../README.md")]
+
+mod backend;
+mod bucket;
+mod content;
+mod layout;
+mod links;
+mod policy;
+mod quota;
+mod routes;
+#[cfg(feature = "s3")]
+mod s3;
+mod store;
+mod sweep;
+
+pub use backend::Files;
+pub use policy::FilePolicy;
+pub use routes::{Access, FileRoutes};
+pub use store::FileStore;
