@@ -71,7 +71,41 @@ interface Skill {
   description?: string;
   tags?: string[];
   examples?: string[];
+  securityRequirements?: Card['securityRequirements'];
 }
+
+interface Field {
+  /** Empty if it is the whole value. */
+  path: string[];
+  kind: 'text' | 'integer' | 'number' | 'boolean' | 'json' | { choice: unknown[] };
+  description: string;
+  isRequired: boolean;
+  default: unknown;
+  range: [number | null, number | null];
+}
+
+interface TypedSkill {
+  id: string;
+  mediaType: string;
+  fields: Field[];
+}
+
+/** A question's form, with the part that answers it but for its data. */
+interface Blank {
+  fields: Field[];
+  askedBy: string | null;
+  answer: Part;
+}
+
+/** A line of a tap's recording. */
+type Tapped = { exchange: number; time?: string } & (
+  | Wire
+  | { kind: 'call'; binding: string; version: string; operation: string; request: object }
+  | { kind: 'card' | 'result' | 'event'; card?: unknown; result?: unknown; event?: unknown }
+  | { kind: 'error'; reason: string }
+  | ({ kind: 'finding' } & Finding)
+  | { kind: 'end'; ending: 'complete' | 'callerLeft' | 'brokeOff' | 'unreachable'; milliseconds: number }
+);
 
 interface Card {
   name?: string;
@@ -105,6 +139,7 @@ interface Description {
   card: Card;
   received: string | null;
   findings: Finding[];
+  skills: TypedSkill[];
   signature: { state: 'absent' | 'unchecked' | 'verified' | 'invalid' | 'badKeys'; detail?: string };
   preferred: number | null;
   caller: Fingerprint;
@@ -160,6 +195,8 @@ interface Line extends Note {
   change?: TaskEvent;
   decoded?: unknown;
   markdown?: MarkdownEvent[][];
+  form?: Blank;
+  tapped?: { records: Tapped[]; missed: number };
 }
 
 /** The result of each operation that the page calls and that is no stream. */

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use triwire::prelude::*;
 
@@ -9,8 +10,9 @@ use crate::services::{COST, FRAUD, pay};
 
 const APPROVAL_TIME: Duration = Duration::from_secs(5 * 86_400);
 
-#[derive(Deserialize, Serialize)]
+#[derive(Deserialize, JsonSchema, Serialize)]
 pub(crate) struct Claim {
+    /// What happened.
     pub(crate) damage: String,
 }
 
@@ -19,14 +21,20 @@ struct Verdict {
     approved: bool,
 }
 
-pub(crate) async fn file(turn: Turn) -> Result<Outcome, AgentError> {
-    let claim: Claim = turn.data()?;
+#[derive(JsonSchema, Serialize)]
+pub(crate) struct Payment {
+    euros: u32,
+    account: String,
+    receipt: String,
+}
+
+pub(crate) async fn file(turn: Turn, claim: Claim) -> Result<Payment, AgentError> {
     turn.progress("Assessing your claim").await?;
     // The customer sees neither result. If the claim is withdrawn meanwhile, both agents' tasks are canceled.
     let (risk, euros): (f64, u32) =
         tokio::try_join!(turn.call("fraud", &FRAUD, &claim), turn.call("cost", &COST, &claim))?;
     if risk > 0.8 {
-        return Ok(Outcome::rejected("We cannot cover this."));
+        return Err(Skill::rejection("We cannot cover this."));
     }
 
     let mut account: String = turn.ask("account", "Where shall we pay?").await?;
@@ -38,10 +46,10 @@ pub(crate) async fn file(turn: Turn) -> Result<Outcome, AgentError> {
         }
     };
     if !verdict.approved {
-        return Ok(Outcome::rejected("The claim was not approved."));
+        return Err(Skill::rejection("The claim was not approved."));
     }
 
     // If a crash leaves the payment in doubt, an operator looks at the bank's books and settles the step.
     let receipt: String = turn.step("pay", |key| pay(key, &account, euros)).at_most_once().or_park().await?;
-    Ok(json!({ "euros": euros, "account": account, "receipt": receipt }).into())
+    Ok(Payment { euros, account, receipt })
 }

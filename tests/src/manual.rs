@@ -33,6 +33,9 @@ struct Serve;
 #[doc = include_str!("../../docs/sign-on.md")]
 struct SignOn;
 
+#[doc = include_str!("../../docs/skills.md")]
+struct Skills;
+
 #[doc = include_str!("../../docs/steps.md")]
 struct Steps;
 

@@ -1,10 +1,13 @@
 //! The demo agent.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
-use triwire_core::{AgentCard, AgentSkill, Caller, Message, Part, Task, Value};
-use triwire_server::{Agent, AgentError, FileStream, Incoming, Outcome, Turn};
+use triwire_core::{AgentCard, AgentSkill, Caller, Message, Part, Task, Value, json};
+use triwire_server::{Agent, AgentError, FileStream, Incoming, Outcome, Skill, Skills, Turn};
 
 /// An agent to try clients on. The first text part of a new task picks what it does:
 ///
@@ -18,6 +21,8 @@ use triwire_server::{Agent, AgentError, FileStream, Incoming, Outcome, Turn};
 /// | `steps N [MS]` | N steps that each take MS and give their number, with one progress message each; gives their sum |
 /// | `approve MS` | waits up to MS for the signal `approval`, and gives its value as data; is rejected at the deadline |
 /// | `listen` | stays working, and adds the text of each further message to one artifact, until one says `done` |
+/// | `form` | asks for a `name` and at least 1 of `nights` until it gets them, and gives them back as data |
+/// | the skill `add` | takes the integers `a` and `b`, and gives their `sum` |
 /// | `file N` | one file of N bytes, in which byte `i` is `i mod 251` |
 /// | `whoami` | gives the caller's name |
 /// | anything else | echoes the message's parts |
@@ -44,6 +49,7 @@ impl Demo {
                 skill("steps", "Takes N durable steps of MS milliseconds, and gives their sum.", "steps 5 200"),
                 skill("approve", "Waits MS milliseconds for the signal `approval`.", "approve 60000"),
                 skill("listen", "Collects further messages, until one says `done`.", "listen"),
+                skill("form", "Asks for a name and a number of nights, with a form.", "form"),
                 skill("file", "Gives one file of N bytes.", "file 5000000"),
                 skill("whoami", "Says who is calling.", "whoami"),
                 skill("outcomes", "Ends otherwise: fail, panic, reject or auth.", "fail"),
@@ -51,9 +57,23 @@ impl Demo {
     }
 }
 
+/// Its typed skill, before its commands.
+static SKILLS: LazyLock<Skills<Commands>> = LazyLock::new(|| {
+    let add = Skill::new("add", "Adds two integers.", add).example(json!({ "a": 1, "b": 2 }));
+    Skills::new().skill(add).otherwise(Commands)
+});
+
 impl Agent for Demo {
+    fn describe(&self, card: &mut AgentCard) {
+        SKILLS.describe(card);
+    }
+
     async fn reply(&self, incoming: &Incoming) -> Result<Option<Message>, AgentError> {
-        Ok(command(incoming.message()).strip_prefix("reply ").map(Message::agent))
+        if may_add(incoming.message()) {
+            Box::pin(SKILLS.reply(incoming)).await
+        } else {
+            Commands.reply(incoming).await
+        }
     }
 
     fn is_resumable(&self) -> bool {
@@ -62,6 +82,49 @@ impl Agent for Demo {
 
     fn takes_messages(&self, task: &Task) -> bool {
         task.history.first().is_some_and(|first| command(first) == "listen")
+    }
+
+    async fn run(&self, turn: Turn) -> Result<Outcome, AgentError> {
+        if may_add(turn.message()) { Box::pin(SKILLS.run(turn)).await } else { Commands.run(turn).await }
+    }
+}
+
+/// Plain words skip the routing, since the benchmark's peers have none.
+fn may_add(message: &Message) -> bool {
+    message.parts.iter().any(|part| part.as_data().is_some() || part.media_type.ends_with("+json"))
+        || command(message).ends_with('}')
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Numbers {
+    a: i64,
+    b: i64,
+}
+
+#[derive(JsonSchema, Serialize)]
+struct Sum {
+    sum: i64,
+}
+
+async fn add(_: Turn, Numbers { a, b }: Numbers) -> Result<Sum, AgentError> {
+    Ok(Sum { sum: a.checked_add(b).ok_or_else(|| Skill::rejection("The sum is too large."))? })
+}
+
+#[derive(Deserialize, JsonSchema, Serialize)]
+struct Stay {
+    /// Who is coming.
+    name: String,
+    /// How long they stay.
+    #[schemars(range(min = 1))]
+    nights: u64,
+}
+
+struct Commands;
+
+impl Agent for Commands {
+    async fn reply(&self, incoming: &Incoming) -> Result<Option<Message>, AgentError> {
+        Ok(command(incoming.message()).strip_prefix("reply ").map(Message::agent))
     }
 
     async fn run(&self, turn: Turn) -> Result<Outcome, AgentError> {
@@ -79,6 +142,9 @@ impl Agent for Demo {
             ("steps", Some(&[count, millis])) => Box::pin(steps(&turn, count, Duration::from_millis(millis))).await?,
             ("approve", Some(&[millis])) => Box::pin(approve(&turn, Duration::from_millis(millis))).await?,
             ("listen", Some([])) => Box::pin(listen(&turn)).await?,
+            ("form", Some([])) => {
+                json!(Box::pin(turn.ask::<Stay>("stay", "Who stays, and for how long?")).await?).into()
+            }
             ("file", Some(&[size])) => Box::pin(file(&turn, size)).await?,
             ("ask", Some([])) => Outcome::input_required("What should I echo?"),
             ("fail", Some([])) => return Err(AgentError::public("Failed, as asked.")),

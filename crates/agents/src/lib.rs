@@ -27,6 +27,5 @@ pub use demo::Demo;
 pub use exec::Exec;
 #[cfg(any(feature = "exec", feature = "mcp"))]
 pub use program::Program;
-#[cfg(feature = "chat")]
 #[doc(no_inline)]
 pub use schemars;

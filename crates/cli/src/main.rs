@@ -14,6 +14,7 @@ mod open_files;
 mod output;
 mod parts;
 mod settings;
+mod typed;
 mod upload;
 
 use std::io::Write;

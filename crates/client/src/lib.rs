@@ -9,6 +9,8 @@ mod factory;
 mod files;
 mod follow;
 mod send;
+#[cfg(feature = "skills")]
+mod skills;
 mod stream;
 mod tasks;
 mod transport;

@@ -78,4 +78,5 @@ checks! {
     ErrorStatus Must "11.6" "An error over REST has the HTTP status of a failure";
     ReadableCall Must "3.1" "A call names an operation, and holds its request";
     ReadableReply Must "3.1" "A reply holds its operation's response, or an error";
+    SkillTypes Must "4.6" "Typed skills are declared as the draft Media Type Schemas says";
 }

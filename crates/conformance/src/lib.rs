@@ -3,6 +3,7 @@
 mod calls;
 mod card;
 mod checks;
+mod drafts;
 mod errors;
 mod json;
 mod junit;

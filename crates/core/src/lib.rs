@@ -21,7 +21,7 @@ pub use service::{
     BoxFuture, Call, CallContext, Event, EventStream, Interceptor, Interceptors, Operation, Reply, Request, Response,
     Service, ServiceExt, ServiceParameters,
 };
-pub use well_known::{ProtoValue, Struct, Timestamp};
+pub use well_known::{ProtoValue, Struct, Timestamp, restore_integers};
 #[doc(no_inline)]
 pub use {bytes::Bytes, futures_core::Stream, http, serde_json, serde_json::Value, serde_json::json};
 

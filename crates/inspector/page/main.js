@@ -1,10 +1,12 @@
 // Joins the views to the session.
 
 import { session } from './agent/session.js';
+import { followTap } from './agent/tapped.js';
 import { startCard } from './views/card.js';
 import { sendExample, startChat } from './views/chat.js';
 import { focusComposer, startComposer } from './views/composer.js';
 import { startCredentials } from './views/credentials.js';
+import { fillInSkill, startForm } from './views/form.js';
 import { startHeader } from './views/header.js';
 import { startReload } from './views/reload.js';
 import { startTabs } from './views/tabs.js';
@@ -22,10 +24,14 @@ startChat();
 startComposer();
 startCard((example) => {
   open('chat');
-  sendExample(example);
+  if (typeof example === 'string') sendExample(example);
+  else fillInSkill(example);
 });
+startForm();
 startWire();
 startCredentials();
+
+followTap(() => open('wire'));
 
 // A restarted `triwire inspect` has a new key, and nothing else in its address changes.
 addEventListener('hashchange', () => session.fetchCard());

@@ -9,6 +9,7 @@ use triwire_core::AgentCard;
 
 use crate::caller::Fingerprint;
 use crate::credentials::TypedCredentials;
+use crate::form::{TypedSkill, typed_skills};
 use crate::lines::{Line, Lines, Wiretap};
 use crate::{Inspector, overrides};
 
@@ -25,6 +26,7 @@ struct Description {
     card: AgentCard,
     received: Option<String>,
     findings: Vec<Finding>,
+    skills: Vec<TypedSkill>,
     signature: Signature,
     /// The index of the interface that a client would choose.
     preferred: Option<usize>,
@@ -64,6 +66,7 @@ pub(crate) fn describe(inspector: Inspector, visit: HeaderMap, params: CardParam
         let description = Description {
             received: found.json.as_deref().map(|json| String::from_utf8_lossy(json).into()),
             findings: check_card(&found),
+            skills: typed_skills(&found.card),
             signature,
             preferred,
             caller,

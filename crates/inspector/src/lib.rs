@@ -4,7 +4,9 @@ mod call;
 mod caller;
 mod card;
 mod credentials;
+mod feed;
 mod follow;
+mod form;
 mod guard;
 mod lines;
 mod markdown;
@@ -17,9 +19,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+pub use feed::Feed;
+use futures_util::StreamExt;
 use http::{HeaderMap, Method};
 use page::Route;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::json;
 use triwire_client::{ClientFactory, FoundCard, HttpClient, TrustStore, read_card};
 use triwire_core::{BoxFuture, Caller, Error, ErrorKind, Limits, Result};
@@ -40,6 +44,7 @@ pub struct Inspector {
     budget: BodyBudget,
     key: Option<String>,
     timeout: Option<Duration>,
+    feed: Option<Feed>,
     identify: Option<Arc<Identify>>,
 }
 
@@ -87,6 +92,7 @@ impl Inspector {
             budget: BodyBudget::default(),
             key: None,
             timeout: None,
+            feed: None,
             identify: None,
         }
     }
@@ -125,6 +131,11 @@ impl Inspector {
         Self { factory: self.factory.timeout(timeout), timeout: Some(timeout), ..self }
     }
 
+    /// Shows these records among the wire traffic, to whoever may open the page.
+    pub fn feed(self, feed: Feed) -> Self {
+        Self { feed: Some(feed), ..self }
+    }
+
     /// Holds the page's requests to these limits.
     pub fn limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
@@ -161,6 +172,13 @@ impl Inspector {
             Some(Route::Card) => self.serve(request, card::describe).await,
             Some(Route::Call) => self.serve(request, call::perform).await,
             Some(Route::Markdown) => self.serve(request, |_, _, params, _| markdown::parse(params)).await,
+            Some(Route::Form) => self.serve(request, |_, _, params, _| form::blank(params)).await,
+            Some(Route::Feed) => {
+                let lines = |inspector: Self, _, _: IgnoredAny, _| {
+                    inspector.feed.as_ref().map_or_else(|| futures_util::stream::empty().boxed(), Feed::lines)
+                };
+                self.serve(request, lines).await
+            }
             None => {
                 server::discard(request.into_body());
                 refuse(&Error::new(ErrorKind::MethodNotFound, "the inspector has no such route"))

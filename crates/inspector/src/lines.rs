@@ -18,6 +18,7 @@ use triwire_conformance::Finding;
 use triwire_core::{Error, Response, Result, StreamResponse};
 use triwire_http::server::{self, Body};
 
+use crate::form::Blank;
 use crate::markdown;
 
 /// Proxies close a response that is silent for a minute.
@@ -36,6 +37,12 @@ pub(crate) enum Line {
     Decoded(Value),
     /// The events of each text.
     Markdown(Vec<Vec<markdown::Event>>),
+    Form(Box<Blank>),
+    /// The next records of a tap, after so many that were not kept.
+    Tapped {
+        records: Vec<Box<RawValue>>,
+        missed: usize,
+    },
     Warning(String),
     /// A rule of the specification that the agent has broken.
     Finding(Finding),

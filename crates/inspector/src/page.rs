@@ -16,6 +16,8 @@ pub(crate) enum Route {
     Card,
     Call,
     Markdown,
+    Form,
+    Feed,
 }
 
 macro_rules! routes {
@@ -26,6 +28,8 @@ macro_rules! routes {
             ("/inspector/api/card", Route::Card),
             ("/inspector/api/call", Route::Call),
             ("/inspector/api/markdown", Route::Markdown),
+            ("/inspector/api/form", Route::Form),
+            ("/inspector/api/feed", Route::Feed),
             $($((concat!("/inspector/", $name), routes!(@file $media_type, $name)),)*)*
         ];
     };
@@ -45,7 +49,8 @@ routes! {
         "agent/task-log.js" "agent/traffic.js" "agent/turn.js" "content/entries.js" "content/exchange.js" "content/markdown.js"
         "content/notes.js" "content/parts.js" "content/prose.js" "content/widgets.js" "views/card.js" "views/chat.js"
         "views/composer.js" "views/credentials.js" "views/header.js" "views/reload.js" "views/tabs.js" "views/tasks.js"
-        "views/timeline.js" "views/turn.js" "views/verdict.js" "views/wire.js";
+        "views/timeline.js" "views/turn.js" "views/verdict.js" "views/wire.js"
+        "agent/tapped.js" "content/fields.js" "views/form.js";
 }
 
 impl Route {
@@ -67,7 +72,7 @@ impl Route {
 
     fn method(self) -> Method {
         match self {
-            Self::Card | Self::Call | Self::Markdown => Method::POST,
+            Self::Card | Self::Call | Self::Markdown | Self::Form | Self::Feed => Method::POST,
             Self::File(_) | Self::TrailingSlash => Method::GET,
         }
     }

@@ -23,7 +23,18 @@ struct Arguments {
 pub(crate) fn describe(card: Option<&AgentCard>, is_taken: impl Fn(&str) -> bool) -> Tool {
     let nameless = AgentCard::new("Agent", "An A2A agent.");
     let card = card.unwrap_or(&nameless);
-    let words: Vec<_> = card.name.split(|each: char| !each.is_ascii_alphanumeric()).filter(|w| !w.is_empty()).collect();
+    let name = free_name(&card.name, is_taken);
+    let mut lines = vec![format!("Sends a message to the agent {}. {}", card.name, card.description)];
+    lines.extend(card.skills.iter().filter(|skill| skill.description != card.description).map(|skill| {
+        let example = skill.examples.first().map(|example| format!(" Example: {example}")).unwrap_or_default();
+        format!("- {}: {}{example}", skill.name, skill.description)
+    }));
+    Tool::new(name, lines.join("\n"), schema()).with_title(&card.name)
+}
+
+/// A name of these words that a model can use.
+pub(crate) fn free_name(title: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let words: Vec<_> = title.split(|each: char| !each.is_ascii_alphanumeric()).filter(|w| !w.is_empty()).collect();
     let stem = if words.is_empty() { "agent".into() } else { words.join("_").to_ascii_lowercase() };
     let mut name = format!("{stem:.LONGEST_NAME$}");
     for number in 2.. {
@@ -32,13 +43,7 @@ pub(crate) fn describe(card: Option<&AgentCard>, is_taken: impl Fn(&str) -> bool
         }
         name = format!("{stem:.LONGEST_NAME$}_{number}");
     }
-
-    let mut lines = vec![format!("Sends a message to the agent {}. {}", card.name, card.description)];
-    lines.extend(card.skills.iter().filter(|skill| skill.description != card.description).map(|skill| {
-        let example = skill.examples.first().map(|example| format!(" Example: {example}")).unwrap_or_default();
-        format!("- {}: {}{example}", skill.name, skill.description)
-    }));
-    Tool::new(name, lines.join("\n"), schema()).with_title(&card.name)
+    name
 }
 
 fn schema() -> JsonObject {
@@ -58,7 +63,7 @@ fn schema() -> JsonObject {
             "message": text("What to say to the agent"),
             "task_id": text("Only to answer the agent's question: the task_id that came with it"),
             "context_id": text("To go on with a conversation: the context_id of an earlier result"),
-            "data": { "type": "object", "description": "JSON to send with the message" },
+            "data": { "type": "object", "description": "JSON to send with the message, or the answer to a form" },
             "files": { "type": "array", "items": file, "description": "Files to send with the message" },
         },
         "required": ["message"],

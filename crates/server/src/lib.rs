@@ -7,6 +7,8 @@ pub mod files;
 mod handler;
 pub mod push;
 mod run;
+#[cfg(feature = "skills")]
+mod skills;
 mod storage;
 pub mod store;
 #[cfg(feature = "steps")]
@@ -21,6 +23,8 @@ pub use async_trait::async_trait;
 #[cfg(feature = "steps")]
 pub use handler::Signaled;
 pub use handler::{Handler, HandlerBuilder, Lifetimes, Load};
+#[cfg(feature = "skills")]
+pub use skills::{Skill, SkillOutput, Skills};
 #[doc(no_inline)]
 pub use tokio_util::sync::CancellationToken;
 #[cfg(feature = "files")]

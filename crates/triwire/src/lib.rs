@@ -48,9 +48,12 @@ pub use triwire_core::*;
 #[cfg(feature = "files")]
 pub use triwire_files::{FilePolicy, FileStore};
 #[cfg(feature = "inspector")]
-pub use triwire_inspector::Inspector;
+pub use triwire_inspector::{Feed, Inspector};
 #[cfg(feature = "postgres")]
 pub use triwire_postgres::PostgresStore;
+#[cfg(feature = "steps")]
+#[doc(inline)]
+pub use triwire_schema as schema;
 #[cfg(feature = "server-core")]
 pub use triwire_server::*;
 #[cfg(feature = "sqlite")]
@@ -71,6 +74,8 @@ pub mod prelude {
     };
     #[cfg(feature = "client")]
     pub use crate::{Client, ClientFactory, Credential};
+    #[cfg(feature = "skills")]
+    pub use crate::{Skill, Skills};
 }
 
 /// Fetches the card of the agent at this address, and gives a client for its favourite transport.

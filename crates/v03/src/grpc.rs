@@ -3,7 +3,7 @@ use std::sync::LazyLock;
 use prost::Message;
 use prost_reflect::{DescriptorPool, DeserializeOptions, DynamicMessage, MessageDescriptor};
 use serde_json::Value;
-use triwire_core::{Error, ErrorKind, Operation, Result};
+use triwire_core::{Error, ErrorKind, Operation, Result, restore_integers};
 use triwire_grpc::Dialect;
 
 use crate::codec::{Encoding, Translation};
@@ -16,8 +16,6 @@ pub const SERVICE_NAME: &str = "a2a.v1.A2AService";
 pub static GRPC: Dialect = Dialect { codec: &Translation(Protobuf), service: SERVICE_NAME, method, status };
 
 const UNIMPLEMENTED: i32 = 12;
-/// Up to here a double holds every integer.
-const MAX_EXACT_INTEGER: f64 = (1_u64 << 53) as f64;
 
 fn method(operation: Operation) -> Option<&'static str> {
     match operation {
@@ -78,20 +76,4 @@ fn descriptor(shape: &Shape) -> MessageDescriptor {
         DescriptorPool::decode(&encoded[..]).expect("the generated descriptor is valid")
     });
     POOL.get_message_by_name(&format!("a2a.v1.{}", shape.name)).expect("each shape names a message")
-}
-
-/// Protobuf carries each number as a double, and `1` must not come out as `1.0`.
-fn restore_integers(value: &mut Value) {
-    match value {
-        Value::Number(number) => {
-            if let Some(whole) =
-                number.as_f64().filter(|double| double.fract() == 0.0 && double.abs() <= MAX_EXACT_INTEGER)
-            {
-                *number = (whole as i64).into();
-            }
-        }
-        Value::Array(list) => list.iter_mut().for_each(restore_integers),
-        Value::Object(object) => object.values_mut().for_each(restore_integers),
-        _ => {}
-    }
 }

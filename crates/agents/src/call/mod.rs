@@ -11,6 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use triwire_client::Client;
 use triwire_core::{BoxFuture, Message, Part, SendMessageRequest, SendMessageResponse, Value};
+use triwire_schema::{AnsweredBy, Form, Relay, SkillType};
 use triwire_server::{AgentError, Step, Turn};
 
 /// The pauses between looks at a remote task that has gone quiet.
@@ -22,7 +23,7 @@ const MOST_OWN_ANSWERS: u32 = 10;
 
 /// Gives a [`Turn`] its calls of other agents.
 pub trait Calls: sealed::Sealed {
-    /// Has another agent do something, as a [step](Turn::step), and gives its result as [`Message::parse`] reads it.
+    /// Has another agent do something, as a [step](Turn::step), and gives its result as a `T`: its last data, or else its text.
     /// The input goes as text if it is a string, and otherwise as data.
     ///
     /// - The other agent gets the message once, if it recognises repeats, and is tried again while it is down.
@@ -106,6 +107,7 @@ struct Plan<'a> {
     turn: &'a Turn,
     name: String,
     agent: Client,
+    skill: Option<String>,
     relays: bool,
     answerer: Option<Answerer<'a>>,
     attempts: Option<u32>,
@@ -113,6 +115,12 @@ struct Plan<'a> {
 }
 
 impl<'a, T> RemoteCall<'a, T> {
+    /// Sends the input to the other agent's typed skill with this id. Input that does not fit it ends the call.
+    pub fn skill(mut self, id: impl Into<String>) -> Self {
+        self.plan.skill = Some(id.into());
+        self
+    }
+
     /// Shows our caller the other agent's progress and artifacts. The ids of those begin with the call's name and `/`.
     pub fn relay(mut self) -> Self {
         self.plan.relays = true;
@@ -120,7 +128,7 @@ impl<'a, T> RemoteCall<'a, T> {
     }
 
     /// Answers the other agent's questions by this function. Those for which it gives `None` go to our caller, and so
-    /// do all after the tenth.
+    /// do all after the tenth, and forms that need a person.
     pub fn answer_with<M: Into<Message>>(mut self, answer: impl Fn(&Message) -> Option<M> + Send + Sync + 'a) -> Self {
         self.plan.answerer = Some(Box::new(move |question| answer(question).map(Into::into)));
         self
@@ -164,6 +172,7 @@ impl<'a> Plan<'a> {
             turn,
             name: name.into(),
             agent: agent.clone(),
+            skill: None,
             relays: false,
             answerer: None,
             attempts: None,
@@ -174,7 +183,9 @@ impl<'a> Plan<'a> {
     async fn carry_out(&self, request: SendMessageRequest) -> Result<SendMessageResponse, AgentError> {
         let Self { turn, name, .. } = self;
         let steps = turn.group(name)?;
-        let remote = Arc::new(Remote::new(turn, name, &self.agent, request, self.relays, steps.is_reopened()));
+        let mut remote = Remote::new(turn, name, &self.agent, request, self.relays, steps.is_reopened());
+        remote.skill.clone_from(&self.skill);
+        let remote = Arc::new(remote);
         let for_the_end = remote.clone();
         let cancel = turn.defer(&format!("{name}/cancel"), move |turn| for_the_end.clone().cancel(turn)).await?;
         let response = match self.patient(turn.step(&remote.first_step, |key| remote.begin(turn, key))).await? {
@@ -199,17 +210,26 @@ impl<'a> Plan<'a> {
             match self.patient(step).await? {
                 Seen::Ended(task) => return Ok(SendMessageResponse::new().with_task(*task)),
                 Seen::Asked { mut question, needs_auth } => {
-                    let answerer =
-                        self.answerer.as_ref().filter(|_| own_answers < MOST_OWN_ANSWERS && refusal.is_none());
-                    let own = answerer.and_then(|answer| answer(&question));
-                    own_answers += u32::from(own.is_some());
-                    question.parts.splice(..0, refusal.map(|why| Part::text(format!("That does not fit: {why}"))));
-                    let asking = format!("{name}/question/{look}");
-                    let answer = match own {
-                        Some(answer) => answer,
-                        None if needs_auth => turn.ask_for_auth(&asking, *question).await?,
-                        None => turn.ask_message(&asking, *question).await?,
-                    };
+                    let form = Form::of(&question);
+                    let may_answer = own_answers < MOST_OWN_ANSWERS
+                        && refusal.is_none()
+                        && !form.as_ref().is_some_and(Form::needs_person);
+                    let answer =
+                        match self.answerer.as_ref().filter(|_| may_answer).and_then(|answer| answer(&question)) {
+                            Some(mut answer) => {
+                                own_answers += 1;
+                                if let Some(form) = &form {
+                                    form.mark_answer(&mut answer, AnsweredBy::Agent);
+                                }
+                                answer
+                            }
+                            None => {
+                                question
+                                    .parts
+                                    .splice(..0, refusal.map(|why| Part::text(format!("That does not fit: {why}"))));
+                                self.ask_caller(look, *question, needs_auth).await?
+                            }
+                        };
                     let answer = crate::delegate::content(&answer).with_task_id(id).with_context_id(context_id);
                     refusal = self
                         .patient(turn.step(format!("{name}/answer/{look}"), |key| remote.answer(turn, key, &answer)))
@@ -222,6 +242,21 @@ impl<'a> Plan<'a> {
                 }
             }
         }
+    }
+
+    async fn ask_caller(&self, look: u64, mut question: Message, needs_auth: bool) -> Result<Message, AgentError> {
+        let Self { turn, name, .. } = self;
+        let prefix = format!("{}/", turn.idempotency_key(name));
+        let relay = Relay::new(&prefix);
+        relay.up(&mut question, None);
+        let asking = format!("{name}/question/{look}");
+        let mut answer = if needs_auth {
+            turn.ask_for_auth(&asking, question).await?
+        } else {
+            turn.ask_message(&asking, question).await?
+        };
+        relay.down(&mut answer);
+        Ok(answer)
     }
 
     fn patient<'s, F>(&self, step: Step<'s, F>) -> Step<'s, F> {
@@ -240,14 +275,6 @@ fn longer(pause: Duration) -> Duration {
 
 fn result_of<T: DeserializeOwned>(response: SendMessageResponse) -> Result<T, String> {
     let response = response.completed().map_err(|error| format!("failed: {}", error.message()))?;
-    let mut parts = response.message().map(|reply| reply.parts.clone()).unwrap_or_default();
-    if let Some(task) = response.into_task() {
-        parts = task.artifacts.iter().flat_map(|artifact| artifact.parts.clone()).collect();
-        if parts.is_empty() {
-            parts = task.status_message().map(|said| said.parts.clone()).unwrap_or_default();
-        }
-    }
-    let nothing = parts.is_empty().then(|| serde_json::from_value(Value::Null).ok()).flatten();
-    let unfit = |error: triwire_core::Error| format!("has a result that does not fit its type: {}", error.message());
-    nothing.map_or_else(|| Message::agent(parts).parse().map_err(unfit), Ok)
+    SkillType::read_result(&response)
+        .map_err(|error| format!("has a result that does not fit its type: {}", error.message()))
 }

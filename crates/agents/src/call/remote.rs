@@ -10,6 +10,7 @@ use triwire_client::Client;
 use triwire_core::{
     Artifact, Error, ErrorKind, ListTasksRequest, Message, Part, SendMessageRequest, Task, TaskState, Timestamp, resume,
 };
+use triwire_schema::Relay;
 use triwire_server::{AgentError, Turn};
 
 use crate::delegate::{RemoteTurn, Update, content, relay_update, relayed};
@@ -49,6 +50,8 @@ pub(super) struct Standing {
 pub(super) struct Remote {
     /// The name of the step that sends the first message.
     pub(super) first_step: String,
+    /// The id of the typed skill that it is for.
+    pub(super) skill: Option<String>,
     agent: Client,
     request: SendMessageRequest,
     /// What the ids of relayed artifacts begin with. `None` if nothing is relayed.
@@ -82,12 +85,17 @@ impl Remote {
         };
         let agent = agent.with_patience(CLIENT_PATIENCE);
         let agent = if request.tenant.is_empty() { agent } else { agent.with_tenant(&request.tenant) };
-        Self { first_step: format!("{name}/send"), agent, request, prefix, connection: connection.into() }
+        Self { first_step: format!("{name}/send"), skill: None, agent, request, prefix, connection: connection.into() }
     }
 
     pub(super) async fn begin(&self, turn: &Turn, key: String) -> Result<Begun, AgentError> {
         self.agent.ready().await.map_err(for_step)?;
         let mut request = crate::delegate::exported(turn, self.request.clone()).await?;
+        if let (Some(id), Some(message)) = (&self.skill, &mut request.message) {
+            let input = message.parts.iter().find_map(Part::as_data).cloned().unwrap_or_else(|| message.text().into());
+            message.parts.retain(|part| part.as_data().is_none() && part.as_text().is_none());
+            message.parts.splice(..0, self.agent.skill_message(id, &input).await.map_err(for_step)?.parts);
+        }
         let context_id = self.context_id(&key).unwrap_or_default();
         request.message = Some(request.message.unwrap_or_default().with_message_id(key).with_context_id(context_id));
         let mut connection = self.connection.lock().await;
@@ -172,7 +180,9 @@ impl Remote {
         if state.is_terminal() {
             Seen::Ended(Box::new(task))
         } else if state.is_paused() {
-            let question = Box::new(said.map_or_else(|| format!("The task is {state}.").into(), content));
+            let mut question = Box::new(said.map_or_else(|| format!("The task is {state}.").into(), content));
+            // The card is not at hand in a replay, so its name is stored with the question.
+            Relay::new("").up(&mut question, self.agent.card().map(|card| &*card.name));
             Seen::Asked { question, needs_auth: state == TaskState::AuthRequired }
         } else {
             let progress = said.filter(|_| self.prefix.is_some()).map(|said| said.parts.clone()).unwrap_or_default();

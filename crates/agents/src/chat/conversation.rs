@@ -7,7 +7,7 @@ use triwire_core::{Artifact, Message, Part, Task, TaskState};
 use triwire_server::{AgentError, Turn};
 
 use super::answer::ANSWER;
-use super::tool;
+use super::{approval, tool};
 use crate::text;
 
 const MAX_EARLIER_TASKS: usize = 64;
@@ -47,7 +47,7 @@ impl Conversation {
         earlier.reverse();
 
         let mut task = Vec::new();
-        for (number, (message, answer)) in exchanges(turn.task()).into_iter().enumerate() {
+        for (number, message, answer) in exchanges(turn.task()) {
             task.push(with_images(&turn.export(message.clone()).await?));
             // What an earlier run said in this turn comes from its steps.
             if number == text::turn_number(turn) {
@@ -105,25 +105,31 @@ fn steps_key(turn: usize) -> String {
 
 /// The exchanges as text. Many chat templates require the roles to alternate, so a message that got no answer is left out.
 fn answered(task: &Task) -> impl DoubleEndedIterator<Item = (String, String)> {
-    let answered = exchanges(task).into_iter().filter(|(_, answer)| !answer.is_empty());
-    answered.map(|(message, answer)| (text::of_parts(&message.parts), answer))
+    let answered = exchanges(task).into_iter().filter(|(.., answer)| !answer.is_empty());
+    answered.map(|(_, message, answer)| (text::of_parts(&message.parts), answer))
 }
 
-/// Each message of the caller's, with what the model said and asked in reply.
-fn exchanges(task: &Task) -> Vec<(&Message, String)> {
-    let turns = task.history.chunks(2);
-    let ended_at = task.state().is_terminal().then(|| turns.len().saturating_sub(1));
-    let exchange = |(number, turn): (usize, &'_ [Message])| {
+/// Each message of the caller's that began a turn, with that turn's number and what the model said and asked in reply.
+fn exchanges(task: &Task) -> Vec<(usize, &Message, String)> {
+    let mut turns: Vec<(usize, &Message, Option<&Message>)> = Vec::new();
+    for (number, pair) in task.history.chunks(2).enumerate() {
+        match turns.last_mut() {
+            Some((_, _, last_word)) if last_word.is_some_and(approval::is_request) => *last_word = pair.get(1),
+            _ => turns.push((number, &pair[0], pair.get(1))),
+        }
+    }
+    let ended_at = turns.last().filter(|_| task.state().is_terminal()).map(|(number, ..)| *number);
+    let exchange = |(number, message, last_word): (usize, _, Option<&Message>)| {
         let ended_task = ended_at == Some(number);
         let name = text::artifact_name(ANSWER, number);
         let answer = task.artifacts.iter().find(|artifact| artifact.artifact_id == name).map(Artifact::text);
         // An answer that a content filter stopped is left out, or the filter would stop every later request too.
         let answer = if ended_task && task.state() == TaskState::Rejected { None } else { answer };
         // The message that ends a task is the server's and not the model's, so it is left out.
-        let question = if ended_task { None } else { turn.get(1).map(Message::text) };
-        (&task.history[number * 2], answer.into_iter().chain(question).collect::<Vec<_>>().join("\n\n"))
+        let question = last_word.filter(|word| !ended_task && !approval::is_request(word)).map(Message::text);
+        (number, message, answer.into_iter().chain(question).collect::<Vec<_>>().join("\n\n"))
     };
-    turns.enumerate().map(exchange).collect()
+    turns.into_iter().map(exchange).collect()
 }
 
 fn with_images(message: &Message) -> Value {

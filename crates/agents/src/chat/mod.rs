@@ -1,6 +1,7 @@
 //! A chat model as an agent.
 
 mod answer;
+mod approval;
 mod completion;
 mod conversation;
 mod finish;
@@ -56,6 +57,8 @@ pub struct Chat {
     system_prompt: Option<String>,
     tools: Vec<Tool>,
     may_ask: bool,
+    /// The names of the tools that need a person's approval.
+    guarded_tools: Vec<String>,
     history_bytes: usize,
     tool_rounds: usize,
     tool_time_limit: Duration,
@@ -84,6 +87,7 @@ impl Chat {
             system_prompt: None,
             tools: Vec::new(),
             may_ask: true,
+            guarded_tools: Vec::new(),
             history_bytes: 32 << 10,
             tool_rounds: 8,
             tool_time_limit: Duration::from_secs(300),
@@ -130,6 +134,7 @@ impl Chat {
             }
             tool.name = format!("{stem:.60}_{number}");
         }
+        tool.first_name = stem;
         if self.tools.len() == COMMON_TOOL_LIMIT {
             tracing::warn!("The model is offered more than {COMMON_TOOL_LIMIT} tools, which many servers refuse");
         }
@@ -142,6 +147,13 @@ impl Chat {
         for tool in tools {
             self = self.tool(tool);
         }
+        self
+    }
+
+    /// Runs the tool with [this name](Tool::name) only once a person has approved the call, with its arguments. The task
+    /// pauses with a form for that, and the model is told of a refusal. Call it again for a further tool.
+    pub fn require_approval(mut self, tool: impl Into<String>) -> Self {
+        self.guarded_tools.push(tool.into());
         self
     }
 
@@ -249,8 +261,14 @@ impl Chat {
     async fn call_tool(&self, step: String, call: &ToolCall, turn: &Turn) -> Result<Value, AgentError> {
         let result = match self.tools.iter().find(|tool| tool.name == call.name) {
             Some(tool) => {
-                turn.progress(format!("Calling {}", tool.name)).await?;
-                once(turn, step, async { Ok(tool.call(call, turn, self.tool_time_limit).await) }).await?
+                let is_guarded = self.guarded_tools.iter().any(|name| *name == tool.name || *name == tool.first_name);
+                match if is_guarded { approval::refusal(turn, &step, call).await? } else { None } {
+                    Some(refusal) => refusal,
+                    None => {
+                        turn.progress(format!("Calling {}", tool.name)).await?;
+                        once(turn, step, async { Ok(tool.call(call, turn, self.tool_time_limit).await) }).await?
+                    }
+                }
             }
             None if self.may_ask && call.name == ASK_USER => "Error: give the question as the text `question`.".into(),
             None => "Error: there is no tool of that name.".into(),
@@ -266,6 +284,8 @@ async fn once<T: DeserializeOwned + Serialize>(
     name: String,
     work: impl Future<Output = Result<T, AgentError>> + Send,
 ) -> Result<T, AgentError> {
+    // Dropping a request closes its connection, which is how a model is told to stop.
+    let work = async { turn.cancellation().run_until_cancelled(work).await.ok_or("canceled")? };
     if !turn.can_take_steps() {
         return work.await;
     }
@@ -278,11 +298,15 @@ async fn once<T: DeserializeOwned + Serialize>(
 }
 
 impl Agent for Chat {
+    fn describe(&self, card: &mut AgentCard) {
+        if !self.guarded_tools.is_empty() {
+            card.capabilities.get_or_insert_default().extensions.push(triwire_schema::Form::extension());
+        }
+    }
+
     async fn run(&self, turn: Turn) -> Result<Outcome, AgentError> {
         let mut answer = Answer::new(&turn);
-        // Dropping the request closes its connection, which is how a model is told to stop.
-        let outcome = turn.cancellation().run_until_cancelled(self.converse(&turn, &mut answer)).await;
-        let outcome = outcome.ok_or("canceled")??;
+        let outcome = self.converse(&turn, &mut answer).await?;
         answer.finish().await?;
         Ok(outcome)
     }

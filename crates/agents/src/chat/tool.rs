@@ -38,6 +38,8 @@ type Function = dyn Fn(Value, Turn) -> BoxFuture<'static, Result<Value, AgentErr
 #[derive(Clone)]
 pub struct Tool {
     pub(super) name: String,
+    /// Its name before that got a number.
+    pub(super) first_name: String,
     description: String,
     parameters: Value,
     function: Arc<Function>,
@@ -88,7 +90,7 @@ impl Tool {
             name.insert(0, '_');
         }
         name.truncate(LONGEST_NAME);
-        Self { name, description: description.into(), parameters, function }
+        Self { first_name: name.clone(), name, description: description.into(), parameters, function }
     }
 
     /// The name by which the model calls it.

@@ -8,9 +8,11 @@ use std::time::Duration;
 pub use remote::{RemoteTurn, Update};
 use serde::{Deserialize, Serialize};
 use triwire_client::Client;
+use triwire_core::send_message_response::Payload;
 use triwire_core::{
     Artifact, Error, ErrorKind, Message, Part, Result, SendMessageRequest, SendMessageResponse, Task, new_id,
 };
+use triwire_schema::Relay;
 use triwire_server::{AgentError, Turn};
 use triwire_trace::in_current_trace;
 
@@ -105,7 +107,10 @@ impl Delegate {
         Ok(response)
     }
 
-    async fn follow(&self, turn: &Turn, request: SendMessageRequest) -> Result<SendMessageResponse, AgentError> {
+    async fn follow(&self, turn: &Turn, mut request: SendMessageRequest) -> Result<SendMessageResponse, AgentError> {
+        if let Some(message) = &mut request.message {
+            Relay::new(&self.prefix).down(message);
+        }
         let mut link = self.link(turn).await?;
         let remote = match &link.stage {
             Stage::Replied(reply) => return Ok(SendMessageResponse::new().with_message((**reply).clone())),
@@ -114,7 +119,9 @@ impl Delegate {
         };
         let mut remote = remote.knowing(relayed(turn, &self.prefix));
         let relayed = turn.cancellation().run_until_cancelled(self.relay(turn, &mut remote, &mut link)).await;
-        let Err(error) = relayed.unwrap_or_else(|| Err("canceled".into())) else { return Ok(remote.into_response()) };
+        let Err(error) = relayed.unwrap_or_else(|| Err("canceled".into())) else {
+            return Ok(self.with_own_form(remote.into_response()));
+        };
         if !turn.is_handed_over() {
             // Nobody will read the rest. Spawned, since a canceled run may be dropped before the other agent answers.
             let canceling = tokio::spawn(in_current_trace(tokio::time::timeout(CANCEL_TIMEOUT, remote.cancel())));
@@ -123,6 +130,16 @@ impl Delegate {
             }
         }
         Err(error)
+    }
+
+    /// A form in the remote task's question becomes one that our own task can ask with.
+    fn with_own_form(&self, mut response: SendMessageResponse) -> SendMessageResponse {
+        if let Some(Payload::Task(task)) = &mut response.payload
+            && let Some(question) = task.status.as_mut().and_then(|status| status.message.as_mut())
+        {
+            Relay::new(&self.prefix).up(question, self.agent.card().map(|card| &*card.name));
+        }
+        response
     }
 
     /// Cancels the remote task of this turn's task, if it has one that has not ended.
@@ -265,6 +282,9 @@ fn for_caller(error: &Error) -> AgentError {
     tracing::warn!(%error, "a call to another agent failed");
     AgentError::public(match error.kind() {
         ErrorKind::ContentTypeNotSupported | ErrorKind::TooLarge => format!("The other agent refused: {error}"),
+        ErrorKind::InvalidParams if error.field().is_some_and(|field| field.starts_with("message.parts")) => {
+            format!("The other agent refused: {error}")
+        }
         kind => format!("The call to the other agent failed ({}).", kind.name()),
     })
 }

@@ -1,8 +1,10 @@
 //! A delegate as a whole agent.
 
 use triwire_core::{
-    AgentCard, AgentSkill, Message, SecurityRequirement, SendMessageConfiguration, SendMessageRequest, Task, TaskState,
+    AgentCard, AgentExtension, AgentSkill, Message, SecurityRequirement, SendMessageConfiguration, SendMessageRequest,
+    Task, TaskState,
 };
+use triwire_schema::{Form, SkillType};
 use triwire_server::{Agent, AgentError, Outcome, Turn};
 
 use super::{Delegate, content};
@@ -11,7 +13,11 @@ impl Delegate {
     /// What the other agent's card says that it does, without where it is or how it is guarded.
     pub fn card(&self) -> AgentCard {
         let Some(theirs) = self.agent.card().cloned() else { return AgentCard::new("Proxy", "Calls another agent.") };
-        let mut card = AgentCard::new(theirs.name, theirs.description);
+        let mut card = AgentCard::new(&theirs.name, &theirs.description);
+        // Typed parts and forms pass through, so what declares them holds here too.
+        let holds_here = |each: &&AgentExtension| SkillType::is_extension(each) || each.uri == Form::extension().uri;
+        let extensions = theirs.extensions().iter().filter(holds_here).map(|each| each.clone().with_required(false));
+        card.capabilities.get_or_insert_default().extensions.extend(extensions);
         let unguarded = |skill: AgentSkill| skill.with_security_requirements(Vec::<SecurityRequirement>::new());
         replace_unless_empty(&mut card.skills, theirs.skills.into_iter().map(unguarded).collect());
         replace_unless_empty(&mut card.default_input_modes, theirs.default_input_modes);

@@ -7,9 +7,11 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::ChildStdout;
 use triwire_core::{Artifact, Caller, Error, ErrorKind, Part, Struct, from_json};
+use triwire_schema::SkillType;
 use triwire_server::{AgentError, Outcome, Turn};
 
 use super::OutputBudget;
+use super::form::FormLine;
 use crate::text::Output;
 
 const EARLIER_TASKS: usize = 16;
@@ -24,12 +26,17 @@ enum Line {
     Artifact(Artifact),
     Metadata(Struct),
     Ask(String),
+    Form(FormLine),
     Reject(String),
     Fail(String),
 }
 
-pub(super) async fn input(turn: &Turn) -> Result<String, AgentError> {
-    let whole = json!({
+pub(super) async fn input(
+    turn: &Turn,
+    call: Option<(&SkillType, Value)>,
+    answer: Option<Value>,
+) -> Result<String, AgentError> {
+    let mut whole = json!({
         "text": turn.text(),
         "message": turn.export(turn.message().clone()).await?,
         "task": turn.task(),
@@ -40,6 +47,13 @@ pub(super) async fn input(turn: &Turn) -> Result<String, AgentError> {
         "caller": turn.caller().map(Caller::name),
         "tenant": turn.tenant(),
     });
+    if let Some((skill, input)) = call {
+        whole["skill"] = skill.id().into();
+        whole["input"] = input;
+    }
+    if let Some(answer) = answer {
+        whole["answer"] = answer;
+    }
     // Escape the Unicode line breaks that JSON allows in a string, since Python's `splitlines` splits at them.
     let line =
         whole.to_string().replace('\u{85}', r"\u0085").replace('\u{2028}', r"\u2028").replace('\u{2029}', r"\u2029");
@@ -50,6 +64,7 @@ pub(super) async fn relay(
     stdout: ChildStdout,
     mut budget: OutputBudget,
     turn: &Turn,
+    skill: Option<&SkillType>,
     output: &mut Output,
 ) -> Result<Outcome, AgentError> {
     let mut stdout = BufReader::new(stdout);
@@ -66,12 +81,19 @@ pub(super) async fn relay(
         let emitted = match from_json(&line).map_err(|error| unreadable(number, &line, &error))? {
             Line::Text(text) => output.write(text).await,
             Line::Progress(progress) => turn.progress(progress).await,
-            Line::Data(data) => turn.artifact(data).await,
+            Line::Data(data) => match skill {
+                Some(skill) => turn.artifact(skill.output_part(data).map_err(|error| misfit(number, &error))?).await,
+                None => turn.artifact(data).await,
+            },
             Line::File(path) => turn.artifact(file(number, &path, &mut budget).await?).await,
             Line::Artifact(artifact) => turn.artifact(artifact).await,
             Line::Metadata(fields) => turn.merge_metadata(fields).await,
             Line::Ask(question) => {
                 outcome = Outcome::input_required(question);
+                continue;
+            }
+            Line::Form(form) => {
+                outcome = Outcome::input_required(form.into_question().map_err(|error| misfit(number, &error))?);
                 continue;
             }
             Line::Reject(reason) => {
@@ -93,6 +115,17 @@ fn line_error(number: u64, fault: &str) -> AgentError {
     AgentError::public(format!("Line {number} of the command's output {fault}."))
 }
 
+/// The error for a schema that cannot be used, or data that does not fit one. Only the log quotes either.
+fn misfit(number: u64, error: &Error) -> AgentError {
+    tracing::warn!(%error, "cannot use line {number} of the command's output");
+    line_error(
+        number,
+        &error
+            .field()
+            .map_or_else(|| "has a schema that cannot be used".into(), |field| format!("has a wrong value at {field}")),
+    )
+}
+
 /// The error for a line that cannot be parsed. The parser's message may quote the line, so that goes only to the log.
 fn unreadable(number: u64, line: &[u8], error: &Error) -> AgentError {
     tracing::warn!(%error, "cannot read line {number} of the command's output");
@@ -111,7 +144,8 @@ fn wrong_value(line: &Value, error: &Error) -> Option<String> {
     let (key, value) = line.as_object().filter(|fields| fields.len() == 1)?.iter().next()?;
     let expected = match key.as_str() {
         "artifact" if value.is_object() => return Some(format!("has a wrong value at {}", error.field()?)),
-        "artifact" | "metadata" => "an object",
+        "form" if value.is_object() => return Some("has a form without a question and a schema, or with more".into()),
+        "artifact" | "form" | "metadata" => "an object",
         "text" | "progress" | "file" | "ask" | "reject" | "fail" => "a string",
         _ => return None,
     };

@@ -1,7 +1,9 @@
 //! A command as an agent.
 
+mod form;
 mod lines;
 mod plain;
+mod skills;
 
 use std::time::Duration;
 
@@ -9,7 +11,8 @@ use futures_util::TryFutureExt;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::Semaphore;
-use triwire_core::{AgentCard, Caller, Error};
+use triwire_core::{AgentCard, Caller, Error, Value};
+use triwire_schema::{Form, SkillType};
 use triwire_server::{Agent, AgentError, Outcome, Turn};
 
 use crate::Program;
@@ -45,7 +48,8 @@ impl Exec {
     }
 
     /// Gives the program the whole turn as one line of JSON, with the fields `text`, `message`, `task`, `earlierTasks`,
-    /// `referencedTasks`, `metadata`, `configuration`, `caller` and `tenant`. Each line that it prints is one of:
+    /// `referencedTasks`, `metadata`, `configuration`, `caller` and `tenant`. It has `skill` and `input` too if
+    /// the program has [skills](Self::into_skills), and `answer` after a form. Each line that it prints is one of:
     ///
     /// | Line | Effect |
     /// |---|---|
@@ -55,6 +59,7 @@ impl Exec {
     /// | `{"artifact": {…}}` | adds an artifact as A2A writes it |
     /// | `{"metadata": {…}}` | merges into the task's metadata |
     /// | `{"ask": "…"}`, `{"reject": "…"}` | how the turn ends once the program has exited |
+    /// | `{"form": {"question": "…", "schema": {…}}}` | asks until an answer fits the schema; with `"person": true`, one from a person |
     /// | `{"fail": "…"}` | fails the task with this reason, and ends the program |
     pub fn json_lines(mut self) -> Self {
         self.json_lines = true;
@@ -95,6 +100,7 @@ impl Exec {
         process: &mut Process,
         (mut stdin, stdout): (ChildStdin, ChildStdout),
         input: String,
+        skill: Option<&SkillType>,
     ) -> Result<Outcome, AgentError> {
         let feed = async move {
             let _need_not_read_it = stdin.write_all(input.as_bytes()).await;
@@ -104,7 +110,7 @@ impl Exec {
         let budget = OutputBudget { left: self.output_limit, limit: self.output_limit };
         let relay = async {
             if self.json_lines {
-                lines::relay(stdout, budget, turn, &mut output).await
+                lines::relay(stdout, budget, turn, skill, &mut output).await
             } else {
                 plain::relay(stdout, budget, &mut output).await.map(|()| Outcome::completed())
             }
@@ -116,11 +122,13 @@ impl Exec {
         output.finish().await?;
         Ok(outcome)
     }
-}
 
-impl Agent for Exec {
-    async fn run(&self, turn: Turn) -> Result<Outcome, AgentError> {
+    async fn take_turn(&self, turn: Turn, call: Option<(&SkillType, Value)>) -> Result<Outcome, AgentError> {
         let task = turn.task();
+        let answer = match form::answer(&turn) {
+            Ok(answer) => answer,
+            Err(question) => return Ok(Outcome::input_required(*question)),
+        };
         if task.context_id.contains('\0') {
             return Ok(Outcome::rejected("A contextId with a NUL character cannot be given to a command."));
         }
@@ -129,8 +137,9 @@ impl Agent for Exec {
         }
         let _permit = turn.cancellation().run_until_cancelled(self.permits.acquire()).await.ok_or("canceled")??;
 
+        let skill = call.as_ref().map(|(skill, _)| *skill);
         let input = if self.json_lines {
-            lines::input(&turn).await?
+            lines::input(&turn, call, answer).await?
         } else {
             text::of_parts(&turn.export(turn.message().clone()).await?.parts)
         };
@@ -138,7 +147,7 @@ impl Agent for Exec {
         turn.leave_queue().await?;
         let (mut process, stdin, stdout) = program.env("A2A_CALLER", turn.caller().map_or("", Caller::name)).start()?;
         let result = tokio::select! {
-            result = self.run_process(&turn, &mut process, (stdin, stdout), input) => result,
+            result = self.run_process(&turn, &mut process, (stdin, stdout), input, skill) => result,
             () = turn.canceled() => Err("canceled".into()),
             () = tokio::time::sleep(self.time_limit) => {
                 Err(AgentError::public(format!("The command ran past its time limit of {:?}.", self.time_limit)))
@@ -146,6 +155,18 @@ impl Agent for Exec {
         };
         process.stop().await;
         result
+    }
+}
+
+impl Agent for Exec {
+    fn describe(&self, card: &mut AgentCard) {
+        if self.json_lines {
+            card.capabilities.get_or_insert_default().extensions.push(Form::extension());
+        }
+    }
+
+    async fn run(&self, turn: Turn) -> Result<Outcome, AgentError> {
+        self.take_turn(turn, None).await
     }
 
     fn queues_turns(&self) -> bool {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 use triwire::prelude::*;
+use triwire::schema::{AnsweredBy, Form};
 use triwire_agents::{Chat, Tool};
 use triwire_tests::events_of;
 
@@ -243,4 +244,35 @@ async fn a_chat_can_be_run_twice_in_a_turn_inside_a_step_and_again_after_a_wait(
     let agent = crate::client(AgentCard::new("Writer", "Writes"), agent);
     assert_ends(&task(&agent, "Write").await, TaskState::Completed, "review again");
     assert_eq!(model.requests().len(), replies.len());
+}
+
+#[tokio::test]
+async fn a_guarded_tool_runs_only_once_a_person_approves_and_the_model_sees_none_of_that_talk() {
+    let runs = Arc::new(AtomicU32::new(0));
+    let counted = runs.clone();
+    let pay = Tool::with_schema("pay", "", json!({}), move |_: Value, _| {
+        let paid = counted.fetch_add(1, Ordering::Relaxed) + 1;
+        async move { Ok(format!("payment {paid}")) }
+    });
+    let both = calls(&[("pay", r#"{"to":"ann"}"#), ("add", r#"{"numbers":[1]}"#)]);
+    let replies =
+        [both, calls(&[("pay", r#"{"to":"bob"}"#)]), calls(&[("ask_user", r#"{"question":"More?"}"#)]), says("Done.")];
+    let model = Model::replying(replies).await;
+    let agent = model.agent(|chat| chat.tools([pay, add()]).require_approval("pay"));
+    let answer = async |asked: &Task, data: Value, by| {
+        task(&agent, asked.answer(Form::of_task(asked).unwrap().answer(data, by))).await
+    };
+
+    let asked = task(&agent, "Pay").await;
+    assert!(asked.text().contains("pay") && asked.text().contains(r#""to": "ann""#), "{asked:?}");
+    let asked = answer(&asked, json!({ "approved": true }), AnsweredBy::Agent).await;
+    assert_eq!(runs.load(Ordering::Relaxed), 0);
+    let asked = answer(&asked, json!({ "approved": true }), AnsweredBy::Person).await;
+    let asked = answer(&asked, json!({ "approved": false, "reason": "Not him." }), AnsweredBy::Person).await;
+    assert_ends(&task(&agent, asked.answer("No")).await, TaskState::Completed, "Done.");
+
+    assert_eq!((runs.load(Ordering::Relaxed), model.requests().len()), (1, 4));
+    let said: Vec<String> = model.conversation().into_iter().filter(|line| line != "assistant: ").collect();
+    let refusal = "tool: Error: the user did not approve this call. They said: Not him.";
+    assert_eq!(said, ["user: Pay", "tool: payment 1", "tool: 1", refusal, "assistant: More?", "user: No"]);
 }

@@ -1,7 +1,7 @@
 //! Finding a claim, and what it grants.
 
 use serde_json::Value;
-use triwire_core::{Caller, Struct};
+use triwire_core::Struct;
 
 /// The claims that hold scopes, as a list or as words.
 const SCOPES: [&str; 2] = ["scope", "scp"];
@@ -39,13 +39,4 @@ fn holds(claim: &Value, wanted: &Value) -> bool {
         Value::Bool(_) | Value::Number(_) => claim == wanted || wanted.as_str() == Some(&claim.to_string()),
         _ => claim == wanted,
     }
-}
-
-/// Whether the caller has this scope. Entra ID gives a program `roles` in place of scopes, so roles count when a token
-/// has no scopes. In a token with both, the roles are a person's, who may have granted this client less.
-pub(super) fn meets_scope(caller: &Caller, scope: &str) -> bool {
-    if SCOPES.iter().any(|name| caller.claims().get(*name).is_some()) {
-        return caller.has_scope(scope);
-    }
-    has(caller.claims(), "roles", &scope.into())
 }

@@ -15,6 +15,8 @@ pub struct Gate {
     alternatives: Vec<Auth>,
     schemes: BTreeMap<String, SecurityScheme>,
     requirements: Vec<SecurityRequirement>,
+    /// For each requirement, the scheme that names the caller. Anonymous access has none.
+    first_schemes: Vec<Option<String>>,
     challenges: Vec<HeaderValue>,
 }
 
@@ -34,25 +36,44 @@ impl Gate {
         let alternatives: Vec<Auth> = alternatives.into_iter().collect();
         let mut schemes = BTreeMap::new();
         let mut requirements = Vec::new();
+        let mut first_schemes = Vec::new();
         for auth in &alternatives {
             let mut requirement = SecurityRequirement::new();
+            let mut first = None;
             for required in &auth.0 {
                 let name = declare(&mut schemes, required.check.name(), required.check.scheme());
+                first.get_or_insert_with(|| name.clone());
                 requirement.schemes.insert(name, StringList::new().with_list(&required.scopes));
             }
             if !requirements.contains(&requirement) {
                 requirements.push(requirement);
+                first_schemes.push(first);
             }
         }
         let challenges: BTreeSet<String> = schemes.values().map(challenge).collect();
         let challenges = challenges.into_iter().flat_map(HeaderValue::try_from).collect();
-        Self { alternatives, schemes, requirements, challenges }
+        Self { alternatives, schemes, requirements, first_schemes, challenges }
     }
 
-    /// Replaces the card's security requirements with ours, and adds the schemes that they name.
+    /// Replaces the card's security requirements with ours, and adds the schemes that they name. A skill that wants
+    /// [any scheme](SecurityRequirement::ANY_SCHEME) gets each of ours, with its own scopes added.
     pub fn describe(&self, card: &mut AgentCard) {
         card.security_schemes.extend(self.schemes.clone());
         card.security_requirements.clone_from(&self.requirements);
+        for skill in &mut card.skills {
+            let requirements = std::mem::take(&mut skill.security_requirements);
+            skill.security_requirements = requirements.into_iter().flat_map(|each| self.spelled_out(each)).collect();
+        }
+    }
+
+    fn spelled_out(&self, requirement: SecurityRequirement) -> Vec<SecurityRequirement> {
+        let Some(scopes) = requirement.schemes.get(SecurityRequirement::ANY_SCHEME) else { return vec![requirement] };
+        let with_scopes = |(ours, first): (&SecurityRequirement, &Option<String>)| {
+            let mut ours = ours.clone();
+            ours.schemes.get_mut(first.as_ref()?)?.list.extend_from_slice(&scopes.list);
+            Some(ours)
+        };
+        self.requirements.iter().zip(&self.first_schemes).filter_map(with_scopes).collect()
     }
 
     /// The caller, or `None` for an anonymous one that is let in.

@@ -162,7 +162,7 @@ impl RequiredCheck {
     fn authorize(&self, caller: &Caller) -> Result<()> {
         let lacks =
             |what: &str, name: &str| Err(Error::new(ErrorKind::Forbidden, format!("needs the {what} {name:?}")));
-        if let Some(scope) = self.scopes.iter().find(|scope| !claims::meets_scope(caller, scope)) {
+        if let Some(scope) = self.scopes.iter().find(|scope| !caller.meets_scope(scope)) {
             return lacks("scope", scope);
         }
         match self.claims.iter().find(|(name, wanted)| !claims::has(caller.claims(), name, wanted)) {

@@ -11,12 +11,21 @@ use crate::agent::AgentOptions;
 use crate::failure::{Failure, until_interrupted};
 use crate::output::OutputOptions;
 use crate::parts::PartOptions;
+use crate::typed;
 use crate::upload::LocalFile;
 
 #[derive(Args)]
 pub(crate) struct Send {
     #[command(flatten)]
     parts: PartOptions,
+
+    /// Call this typed skill with the --data or the text, which is checked before it is sent
+    #[arg(long, value_name = "ID", conflicts_with = "task_id")]
+    skill: Option<String>,
+
+    /// Say that a person has given this answer to the task's form, as an approval needs
+    #[arg(long, requires = "task_id")]
+    by_person: bool,
 
     /// Continue this task, as when it has asked a question
     #[arg(long, env = "A2ACLI_TASK_ID", value_name = "ID")]
@@ -87,6 +96,7 @@ impl Send {
         for file in files {
             file.fill(&client, request.message.get_or_insert_default()).await?;
         }
+        let request = typed::prepare(&client, request, self.skill.as_deref(), self.by_person).await?;
         let response = if self.output.stream && client.card().is_some_and(AgentCard::can_stream) {
             self.agent.follow(client.stream(request).await?, &self.output).await?
         } else {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 use tokio::sync::mpsc;
 use triwire::tap::{Record, Recorder, RunningTap, Step, Tap};
-use triwire::{HttpClient, Wire, read_file};
+use triwire::{ClientFactory, Feed, HttpClient, Inspector, RunningInspector, Wire, read_file};
 
 use crate::agent::DEFAULT_AGENT;
 use crate::failure::Failure;
@@ -25,6 +25,10 @@ pub(crate) struct TapCommand {
     /// The address to listen at
     #[arg(long, default_value = "127.0.0.1")]
     host: String,
+
+    /// The port of 127.0.0.1 for the inspector that shows the exchanges; 0 is any that is free
+    #[arg(long, default_value_t = 0, value_name = "PORT")]
+    inspector_port: u16,
 
     /// Add each exchange to this file, without credentials, for `serve --replay`
     #[arg(long, value_name = "FILE")]
@@ -53,7 +57,10 @@ pub(crate) struct TapCommand {
 
 impl TapCommand {
     pub(crate) async fn run(self) -> Result<(), Failure> {
-        let mut tap = Tap::new(&self.url)?.http_client(self.http_client()?);
+        let http = self.http_client()?;
+        let feed = Feed::new();
+        let inspector = Inspector::new(ClientFactory::new().http_client(http.clone()), &self.url).feed(feed.clone());
+        let mut tap = Tap::new(&self.url)?.http_client(http).watch(move |record| feed.push(record.exchange, record));
         let (failures, mut failed) = mpsc::channel::<Failure>(1);
         if let Some(path) = &self.record {
             let recorder = Recorder::open(path)?;
@@ -71,7 +78,13 @@ impl TapCommand {
             let _nobody_reads = terminal.show(record);
         });
         let tap = RunningTap::bind(tap, (&*self.host, self.port)).await?;
-        let announcement = format!("The tap is listening at {}\n  {:<10} {}", tap.address(), "Call", tap.url());
+        let inspector = RunningInspector::bind(inspector, self.inspector_port).await?;
+        let announcement = format!(
+            "The tap is listening at {}\n  Call       {}\n  Inspector  {}",
+            tap.address(),
+            tap.url(),
+            inspector.url()
+        );
         // A recording with holes would be worse than none.
         let ended = tokio::select! {
             stopped = tap.announce_until_signal(&announcement) => stopped.map_err(Failure::from),

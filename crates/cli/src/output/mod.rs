@@ -9,11 +9,11 @@ use std::io::{self, Write};
 use clap::{ArgMatches, Args, ValueEnum};
 pub(crate) use progress::{Progress, Transfer};
 use serde::{Serialize, Serializer};
-pub(crate) use text::{Show, Text};
+pub(crate) use text::{Show, Text, readable_parts};
 use triwire::StreamResponse;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Format {
+pub(crate) enum Format {
     Text,
     Json,
 }

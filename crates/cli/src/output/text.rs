@@ -4,11 +4,12 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use triwire::part::Content;
+use triwire::schema::{Form, Schema, SkillType};
 use triwire::security_scheme::Scheme;
 use triwire::stream_response::Payload;
 use triwire::{
-    AgentCard, Artifact, Change, ListTasksResponse, Message, Part, Role, SendMessageResponse, StreamResponse, Struct,
-    Task, TaskStatus,
+    AgentCard, Artifact, Change, ListTasksResponse, Message, Part, Role, SecurityRequirement, SendMessageResponse,
+    StreamResponse, StringList, Struct, Task, TaskStatus,
 };
 
 use super::escape;
@@ -123,9 +124,27 @@ impl Text {
         self.field("Context", context_id)?;
         self.field("State", status.map(TaskStatus::state).unwrap_or_default())?;
         match status.and_then(|status| status.message.as_ref()) {
-            Some(message) => self.parts("Message", &message.parts),
+            Some(message) => match Form::of(message).filter(|_| !self.verbose) {
+                Some(form) => self.form(message, &form),
+                None => self.parts("Message", &message.parts),
+            },
             None => Ok(()),
         }
+    }
+
+    fn form(&mut self, question: &Message, form: &Form) -> io::Result<()> {
+        self.parts("Message", &readable_parts(question))?;
+        self.field("Asked by", form.asked_by().map(|name| format!("{name} (not verified)")).unwrap_or_default())?;
+        self.field("Answer from", if form.needs_person() { "a person" } else { "" })?;
+        self.fields("Field", form.schema())
+    }
+
+    fn fields(&mut self, label: &str, schema: &Schema) -> io::Result<()> {
+        for field in schema.fields() {
+            let colon = if field.description.is_empty() { "" } else { ": " };
+            self.field(label, format_args!("{field}{colon}{}", field.description))?;
+        }
+        Ok(())
     }
 
     fn chunk(&mut self, chunk: &Artifact, append: bool) -> io::Result<()> {
@@ -178,6 +197,12 @@ impl Text {
             _ => Ok(()),
         }
     }
+}
+
+/// What a person should see of a question with a form, beside its fields.
+pub(crate) fn readable_parts(question: &Message) -> Vec<Part> {
+    let others = question.parts.iter().filter(|part| part.as_text().is_none() && !Form::is_own_part(part));
+    [Part::text(Form::explanation(question))].into_iter().chain(others.cloned()).collect()
 }
 
 impl Show for Task {
@@ -280,12 +305,31 @@ impl Show for AgentCard {
         }
         out.field("Takes", self.default_input_modes.join(", "))?;
         out.field("Gives", self.default_output_modes.join(", "))?;
+        let all_types = SkillType::all_in(self);
         for skill in &self.skills {
             out.field("Skill", format_args!("{}: {}", skill.name, skill.description))?;
+            if let Some(types) = all_types.iter().find(|types| types.id() == skill.id) {
+                out.field("Skill id", &skill.id)?;
+                out.fields("Input", types.input())?;
+                types.output().map_or(Ok(()), |output| out.fields("Output", output))?;
+            }
+            out.field(
+                "Needs",
+                skill.security_requirements.iter().map(describe_requirement).collect::<Vec<_>>().join(", or "),
+            )?;
             skill.examples.iter().try_for_each(|example| out.field("Example", example))?;
         }
         Ok(())
     }
+}
+
+fn describe_requirement(requirement: &SecurityRequirement) -> String {
+    let scheme = |(name, scopes): (&String, &StringList)| match &*scopes.list {
+        [] => name.clone(),
+        scopes => format!("{name} with {}", scopes.join(" ")),
+    };
+    let schemes: Vec<String> = requirement.schemes.iter().map(scheme).collect();
+    if schemes.is_empty() { "nothing".into() } else { schemes.join(" and ") }
 }
 
 fn describe(scheme: Option<&Scheme>) -> String {

@@ -24,6 +24,7 @@ const FAULTS: &[(Check, Fault)] = &[
     (Check::CardJson, (CARD, "\"defaultInputModes\"", "\"default_input_modes\"")),
     (Check::CardInterfaces, (CARD, "\"protocolVersion\":\"1.0\"", "\"protocolVersion\":\"2.0\"")),
     (Check::CardSchemes, (CARD, "\"skills\"", r#""securityRequirements":[{"schemes":{"key":{}}}],"skills""#)),
+    (Check::SkillTypes, (CARD, "\"skillId\":\"add\"", "\"skillId\":\"sum\"")),
     (Check::CardCaching, (CARD, "etag", "")),
     (Check::Send, ("\"SendMessage\"", "\"artifactId\"", "\"other\"")),
     (Check::Blocking, ("\"SendMessage\"", "TASK_STATE_COMPLETED", "TASK_STATE_WORKING")),

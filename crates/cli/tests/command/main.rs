@@ -29,6 +29,7 @@ mod tap;
 mod task;
 mod terminal;
 mod trust;
+mod typed;
 mod waiting;
 mod webhooks;
 

@@ -69,3 +69,25 @@ async fn turns_that_were_only_queued_run_after_the_server_is_killed_or_stopped()
         assert_eq!(std::fs::read_to_string(serving.directory.path().join("ran")).unwrap().lines().count(), 3);
     }
 }
+
+#[tokio::test]
+async fn a_script_has_a_typed_skill_and_asks_with_a_form() {
+    let (script, skills) = (format!("python3 '{ROOT}/examples/booking.py'"), format!("{ROOT}/examples/booking.json"));
+    let serving = Serving::start(&["--json-lines", "--exec", &script, "--skills", &skills]).await;
+    let agent = &serving.agent;
+    assert_eq!(agent.send(json!({ "town": 7 })).await.unwrap_err().field(), Some("message.parts[0].data.town"));
+    let asked = agent.send(agent.skill_message("book", &json!({ "town": "Porto" })).await.unwrap()).await.unwrap();
+    for _ in 0..2 {
+        let again = agent.send(asked.answer(json!({ "nights": 0 }))).await.unwrap().text();
+        assert_eq!(again, "That does not fit: nights: must be >=1, but got 0\nFor how long?");
+    }
+    let booked = agent.send(asked.answer(json!({ "nights": 2 }))).await.unwrap().into_task().unwrap();
+    let typed = Part::data(json!({ "town": "Porto", "euros": 160 }))
+        .with_media_type("application/vnd.triwire.book.output.v1+json");
+    assert_eq!(booked.artifacts[0].parts, [typed]);
+
+    let careless =
+        Serving::start(&["--json-lines", "--exec", r#"echo '{"data": {"euros": "many"}}'"#, "--skills", &skills]).await;
+    let failed = careless.agent.send(json!({ "town": "Porto" })).await.unwrap().text();
+    assert_eq!(failed, "Line 1 of the command's output has a wrong value at output.euros.");
+}

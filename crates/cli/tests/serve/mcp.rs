@@ -17,9 +17,14 @@ struct Host(Process);
 impl Host {
     /// A host, and the tools that it found.
     async fn start(mode: &str, agents: &[&Running]) -> (Self, Value) {
+        Self::start_with(mode, agents, "").await
+    }
+
+    async fn start_with(mode: &str, agents: &[&Running], elicits: &str) -> (Self, Value) {
         let mut command = Command::new(format!("{ROOT}/target/peers/mcp/bin/python"));
         command.args([&format!("{ROOT}/tests/peers/mcp/host.py"), mode, env!("CARGO_BIN_EXE_triwire"), "mcp"]);
         command.args(agents.iter().flat_map(|agent| ["-a".into(), agent.url()]));
+        command.env("ELICIT", elicits);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
         let mut host = Self(Process::spawn(&mut command));
         let tools = host.read().await["tools"].take();
@@ -141,4 +146,54 @@ async fn each_agent_is_a_tool_that_reports_its_progress() {
     let called = host.perform(json!({ "name": "agent_2", "arguments": { "message": "go" } })).await;
     assert_eq!(called["result"]["content"][0]["text"], "second");
     assert_eq!(called["progress"][1], "Half way");
+}
+
+#[tokio::test]
+async fn a_typed_skill_is_a_typed_tool() {
+    let demo = serve(Demo::card(), Demo).await;
+    let (mut host, tools) = Host::start("auto", &[&demo]).await;
+    let add = &tools[1];
+    assert_eq!((&add["name"], &add["inputSchema"]["required"]), (&json!("triwire_demo_add"), &json!(["a", "b"])));
+    assert_eq!(add["outputSchema"]["properties"]["sum"]["type"], "integer");
+    let mut add = async |b: Value| {
+        host.perform(json!({ "name": "triwire_demo_add", "arguments": { "a": 1, "b": b } })).await["result"].take()
+    };
+    assert_eq!(add(json!(2)).await["structuredContent"], json!({ "sum": 3 }));
+    for (b, problem) in [(json!("2"), "input.b"), (json!(i64::MAX), "too large")] {
+        let result = add(b).await;
+        assert!(
+            result["isError"] == true && result["content"][0]["text"].as_str().unwrap().contains(problem),
+            "{result}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_form_goes_to_the_hosts_user_until_it_fits_or_is_declined() {
+    let demo = serve(Demo::card(), Demo).await;
+    for mode in ["auto", "legacy"] {
+        let (mut host, _) = Host::start_with(mode, &[&demo], "yes").await;
+        let mut form = async |filled| {
+            host.perform(json!({ "name": "triwire_demo", "arguments": { "message": "form" }, "filled": filled })).await
+        };
+        let called = form(json!([{ "name": "Ann", "nights": 0 }, { "name": "Ann", "nights": 2 }])).await;
+        assert_eq!(called["result"]["content"][0]["text"], r#"{"name":"Ann","nights":2}"#, "{mode}: {called}");
+        assert_eq!(called["asked"][0]["requestedSchema"]["properties"]["nights"]["type"], "integer");
+        assert!(called["asked"][1]["message"].as_str().unwrap().contains("nights: must be >=1"), "{called}");
+        assert_eq!(form(json!([null])).await["result"]["structuredContent"]["state"], "INPUT_REQUIRED");
+    }
+}
+
+#[tokio::test]
+async fn a_model_may_fill_in_a_form_unless_it_is_for_a_person() {
+    let asking = async |turn: Turn| {
+        let first: Value = turn.ask("first", "Anything?").await?;
+        Ok(json!([first, turn.ask_person::<Value>("second", "Sure?").await?]))
+    };
+    let agent = serve(AgentCard::new("Triwire demo", "Asks"), asking).await;
+    let (mut host, _) = Host::start("auto", &[&agent]).await;
+    let task_id = host.demo(json!({ "message": "go" })).await["structuredContent"]["task_id"].take();
+    let answer = json!({ "message": "", "task_id": task_id, "data": { "yes": true } });
+    assert_eq!(host.demo(answer.clone()).await["content"][0]["text"], "Sure?");
+    assert!(host.demo(answer).await["content"][0]["text"].as_str().unwrap().contains("only a person"));
 }

@@ -6,6 +6,8 @@ use serde_json::Value;
 
 use crate::Struct;
 
+const SCOPE_CLAIMS: [&str; 2] = ["scope", "scp"];
+
 /// Somebody whom a server has authenticated. Tasks belong to a caller; all anonymous calls count as one.
 ///
 /// A binding takes the caller from the extensions of the HTTP request, where middleware can put one.
@@ -68,10 +70,23 @@ impl Caller {
     /// Whether the claim `scope` or `scp`, as words or as a list, has this scope. It reads no other claim, so
     /// look in [`Caller::claims`] for an issuer's `roles` or `permissions`.
     pub fn has_scope(&self, scope: &str) -> bool {
-        ["scope", "scp"].into_iter().filter_map(|name| self.claims().get(name)).any(|granted| match granted {
+        SCOPE_CLAIMS.into_iter().filter_map(|name| self.claims().get(name)).any(|granted| match granted {
             Value::String(words) => words.split(' ').any(|word| word == scope),
             Value::Array(list) => list.iter().any(|item| item == scope),
             _ => false,
+        })
+    }
+
+    /// Whether a server that asks for this scope lets the caller in: by [`Caller::has_scope`], or by the claim `roles` if
+    /// the caller has no scopes at all, as a program from Entra ID does. Where there are both, the roles are a person's,
+    /// who may have granted this client less.
+    pub fn meets_scope(&self, scope: &str) -> bool {
+        if SCOPE_CLAIMS.iter().any(|name| self.claims().get(*name).is_some()) {
+            return self.has_scope(scope);
+        }
+        let roles = self.claims().get("roles");
+        roles.is_some_and(|roles| {
+            roles == scope || roles.as_array().is_some_and(|list| list.iter().any(|role| role == scope))
         })
     }
 }

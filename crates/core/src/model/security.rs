@@ -1,6 +1,6 @@
 //! The common kinds of credentials, as a card lists them.
 
-use crate::{ApiKeySecurityScheme, HttpAuthSecurityScheme, SecurityScheme};
+use crate::{ApiKeySecurityScheme, HttpAuthSecurityScheme, SecurityRequirement, SecurityScheme};
 
 impl SecurityScheme {
     /// A token in `Authorization: Bearer`.
@@ -17,4 +17,10 @@ impl SecurityScheme {
     pub fn cookie(name: impl Into<String>) -> Self {
         Self::new().with_api_key_security_scheme(ApiKeySecurityScheme::new("cookie", name))
     }
+}
+
+impl SecurityRequirement {
+    /// In a skill's requirement, this stands for each way in which its server authenticates. The card that is served has
+    /// those in its place.
+    pub const ANY_SCHEME: &str = "*";
 }

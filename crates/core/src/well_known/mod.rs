@@ -4,4 +4,4 @@ mod timestamp;
 mod value;
 
 pub use timestamp::Timestamp;
-pub use value::{ProtoValue, Struct};
+pub use value::{ProtoValue, Struct, restore_integers};

@@ -186,6 +186,17 @@ struct List {
     values: Vec<ProtoValue>,
 }
 
+/// Makes each number such as `1.0` an integer. Protobuf carries all numbers as doubles, and peers that pass JSON through
+/// it write them so.
+pub fn restore_integers(json: &mut Json) {
+    match json {
+        Json::Array(list) => list.iter_mut().for_each(restore_integers),
+        Json::Object(fields) => fields.values_mut().for_each(restore_integers),
+        Json::Number(double) if double.is_f64() => *json = number(double.as_f64().unwrap_or_default()),
+        _ => {}
+    }
+}
+
 /// A whole double becomes an integer, so that `1` is not written `1.0`. What JSON has no number for becomes text.
 fn number(double: f64) -> Json {
     const LARGEST_EXACT: f64 = (1_u64 << 53) as f64;

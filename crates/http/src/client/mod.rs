@@ -19,7 +19,7 @@ use in_process::InProcess;
 pub use reply::HttpReply;
 use reqwest::redirect::{Attempt, Policy};
 use reqwest::{Certificate, Identity};
-pub use secrets::without_secrets;
+pub use secrets::{KnownSecrets, without_secrets};
 pub use tolerance::Tolerance;
 use triwire_core::{Binding, Error, ErrorKind, Limits, PROTOCOL_VERSION, Result, ServiceParameters};
 pub use unread::{Unread, Warnings};

@@ -48,8 +48,10 @@ export function partList(isTyped = false) {
 }
 
 /** @param {Part} part @param {Element} content */
-const folded = (part, content) =>
-  isThought(part) ? h('details', 'quiet', h('summary', '', 'Thought'), content) : content;
+function folded(part, content) {
+  const label = isThought(part) ? 'Thought' : typeOf(part) === 'application/schema+json' && 'Schema';
+  return label ? h('details', 'quiet', h('summary', '', label), content) : content;
+}
 
 /** @param {Part} part */
 const typeOf = ({ mediaType = '' }) => mediaType.split(';')[0].trim().toLowerCase();

@@ -4,13 +4,14 @@ import { wasAborted } from '../agent/backend.js';
 import { indented, pretty } from '../agent/json.js';
 import { session } from '../agent/session.js';
 import { drawStep } from '../content/exchange.js';
+import { nameOf } from '../content/fields.js';
 import { badge, code, facts, link, problem, smallButton, waiting } from '../content/widgets.js';
 import { fill, find, h } from '../dom.js';
 import { describeScheme } from './credentials.js';
 import { checks, signed } from './verdict.js';
 
 /** @typedef {import('../dom.js').Child} Child */
-/** @typedef {(example: string) => void} Say */
+/** Takes an example, or a typed skill, to the chat. @typedef {(example: string | TypedSkill) => void} Say */
 
 const view = find('section', 'card');
 
@@ -19,7 +20,7 @@ export function startCard(say) {
   session.on('card', () => draw(say));
 }
 
-/** @param {string} example @param {Say} say */
+/** @param {string} example @param {(example: string) => void} say */
 export const exampleButton = (example, say) =>
   h('button', { className: 'example', title: 'Send this', onclick: () => say(example) }, example);
 
@@ -88,19 +89,32 @@ function drawFailure({ call }) {
 const group = (title, content) => h('section', 'group', h('h3', '', title), content);
 
 /** @param {Skill} skill @param {Say} say */
-function skill({ id, name, description, tags = [], examples = [] }, say) {
+function skill({ id, name, description, tags = [], examples = [], securityRequirements = [] }, say) {
+  const typed = session.description?.skills.find((each) => each.id === id);
   const title = h(
     'div',
     'row',
     h('h4', '', name || id),
     tags.map((tag) => h('small', '', `#${tag}`)),
+    typed && [h('span', 'gap'), smallButton('Fill in', () => say(typed))],
   );
   const buttons = h(
     'div',
     'chips',
     examples.map((example) => exampleButton(example, say)),
   );
-  return h('article', 'panel', title, h('p', 'quiet', description), buttons);
+  const takes = typed && h('p', '', h('small', '', `Takes ${typed.fields.map(nameOf).join(', ') || 'nothing'}`));
+  const needs = securityRequirements.length > 0 && h('p', '', h('small', '', `Needs ${ways(securityRequirements)}`));
+  return h('article', 'panel', title, h('p', 'quiet', description), takes, needs, buttons);
+}
+
+/** @param {NonNullable<Card['securityRequirements']>} requirements */
+function ways(requirements) {
+  const each = requirements.map(({ schemes = {} }) => {
+    const needs = Object.entries(schemes).map(([name, { list }]) => (list ? `${name} (${list.join(', ')})` : name));
+    return needs.join(' and ') || 'nothing';
+  });
+  return each.join(', or ');
 }
 
 /** @param {Card} card */
@@ -128,10 +142,6 @@ function about({
 }) {
   /** @param {boolean} [truth] */
   const yes = (truth) => (truth ? 'Yes' : 'No');
-  const ways = securityRequirements.map(({ schemes = {} }) => {
-    const needs = Object.entries(schemes).map(([name, { list }]) => (list ? `${name} (${list.join(', ')})` : name));
-    return needs.join(' and ') || 'nothing';
-  });
   const extensions = (capabilities.extensions ?? []).map(({ uri, required, description }) =>
     h('p', '', h('span', 'id', uri), required && ' (required)', description && h('small', '', description)),
   );
@@ -143,7 +153,7 @@ function about({
     ['Streaming', yes(capabilities.streaming)],
     ['Webhooks', yes(capabilities.pushNotifications)],
     ['Extensions', extensions],
-    ['Requires', ways.join(', or ') || 'No credentials'],
+    ['Requires', ways(securityRequirements) || 'No credentials'],
     [
       'Schemes',
       Object.entries(securitySchemes).map(([name, scheme]) => h('p', '', name, h('small', '', describeScheme(scheme)))),

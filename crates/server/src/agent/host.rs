@@ -1,7 +1,7 @@
 //! The agents that one handler serves.
 
 use tokio_util::sync::CancellationToken;
-use triwire_core::{AgentCard, Limits, resume};
+use triwire_core::{AgentCard, Limits, Task, resume};
 
 use super::{AnyAgent, Extensions};
 use crate::storage::Storage;
@@ -37,7 +37,8 @@ pub(crate) struct Profile {
 }
 
 impl Profile {
-    pub(crate) fn new(tenant: String, card: AgentCard, agent: Box<dyn AnyAgent>) -> Self {
+    pub(crate) fn new(tenant: String, mut card: AgentCard, agent: Box<dyn AnyAgent>) -> Self {
+        agent.describe(&mut card);
         let mut extensions = Extensions::default();
         for declared in card.extensions().iter().filter(|each| each.uri != resume::URI) {
             extensions.add(declared.clone());
@@ -55,6 +56,15 @@ impl Profile {
         }
     }
 
+    /// Whether this task takes another message now: as an answer, or into its inbox.
+    pub(crate) fn takes_message(&self, task: &Task) -> bool {
+        #[cfg(feature = "steps")]
+        if !task.state().is_settled() {
+            return self.has_inbox || self.agent.takes_messages(task);
+        }
+        task.state().is_paused()
+    }
+
     /// Adds the handler's extensions, and makes the cards say what is really switched on.
     pub(crate) fn complete(&mut self, installed: &Extensions, detect_repeats: bool, extended: Option<&mut AgentCard>) {
         self.extensions.add_all(installed);
@@ -65,6 +75,7 @@ impl Profile {
             self.extensions.declarations().cloned().chain([resume::declaration(detect_repeats)]).collect();
         if let Some(extended) = extended {
             capabilities.extended_agent_card = Some(true);
+            self.agent.describe(extended);
             extended.capabilities = Some(capabilities.clone());
             if let Some(modes) = &mut self.input_modes {
                 *modes = InputModes::of([&self.card, &*extended]);

@@ -56,6 +56,11 @@ pub use turn::Turn;
     note = "an agent is `|turn: Turn| async move {{ … }}` ending in `Ok(())`, or a type that implements `Agent`"
 )]
 pub trait Agent: Send + Sync + 'static {
+    /// May add what only the agent knows to the card that it is served with, such as its skills.
+    fn describe(&self, card: &mut AgentCard) {
+        let _ = card;
+    }
+
     /// May answer a message that would begin a task. Then no task exists, and nothing is stored or recognised as a
     /// repeat, so this is for answers without side effects. [`AgentError::refusal`] refuses the message.
     fn reply(&self, incoming: &Incoming) -> impl Future<Output = Result<Option<Message>, AgentError>> + Send {
@@ -63,7 +68,7 @@ pub trait Agent: Send + Sync + 'static {
         async { Ok(None) }
     }
 
-    /// May refuse a message to a paused task, with [`AgentError::refusal`]. After any error the message is not stored,
+    /// May refuse a message to a paused task, or to its inbox, with [`AgentError::refusal`]. After any error the message is not stored,
     /// and the task still waits for its answer. This can be called twice for one message, so keep side effects out.
     fn check_answer(&self, incoming: &Incoming, task: &Task) -> impl Future<Output = Result<(), AgentError>> + Send {
         let _ = (incoming, task);
@@ -124,6 +129,7 @@ where
 
 /// An [`Agent`] behind a pointer, whose panics are errors.
 pub(crate) trait AnyAgent: Send + Sync {
+    fn describe(&self, card: &mut AgentCard);
     fn reply<'a>(&'a self, incoming: &'a Incoming) -> BoxFuture<'a, Result<Option<Box<Message>>, AgentError>>;
     fn check_answer<'a>(&'a self, incoming: &'a Incoming, task: &'a Task) -> BoxFuture<'a, Result<(), AgentError>>;
     #[cfg(feature = "steps")]
@@ -136,6 +142,10 @@ pub(crate) trait AnyAgent: Send + Sync {
 }
 
 impl<A: Agent> AnyAgent for A {
+    fn describe(&self, card: &mut AgentCard) {
+        Agent::describe(self, card);
+    }
+
     fn reply<'a>(&'a self, incoming: &'a Incoming) -> BoxFuture<'a, Result<Option<Box<Message>>, AgentError>> {
         Box::pin(caught(async { Ok(Agent::reply(self, incoming).await?.map(Box::new)) }))
     }

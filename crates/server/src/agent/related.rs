@@ -62,6 +62,19 @@ impl Turn {
         Ok(tasks)
     }
 
+    /// Another task of this caller's, as it stands. `None` if it is gone, or somebody else's.
+    pub async fn other_task(&self, id: &str) -> Result<Option<Task>, AgentError> {
+        // Not every store can look for an id that no task could have.
+        if crate::validate::id("id", id, &self.0.host.limits).is_err() {
+            return Ok(None);
+        }
+        match self.0.host.storage.store.select(&TaskKey::new(self.0.key.scope.clone(), id), Selection::TASK).await {
+            Ok(snapshot) => Ok(Some(snapshot.task)),
+            Err(StoreError::NotFound) => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+
     /// The tasks that the message refers to. Those that are gone, or somebody else's, are left out.
     ///
     /// # Errors
@@ -72,12 +85,7 @@ impl Turn {
         let mut tasks = Vec::new();
         let mut bytes = 0;
         for id in self.message().reference_task_ids.iter().filter(|id| seen.insert(*id)) {
-            let key = TaskKey::new(self.0.key.scope.clone(), id);
-            let task = match self.0.host.storage.store.select(&key, Selection::TASK).await {
-                Ok(snapshot) => snapshot.task,
-                Err(StoreError::NotFound) => continue,
-                Err(error) => return Err(error.into()),
-            };
+            let Some(task) = self.other_task(id).await? else { continue };
             bytes += task.size();
             if bytes > limit {
                 return Err(AgentError::public(Error::too_large("what the message refers to", limit).message()));

@@ -29,7 +29,7 @@ impl Operations {
             let mut append = Append::new(key.clone(), Writer::Successor(task.head), entries);
             append.keeps_run = keeps_run;
             append
-        } else if !task.head.state.is_settled() && (profile.has_inbox || profile.agent.takes_messages(&task.task)) {
+        } else if !task.head.state.is_settled() && profile.takes_message(&task.task) {
             mail::append(key.clone(), task, mail::with_message(None, message, task.head.position), true)
         } else {
             return Ok(None);
@@ -44,6 +44,8 @@ impl Operations {
     pub(super) fn replaying(&self, key: &TaskKey, run_state: &RunState, answer: RequestDetails) -> RequestDetails {
         let extensions = &self.host().profile(&key.scope.tenant).extensions;
         let mut details = RequestDetails::restored(key, run_state.origin.as_deref(), extensions);
+        // Only a resumable agent's caller is stored. The one who answers owns the task too.
+        details.context.caller = details.context.caller.or(answer.context.caller);
         details.context.parameters = answer.context.parameters;
         details.context.locals = answer.context.locals;
         details

@@ -241,9 +241,9 @@ impl Operations {
             if !snapshot.head.state.is_terminal() {
                 self.attach_files(&key, &mut message).await?;
             }
-            if snapshot.head.state.is_paused()
-                && let Err(error) =
-                    self.host().profile(&key.scope.tenant).agent.check_answer(incoming, &snapshot.task).await
+            let profile = self.host().profile(&key.scope.tenant);
+            if profile.takes_message(&snapshot.task)
+                && let Err(error) = profile.agent.check_answer(incoming, &snapshot.task).await
             {
                 // A repeat was accepted for an earlier question, and need not suit this one.
                 let is_repeat = self.detect_repeats && snapshot.task.history.contains(&message);

@@ -7,7 +7,8 @@ use http::uri::Authority;
 use http::{HeaderValue, Method, StatusCode, header};
 use triwire_auth::CardSigner;
 use triwire_core::{
-    AgentCard, BoxFuture, CallContext, Error, ErrorKind, Reply, Request, Response, Result, Service, ServiceParameters,
+    AgentCard, BoxFuture, CallContext, Error, ErrorKind, Reply, Request, Response, Result, SecurityRequirement,
+    Service, ServiceParameters,
 };
 use triwire_http::server::{self, Body};
 use triwire_http::{CARD_PATHS, JSON, write_json};
@@ -79,6 +80,10 @@ impl Cards {
         super::files::complete(&mut card, base);
         if let Some(gate) = &self.gate {
             gate.describe(&mut card);
+        }
+        // With no gate, a skill's callers can only come from the program's own middleware, which no card describes.
+        for skill in &mut card.skills {
+            skill.security_requirements.retain(|each| !each.schemes.contains_key(SecurityRequirement::ANY_SCHEME));
         }
         card
     }

@@ -24,7 +24,7 @@ pub(crate) mod options;
 mod running;
 #[cfg_attr(not(feature = "security"), path = "without/security.rs")]
 pub(crate) mod security;
-mod signals;
+pub(crate) mod signals;
 #[cfg_attr(not(feature = "logging"), path = "without/telemetry.rs")]
 pub(crate) mod telemetry;
 #[cfg_attr(not(feature = "v03"), path = "without/v03.rs")]

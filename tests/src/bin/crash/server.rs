@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use tokio::process::{Child, Command};
-use triwire::{AgentCard, Auth, Server, ServerOptions, SqliteStore, StoreOption};
+use triwire::{AgentCard, Auth, Server, ServerOptions, Skill, Skills, SqliteStore, StoreOption};
 use triwire_agents::Demo;
 use triwire_tests::{FaultyStore, steady_port};
 
@@ -25,7 +25,9 @@ pub(crate) async fn serve(role: Options) -> Result<()> {
         Server::new(Demo::card(), Demo)
     } else {
         services::PORTS.get_or_init(|| role.claims);
-        let server = Server::new(card, claim::file).resumable().inbox().cancel_grace(Duration::from_millis(500));
+        let server = Server::new(card, Skills::new().skill(Skill::new("file", "Files a claim.", claim::file).inbox()))
+            .resumable()
+            .cancel_grace(Duration::from_millis(500));
         server.admin(Auth::bearer([("operator", ADMIN_KEY)]))
     };
     let mut server = server.lifetimes(|lifetimes| lifetimes.resume_attempts = u32::MAX).push(|push| {

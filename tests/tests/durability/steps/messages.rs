@@ -37,7 +37,7 @@ async fn answers_go_to_their_questions_in_turn_and_the_first_message_stays_the_t
 
 #[tokio::test(start_paused = true)]
 async fn an_answer_that_does_not_fit_gets_the_question_again() {
-    #[derive(serde::Deserialize)]
+    #[derive(serde::Deserialize, schemars::JsonSchema)]
     struct Account {
         iban: String,
     }

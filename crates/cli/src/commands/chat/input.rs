@@ -24,7 +24,7 @@ impl Input {
     }
 
     /// The next line, or `None` at the end.
-    pub(super) async fn line(&mut self, prompt: &'static str) -> io::Result<Option<String>> {
+    pub(super) async fn line(&mut self, prompt: &str) -> io::Result<Option<String>> {
         match self {
             Self::Pipe(lines, interrupts) => tokio::select! {
                 line = lines.next_line() => line,
@@ -32,7 +32,8 @@ impl Input {
             },
             Self::Terminal(slot) => {
                 let Some(mut editor) = slot.take() else { return Ok(None) };
-                let (line, editor) = tokio::task::spawn_blocking(move || (edit(&mut editor, prompt), editor)).await?;
+                let prompt = prompt.to_owned();
+                let (line, editor) = tokio::task::spawn_blocking(move || (edit(&mut editor, &prompt), editor)).await?;
                 *slot = Some(editor);
                 line
             }

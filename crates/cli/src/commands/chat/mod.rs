@@ -1,5 +1,6 @@
 //! A conversation, with a person at a terminal or with lines from a pipe.
 
+mod filling;
 mod input;
 mod screen;
 
@@ -7,17 +8,19 @@ use std::io::IsTerminal;
 use std::sync::Arc;
 
 use clap::Args;
+use filling::{Filling, Purpose};
 use input::Input;
 use screen::Screen;
 use tokio::signal::ctrl_c;
 use tokio::sync::Notify;
-use triwire::{Client, Part, SendMessageResponse, TaskStream};
+use triwire::schema::{AnsweredBy, Form, SkillType};
+use triwire::{Client, Part, SendMessageResponse, TaskStream, Value};
 
 use crate::agent::AgentOptions;
 use crate::failure::Failure;
 
-const HELP: &str = "/file PATH adds a file to the next message, /new begins a new conversation, /cancel cancels the \
-    waiting task, /exit leaves. Ctrl-C cancels a running task.";
+const HELP: &str = "/file PATH adds a file to the next message, /skill ID asks for a typed skill's input, /say TEXT \
+    speaks in the midst of a form, /new begins a new conversation, /cancel cancels the waiting task, /exit leaves. Ctrl-C cancels a running task.";
 
 #[derive(Args)]
 pub(crate) struct Chat {
@@ -43,12 +46,13 @@ impl Chat {
             screen: Screen::default(),
             interrupts: interrupts(),
             leaving: false,
+            filling: None,
+            author: if interactive { AnsweredBy::Person } else { AnsweredBy::Agent },
         };
         session.screen.introduce(&session.client, interactive.then_some(HELP));
         let mut input = Input::new(interactive, session.interrupts.clone())?;
         while !session.leaving {
-            let is_asked = session.last.task().is_some_and(|task| task.state().is_paused());
-            let result = match input.line(if is_asked { "answer> " } else { "> " }).await? {
+            let result = match input.line(&session.prompt(interactive)?).await? {
                 None => return Ok(()),
                 Some(line) if matches!(line.trim(), "/exit" | "/quit") => return Ok(()),
                 Some(line) => self.agent.with_timeout(session.handle_line(line.trim_start_matches('\u{feff}'))).await,
@@ -91,15 +95,69 @@ struct Session {
     interrupts: Arc<Notify>,
     /// Ctrl-C came while no task was known that it could cancel. That ends a script.
     leaving: bool,
+    filling: Option<Filling>,
+    /// Who answers forms. Lines from a pipe may be anybody's.
+    author: AnsweredBy,
 }
 
 impl Session {
+    fn prompt(&mut self, interactive: bool) -> std::io::Result<String> {
+        let Some(filling) = &self.filling else {
+            let is_asked = self.last.task().is_some_and(|task| task.state().is_paused());
+            return Ok(if is_asked { "answer> " } else { "> " }.into());
+        };
+        match filling.field() {
+            Some(field) if !interactive => self.screen.note(&field.to_string())?,
+            Some(field) if !field.description.is_empty() => self.screen.note(&field.description)?,
+            _ => {}
+        }
+        Ok(filling.prompt())
+    }
+
+    fn remember(&mut self, response: SendMessageResponse) {
+        let form = response.task().and_then(Form::of_task);
+        self.filling = form.map(|form| Filling::new(&form.schema().clone(), Purpose::Answer(form)));
+        self.last = response;
+    }
+
+    async fn send(&mut self, mut parts: Vec<Part>) -> Result<(), Failure> {
+        parts.append(&mut self.files);
+        tokio::select! {
+            events = self.client.stream(self.last.answer(parts)) => {
+                let response = self.follow(events?).await?;
+                self.remember(response);
+            }
+            () = self.interrupts.notified() => self.leaving = true,
+        }
+        Ok(())
+    }
+
+    fn begin_skill(&mut self, id: &str) -> Result<(), Failure> {
+        if self.last.task().is_some_and(|task| task.state().is_paused()) {
+            return Err(Failure::Usage("a task waits for your answer; /cancel or /new leaves it".into()));
+        }
+        let types = SkillType::find(self.client.card().unwrap_or(&Default::default()), id)?;
+        self.filling = Some(Filling::new(types.input(), Purpose::Skill(id.into())));
+        Ok(())
+    }
+
+    async fn send_filled(&mut self, value: Value) -> Result<(), Failure> {
+        let parts = match self.filling.as_ref().map(|filling| &filling.purpose) {
+            Some(Purpose::Answer(form)) => vec![form.answer(value, self.author)],
+            Some(Purpose::Skill(id)) => self.client.skill_message(id, &value).await?.parts,
+            None => return Ok(()),
+        };
+        self.send(parts).await
+    }
+
     async fn handle_line(&mut self, line: &str) -> Result<(), Failure> {
         match line.trim().split_once(' ').unwrap_or((line.trim(), "")) {
-            ("", _) if self.files.is_empty() => {}
+            ("", _) if self.files.is_empty() && self.filling.is_none() => {}
+            ("/skill", id) => self.begin_skill(id.trim())?,
+            ("/say", text) if self.filling.is_some() => self.send(vec![Part::text(text)]).await?,
             ("/help", "") => notice!("{HELP}"),
             ("/new", "") => {
-                self.last = SendMessageResponse::new();
+                self.remember(SendMessageResponse::new());
                 self.files.clear();
             }
             ("/file", "" | "-") => return Err(Failure::Usage("/file needs a path or a URL".into())),
@@ -114,18 +172,19 @@ impl Session {
                     if let Some(status) = &canceled.status {
                         self.screen.show_status(status)?;
                     }
-                    self.last = SendMessageResponse::new().with_task(canceled);
+                    self.remember(SendMessageResponse::new().with_task(canceled));
                 }
+                None if self.filling.take().is_some() => {}
                 None => notice!("No task is waiting."),
             },
-            (first, _) => {
-                let text = (!first.is_empty()).then(|| Part::text(line));
-                let parts: Vec<Part> = text.into_iter().chain(std::mem::take(&mut self.files)).collect();
-                tokio::select! {
-                    events = self.client.stream(self.last.answer(parts)) => self.last = self.follow(events?).await?,
-                    () = self.interrupts.notified() => self.leaving = true,
+            (first, _) => match &mut self.filling {
+                Some(filling) => {
+                    if let Some(value) = filling.take(line)? {
+                        self.send_filled(value).await?;
+                    }
                 }
-            }
+                None => self.send((!first.is_empty()).then(|| Part::text(line)).into_iter().collect()).await?,
+            },
         }
         Ok(())
     }

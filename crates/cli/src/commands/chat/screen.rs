@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 
 use console::style;
+use triwire::schema::Form;
 use triwire::{Change, Client, Part, TaskState, TaskStatus};
 
-use crate::output::{Text, escape};
+use crate::output::{Text, escape, readable_parts};
 
 #[derive(Default)]
 pub(super) struct Screen {
@@ -43,7 +44,13 @@ impl Screen {
         if !state.is_settled() {
             return parts.iter().try_for_each(|part| self.note_part(part));
         }
-        self.print(parts, false)?;
+        match status.message.as_ref().and_then(|question| Some((question, Form::of(question)?))) {
+            Some((question, form)) => {
+                self.print(&readable_parts(question), false)?;
+                form.asked_by().map_or(Ok(()), |name| self.note(&format!("said to be asked by {name}")))?;
+            }
+            None => self.print(parts, false)?,
+        }
         if state == TaskState::Completed { Ok(()) } else { self.note(&state.to_string()) }
     }
 

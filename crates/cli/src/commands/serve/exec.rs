@@ -1,6 +1,7 @@
 //! `triwire serve --exec`.
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
@@ -20,6 +21,10 @@ pub(super) struct ExecOptions {
     /// Give it the whole turn as JSON, and read progress, files, data and questions from its JSON lines
     #[arg(long, env = "TRIWIRE_JSON_LINES", requires = "exec", value_parser = BoolishValueParser::new())]
     json_lines: bool,
+
+    /// Give it the typed skills that this JSON file declares, with their schemas and scopes
+    #[arg(long, env = "TRIWIRE_SKILLS", requires = "json_lines", value_name = "FILE")]
+    pub(super) skills: Option<PathBuf>,
 
     /// How long one process may run (default 10m)
     #[arg(long, env = "TRIWIRE_EXEC_TIMEOUT", requires = "exec", value_name = "TIME")]

@@ -9,7 +9,7 @@ use clap::builder::BoolishValueParser;
 use clap::parser::ValueSource;
 use clap::{ArgGroup, ArgMatches, Args};
 use triwire::tap::{Fault, Replay};
-use triwire::{Agent, AgentCard, Server, ServerOptions, StoreOption, Telemetry};
+use triwire::{Agent, AgentCard, Error, ErrorKind, Server, ServerOptions, StoreOption, Telemetry, read_file};
 use triwire_agents::{Delegate, Demo, Program};
 
 use crate::agent::CallOptions;
@@ -69,10 +69,19 @@ impl Serve {
             let replay = Replay::open(path)?;
             self.fault.iter().for_each(|fault| replay.inject(*fault));
             let card = self.renamed(replay.card());
-            return announce(Server::replaying(replay.with_card(card)).options(self.server), telemetry).await;
+            let mut options = self.server.resolved()?;
+            // A task that still works is waiting for its caller, and would never end.
+            options.shutdown_grace.get_or_insert_default();
+            return announce(Server::replaying(replay.with_card(card)).options(options), telemetry).await;
         }
         let server = if let Some(exec) = self.exec.agent(&self.env)? {
-            self.server(exec.card(), exec)
+            match &self.exec.skills {
+                Some(path) => {
+                    let about = |cause| Error::caused_by(ErrorKind::Setup, path.display(), &cause);
+                    self.server(exec.card(), exec.into_skills(&read_file(path)?).map_err(about)?)
+                }
+                None => self.server(exec.card(), exec),
+            }
         } else if let Some(chat) = self.openai.agent(&self.env).await? {
             self.server(chat.card(), chat)
         } else {

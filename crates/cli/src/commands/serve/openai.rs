@@ -49,6 +49,10 @@ pub(super) struct ChatOptions {
     #[arg(long, env = "TRIWIRE_MCP_TOOL", requires = "mcp", value_name = "NAME", value_delimiter = ',')]
     mcp_tool: Vec<String>,
 
+    /// Run these tools only once a person has approved the call; repeatable, or with commas
+    #[arg(long, env = "TRIWIRE_APPROVE_TOOL", requires = "mcp", value_name = "NAME", value_delimiter = ',')]
+    approve_tool: Vec<String>,
+
     /// Do not offer the tool by which the model asks the user a question
     #[arg(long, env = "TRIWIRE_NO_ASK", requires = "openai", value_parser = BoolishValueParser::new())]
     no_ask: bool,
@@ -99,7 +103,7 @@ impl ChatOptions {
         if let Some(limit) = self.tool_timeout {
             chat = chat.tool_timeout(limit);
         }
-        chat = chat.tools(self.mcp_tools(env).await?);
+        chat = self.approve_tool.iter().fold(chat.tools(self.mcp_tools(env).await?), Chat::require_approval);
         Ok(Some(if self.no_ask { chat.never_ask() } else { chat }))
     }
 
@@ -109,8 +113,10 @@ impl ChatOptions {
             tools.extend(server.tools().await?);
         }
         let names: Vec<_> = tools.iter().map(Tool::name).collect();
-        if let Some(unknown) = self.mcp_tool.iter().find(|wanted| !names.contains(&wanted.as_str())) {
-            return Err(Failure::Usage(format!("--mcp-tool: there is no {unknown:?} among {}", names.join(", "))));
+        for (flag, wanted) in [("--mcp-tool", &self.mcp_tool), ("--approve-tool", &self.approve_tool)] {
+            if let Some(unknown) = wanted.iter().find(|wanted| !names.contains(&wanted.as_str())) {
+                return Err(Failure::Usage(format!("{flag}: there is no {unknown:?} among {}", names.join(", "))));
+            }
         }
         tools.retain(|tool| self.mcp_tool.is_empty() || self.mcp_tool.iter().any(|wanted| wanted == tool.name()));
         Ok(tools)

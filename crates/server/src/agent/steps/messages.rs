@@ -5,7 +5,8 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use triwire_core::log::{Checkpoint, Entry};
-use triwire_core::{Message, Part, Task, new_id};
+use triwire_core::{Message, Task, new_id};
+use triwire_schema::{Form, JsonSchema, Schema};
 
 use super::journal::with_prefix;
 use super::record::misuse;
@@ -39,8 +40,9 @@ impl Inbox {
 }
 
 impl Turn {
-    /// Pauses the task with a question, and gives the caller's answer as [`Message::parse`] reads it. An answer that
-    /// does not fit gets the question again, with what was wrong. The name is a [step](Turn::step)'s.
+    /// Pauses the task with a question, and gives the caller's answer. The question has a [`Form`] with `T`'s schema,
+    /// unless any text will do. An answer that does not fit gets the question again, with what was wrong. The name is a
+    /// [step](Turn::step)'s.
     ///
     /// Other branches go on meanwhile. The answer begins no new turn, so [`Turn::message`] stays what
     /// it was. Of several questions at once, the caller gets one after the other.
@@ -56,22 +58,49 @@ impl Turn {
     ///
     /// # Errors
     /// If the name is taken, or the task is canceled.
-    pub async fn ask<T: DeserializeOwned>(&self, name: &str, question: impl Into<Message>) -> Result<T, AgentError> {
-        let question = question.into();
+    pub async fn ask<T>(&self, name: &str, question: impl Into<Message>) -> Result<T, AgentError>
+    where
+        T: DeserializeOwned + JsonSchema,
+    {
+        self.ask_form(name, question, Form::new(Schema::of::<T>())).await
+    }
+
+    /// [`Turn::ask`], for an answer that must come [from a person](Form::for_person), such as an approval.
+    pub async fn ask_person<T>(&self, name: &str, question: impl Into<Message>) -> Result<T, AgentError>
+    where
+        T: DeserializeOwned + JsonSchema,
+    {
+        self.ask_form(name, question, Form::new(Schema::of::<T>()).for_person()).await
+    }
+
+    /// [`Turn::ask`], with a form of your own. It gets an id from the name.
+    ///
+    /// # Errors
+    /// Also if the form's schema cannot be used.
+    pub async fn ask_form<T: DeserializeOwned>(
+        &self,
+        name: &str,
+        question: impl Into<Message>,
+        form: Form,
+    ) -> Result<T, AgentError> {
+        form.schema().check_usable().map_err(|error| misuse(name, &format!("cannot ask, since {error}")))?;
+        let form = form.with_id(self.idempotency_key(name));
+        let is_plain = form.schema().is_any_text() && !form.needs_person();
+        let mut question = if is_plain { question.into() } else { form.ask(question) };
         let rounds = self.group(name)?;
-        let mut asked = question.clone();
         let mut round = 0;
         loop {
             round += 1;
-            let error = match self.ask_message(&format!("{name}/{round}"), asked).await?.parse() {
+            let answer = self.ask_message(&format!("{name}/{round}"), question.clone()).await?;
+            // Files beside a plain answer do no harm.
+            let answer = if is_plain && !answer.text().is_empty() { Message::user(answer.text()) } else { answer };
+            question = match form.read(&answer) {
                 Ok(value) => {
                     rounds.finish();
                     return Ok(value);
                 }
-                Err(error) => error,
+                Err(misfit) => misfit.ask_again(&question),
             };
-            asked = question.clone();
-            asked.parts.insert(0, Part::text(format!("That does not fit: {}", error.message())));
         }
     }
 

@@ -1,0 +1,14 @@
+#![doc = include_str!("../README.md")]
+
+mod bounds;
+mod field;
+mod form;
+mod schema;
+mod skill;
+
+pub use field::{Field, FieldKind};
+pub use form::{AnsweredBy, Form, Misfit, Relay};
+pub use schema::{Schema, Violation};
+#[doc(no_inline)]
+pub use schemars::{self, JsonSchema};
+pub use skill::SkillType;
