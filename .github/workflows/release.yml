@@ -61,6 +61,7 @@ jobs:
           cp fresh/${{ matrix.scripts }}/triwire* LICENSE command
           (cd command && tar -czf ../release/triwire-${{ matrix.system }}.tar.gz *)
           cp wheels/*.whl release
+          packages/node/pack command/triwire* release
       - uses: actions/upload-artifact@v4
         with:
           name: triwire-${{ matrix.system }}

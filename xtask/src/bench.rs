@@ -10,6 +10,8 @@ pub(crate) fn run(options: &[String]) -> Result<()> {
     anyhow::ensure!(cfg!(target_os = "linux"), "the benchmark pins its processes with taskset, which only Linux has");
     peers::install("js")?;
     peers::install("python")?;
+    // The peer `js-worker` needs our package beside the SDK.
+    shell::run(Command::new("cp").args(["-RT", "packages/node", "target/peers/js/node_modules/triwire"]))?;
     build(&["--profile=dist", "--package=triwire-cli", "--target-dir=target"])?;
     // The peer `release` is our own command, as that profile builds it.
     if options.iter().any(|option| option.contains("release")) {

@@ -60,14 +60,16 @@ pub(crate) fn run(groups: &[Group]) -> Result<()> {
                 .try_for_each(peers::install)?,
         }
     }
-    let cargo = |verb: &str| {
+    let cargo = |verb: &str, test: &str| {
         let mut cargo = Command::new(env!("CARGO"));
-        cargo.args([verb, "--workspace", "--all-features", "--locked", "--test", "interop"]);
+        cargo.args([verb, "--workspace", "--all-features", "--locked", "--test", test]);
         cargo
     };
     // Built beside the test, the command has the same features as in other tests, and no dependency is built again.
-    shell::run(cargo("build").args(["--bin", "triwire"]))?;
+    shell::run(cargo("build", "interop").args(["--bin", "triwire"]))?;
     let triwire = std::env::current_exe()?.with_file_name("triwire");
     let names: Vec<String> = groups.iter().map(|group| group.name()).collect();
-    shell::run(cargo("test").env("INTEROP_PEERS", names.join(",")).env("INTEROP_TRIWIRE", triwire))
+    shell::run(cargo("test", "interop").env("INTEROP_PEERS", names.join(",")).env("INTEROP_TRIWIRE", triwire))?;
+    let examples = names.iter().map(|name| format!("workers::examples::{name}_"));
+    shell::run(cargo("test", "serve").args(["--", "--ignored"]).args(examples))
 }

@@ -1,4 +1,4 @@
-//! The linters and type checkers of the peers' Python and JavaScript, and of the inspector's page.
+//! The linters and type checkers of all Python and JavaScript: our packages, the inspector's page, and the peers.
 
 use std::process::Command;
 
@@ -27,7 +27,9 @@ const PYTHON_PEERS: &[&str] = &[
 pub(crate) fn run() -> Result<()> {
     peers::install_all()?;
     for check in [&["check"][..], &["format", "--check"]] {
-        shell::run(Command::new(format!("{PYTHON_TOOLS}/ruff")).args(check).args(["--no-cache", "tests/peers"]))?;
+        let mut ruff = Command::new(format!("{PYTHON_TOOLS}/ruff"));
+        ruff.args(check).args(["--no-cache", "--config=tests/peers/ruff.toml"]);
+        shell::run(ruff.args(["tests/peers", "packages", "examples"]))?;
     }
     // Each is checked against its own packages, and a framework only where `cargo xtask interop` has installed it.
     for peer in PYTHON_PEERS.iter().filter(|peer| std::path::Path::new(&format!("target/peers/{peer}/bin")).exists()) {
@@ -39,15 +41,31 @@ pub(crate) fn run() -> Result<()> {
     ["eslint", "tsc"]
         .into_iter()
         .try_for_each(|tool| shell::run(Command::new("npx").arg(tool).current_dir("target/peers/js")))?;
+    packages()?;
     page()
+}
+
+/// The types of the packages for workers, against the newer SDKs.
+fn packages() -> Result<()> {
+    let mut mypy = Command::new(format!("{PYTHON_TOOLS}/mypy"));
+    mypy.args(["--strict", "--ignore-missing-imports", "--cache-dir=target/peers/python/mypy-package"]);
+    shell::run(mypy.arg("packages/python/triwire"))?;
+    shell::run(Command::new("target/peers/js/node_modules/.bin/tsc").args(["--project", "packages/node"]))
 }
 
 /// The page with its tests, and what other JavaScript has no linter of its own.
 fn page() -> Result<()> {
     let tool = |name: &str| Command::new(format!("{BROWSER_TOOLS}/node_modules/.bin/{name}"));
-    let sources = ["crates/inspector", "tests/peers/browser"];
+    let sources = ["crates/inspector", "tests/peers/browser", "packages/node", "examples/workers"];
     let rules = format!("--config={BROWSER_TOOLS}/eslint.config.mjs");
-    shell::run(tool("eslint").args([&rules, "--ignore-pattern=tests/peers/js", "crates", "tests/peers"]))?;
+    shell::run(tool("eslint").args([
+        &rules,
+        "--ignore-pattern=tests/peers/js",
+        "crates",
+        "tests/peers",
+        "packages",
+        "examples",
+    ]))?;
     shell::run(tool("tsc").args(["--project", "crates/inspector"]))?;
     shell::run(tool("prettier").args(["--check", "--print-width=120", "--single-quote"]).args(sources))
 }

@@ -31,7 +31,7 @@ enum Command {
         /// Only these peers.
         peers: Vec<interop::Group>,
     },
-    /// Lint and type-check the Python and JavaScript under tests/peers, and the inspector's page.
+    /// Lint and type-check all Python and JavaScript.
     Lint,
     /// Kill loaded servers again and again, and check that nothing they acknowledged is lost.
     Crash {

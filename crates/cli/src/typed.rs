@@ -1,6 +1,6 @@
 //! A message for a typed skill, or for a form.
 
-use triwire::schema::{AnsweredBy, Form};
+use triwire::schema::{AnsweredBy, Form, SkillType};
 use triwire::{Client, GetTaskRequest, Message, Part, SendMessageRequest, Value};
 
 use crate::failure::Failure;
@@ -17,7 +17,7 @@ pub(crate) async fn prepare(
     if let Some(id) = skill {
         let input = data.or_else(|| message.parts.iter().position(|part| part.as_text().is_some()));
         let input = input.map(|index| message.parts.remove(index));
-        let input = input.map_or_else(|| Value::Object(Default::default()), |part| value_of(&part));
+        let input = input.map_or_else(|| Value::Object(Default::default()), |part| value_of(&part, client, id));
         message.parts.splice(..0, client.skill_message(id, &input).await?.parts);
     } else if is_by_person {
         let form = pending_form(client, message).await?.filter(|_| data.is_some());
@@ -36,9 +36,11 @@ pub(crate) async fn prepare(
     Ok(request)
 }
 
-fn value_of(part: &Part) -> Value {
-    let typed = Message::user(part.clone());
-    typed.data().unwrap_or_else(|_| typed.text().into())
+fn value_of(part: &Part, client: &Client, skill: &str) -> Value {
+    let Some(text) = part.as_text() else { return part.as_data().cloned().unwrap_or_default() };
+    // A skill that is unknown is refused next.
+    let types = client.card().and_then(|card| SkillType::find(card, skill).ok());
+    types.and_then(|types| types.input().value_in(text)).unwrap_or_else(|| text.into())
 }
 
 fn asks_with_forms(client: &Client) -> bool {

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod bounds;
+mod effort;
 mod field;
 mod form;
 mod schema;

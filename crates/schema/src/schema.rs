@@ -8,9 +8,9 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use triwire_core::{Error, ErrorKind, Result, read_json, restore_integers};
+use triwire_core::{Error, ErrorKind, Message, Result, from_json, read_json, restore_integers};
 
-use crate::bounds;
+use crate::{bounds, effort};
 
 /// Only names the schema to its compiler.
 const LOCATION: &str = "urn:triwire:schema";
@@ -84,6 +84,14 @@ impl Schema {
         self.json()["type"] == "string" && self.json().as_object().is_some_and(|all| all.keys().all(is_annotation))
     }
 
+    /// What somebody means who gives this text as a value: the text itself if the schema is of strings, or else its JSON.
+    pub fn value_in(&self, text: &str) -> Option<Value> {
+        if self.json()["type"] == "string" {
+            return Some(text.into());
+        }
+        Message::user(text).data().or_else(|_| from_json(text.as_bytes())).ok()
+    }
+
     /// Checks that data can be held to it.
     ///
     /// # Errors
@@ -96,8 +104,11 @@ impl Schema {
     /// How this data does not fit, in at most 20 ways. A schema that is [not usable](Self::check_usable) finds none.
     pub fn violations(&self, data: &Value) -> Vec<Violation> {
         let Ok((schemas, index)) = self.compiled() else { return Vec::new() };
-        if bounds::is_too_large(data) {
+        let Some(values) = bounds::count_values(data) else {
             return vec![Violation::new("", format!("has more than {} values", bounds::MAX_DATA_VALUES))];
+        };
+        if effort::is_excessive(self.json(), data, values) {
+            return vec![Violation::new("", "has too many alternatives to try, for how deeply it is nested")];
         }
         let Err(error) = schemas.validate(data, *index) else { return Vec::new() };
         let output = error.basic_output();
@@ -247,6 +258,25 @@ mod tests {
         assert!(refusal(json!({ "$ref": "#/$defs/5", "$defs": definitions })).contains("more than"));
         let tree = Schema::new(json!({ "type": "array", "items": { "$ref": "#" } }));
         assert_eq!(tree.violations(&json!([[], [[1]]]))[0].pointer, "/1/0/0");
+    }
+
+    #[test]
+    fn data_that_doubles_the_work_at_each_level_is_not_checked() {
+        let variant = |name: &str| json!({ "properties": { "op": { "const": name }, "arg": { "$ref": "#" } } });
+        let expression = Schema::new(json!({ "oneOf": [variant("neg"), variant("abs"), { "type": "number" }] }));
+        let nested = |levels| (0..levels).fold(json!("x"), |arg, _| json!({ "op": "neg", "arg": arg }));
+        assert!(!expression.violations(&nested(6))[0].message.contains("too many alternatives"));
+        assert!(expression.violations(&nested(30))[0].message.contains("too many alternatives"));
+    }
+
+    #[test]
+    fn patterns_that_would_take_long_to_compile_are_refused_and_usual_ones_are_not() {
+        let with = |patterns: Vec<String>| json!({ "allOf": Vec::from_iter(patterns.iter().map(|it| json!({ "pattern": it }))) });
+        assert!(refusal(with(vec![r"\d".repeat(5000)])).contains("bytes of them"));
+        assert!(refusal(with((150..210).map(|count| format!(r"\p{{L}}{{{count}}}")).collect())).contains("very large"));
+        assert!(refusal(with(vec!["^(?!x)a".into()])).contains("look-around"));
+        let usual = (60..70).map(|count| format!(r"^\w{{1,{count}}}$")).chain([r"^[\p{L} ]{1,50}$".into()]);
+        Schema::new(with(usual.collect())).check_usable().unwrap();
     }
 
     #[test]

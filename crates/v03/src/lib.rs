@@ -24,8 +24,8 @@ pub use remote::{PlainSubscription, Remote};
 #[cfg(feature = "rest")]
 pub use rest::REST;
 pub use served::Served;
-use shape::{EVENT, Form, TASK};
-use triwire_core::{Result, ServiceParameters, StreamResponse, Task, from_json};
+use shape::{EVENT, Form, SEND, TASK};
+use triwire_core::{Result, SendMessageRequest, ServiceParameters, StreamResponse, Task, from_json};
 use triwire_http::Version;
 
 /// This version, for a binding's server or a client factory: its dialects, with [`Served`] and [`Remote`].
@@ -54,7 +54,17 @@ pub fn is_version(version: &str) -> bool {
 
 /// What a webhook that was registered in 0.3 gets for each event: the whole task.
 pub fn notification(task: &Task) -> Vec<u8> {
-    TASK.write(task, Form::Tagged).to_string().into_bytes()
+    write_task(task).to_string().into_bytes()
+}
+
+/// A task as 0.3's JSON-RPC writes it.
+pub fn write_task(task: &Task) -> serde_json::Value {
+    TASK.write(task, Form::Tagged)
+}
+
+/// A send's parameters as 0.3's JSON-RPC writes them.
+pub fn write_send(request: &SendMessageRequest) -> serde_json::Value {
+    SEND.write(request, Form::Tagged)
 }
 
 /// Reads what a 0.3 agent sends to a webhook.

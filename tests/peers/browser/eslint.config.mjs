@@ -7,7 +7,7 @@ const markup = ['innerHTML', 'outerHTML', 'insertAdjacentHTML', 'setHTMLUnsafe',
 
 export default [
   js.configs.recommended,
-  { files: ['tests/**'], languageOptions: { globals: globals.node } },
+  { files: ['tests/**', 'packages/**', 'examples/**'], languageOptions: { globals: globals.node } },
   { files: ['crates/**', 'tests/peers/browser/*.mjs'], languageOptions: { globals: globals.browser } },
   {
     files: ['crates/**'],

@@ -99,4 +99,5 @@ async def main() -> None:
     await http.serve(guarded(Starlette(routes=routes)))
 
 
-asyncio.run(main())
+if __name__ == "__main__":
+    asyncio.run(main())

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use clap::Parser;
 use triwire::prelude::*;
+use triwire_agents::{PlainReplies, Program, Worker};
 use triwire_tests::LoopbackNetwork;
 
 /// The kit subscribes to this task while it works.
@@ -20,6 +21,10 @@ struct Flags {
     /// Serve protocol 0.3 too, for its own kit; the kit of 1.0 refuses a card with the fields of 0.3
     #[arg(long)]
     v03: bool,
+
+    /// Act by the executor `tests/peers/workers/kit.py`, in this Python, from the repository's root
+    #[arg(long, value_name = "COMMAND", conflicts_with = "v03")]
+    python: Option<Program>,
 }
 
 struct Scenarios {
@@ -63,11 +68,18 @@ impl Agent for Scenarios {
 
 #[tokio::main]
 async fn main() -> triwire::Result<()> {
-    let Flags { port, v03 } = Flags::parse();
+    let Flags { port, v03, python } = Flags::parse();
     let address = format!("127.0.0.1:{port}");
     let card = AgentCard::new("Triwire conformance agent", "Acts as the conformance kit's scenarios say.");
     let loopback = vec!["127.0.0.1".parse()?];
-    let mut server = Server::new(card.clone(), Scenarios { v03 }).extended_card(card);
+    let server = match python {
+        Some(python) => {
+            let python = python.env("PYTHONPATH", "packages/python:tests/peers/workers");
+            Server::new(card.clone(), Worker::python(python, "kit:Scenarios").start().await?).interceptor(PlainReplies)
+        }
+        None => Server::new(card.clone(), Scenarios { v03 }),
+    };
+    let mut server = server.extended_card(card);
     if !v03 {
         // The kit of 1.0 dials the gRPC address as it stands, and so needs one with no scheme.
         let options = ServerOptions::parse(["--no-v03", "--public-grpc-url", &address])?;

@@ -244,3 +244,15 @@ fn two_skills_with_one_id_or_media_type_are_refused() {
         assert!(shop().try_skill(Skill::new(id, "Again.", total)).is_err(), "{id}");
     }
 }
+
+#[tokio::test]
+async fn a_message_that_begins_with_one_skills_id_never_runs_another() {
+    let double = Skill::new("double", "Doubles.", async |_, number: u8| Ok((number * 2).to_string()));
+    let say = Skill::new("say", "Says.", async |_, text: String| Ok(format!("said {text}")));
+    let agent = Setup::default().serve(shop().skill(double).skill(say)).await;
+    assert_eq!(agent.task("double 5").await.text(), "10");
+    assert_eq!(agent.task("say 5").await.text(), "said 5");
+    assert!(agent.send("double trouble").await.unwrap().text().starts_with("My skills are"));
+    let for_another = vec![Part::text("look-up please"), Part::data(order(&[4]))];
+    assert_eq!(refusal(&agent, for_another).await.field(), Some("message.parts[1].data"));
+}

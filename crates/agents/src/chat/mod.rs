@@ -305,6 +305,11 @@ impl Agent for Chat {
     }
 
     async fn run(&self, turn: Turn) -> Result<Outcome, AgentError> {
+        // A misspelt name would leave its tool unguarded.
+        let is_offered = |name: &String| self.tools.iter().any(|tool| *name == tool.name || *name == tool.first_name);
+        if let Some(name) = self.guarded_tools.iter().find(|name| !is_offered(name)) {
+            return Err(format!("the tool {name:?} needs approval, and there is none of that name").into());
+        }
         let mut answer = Answer::new(&turn);
         let outcome = self.converse(&turn, &mut answer).await?;
         answer.finish().await?;

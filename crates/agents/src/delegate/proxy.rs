@@ -1,31 +1,21 @@
 //! A delegate as a whole agent.
 
-use triwire_core::{
-    AgentCard, AgentExtension, AgentSkill, Message, SecurityRequirement, SendMessageConfiguration, SendMessageRequest,
-    Task, TaskState,
-};
+use triwire_core::{AgentCard, Message, SendMessageConfiguration, SendMessageRequest, Task, TaskState};
 use triwire_schema::{Form, SkillType};
 use triwire_server::{Agent, AgentError, Outcome, Turn};
 
 use super::{Delegate, content};
+use crate::card;
 
 impl Delegate {
     /// What the other agent's card says that it does, without where it is or how it is guarded.
     pub fn card(&self) -> AgentCard {
         let Some(theirs) = self.agent.card().cloned() else { return AgentCard::new("Proxy", "Calls another agent.") };
-        let mut card = AgentCard::new(&theirs.name, &theirs.description);
         // Typed parts and forms pass through, so what declares them holds here too.
-        let holds_here = |each: &&AgentExtension| SkillType::is_extension(each) || each.uri == Form::extension().uri;
-        let extensions = theirs.extensions().iter().filter(holds_here).map(|each| each.clone().with_required(false));
-        card.capabilities.get_or_insert_default().extensions.extend(extensions);
-        let unguarded = |skill: AgentSkill| skill.with_security_requirements(Vec::<SecurityRequirement>::new());
-        replace_unless_empty(&mut card.skills, theirs.skills.into_iter().map(unguarded).collect());
-        replace_unless_empty(&mut card.default_input_modes, theirs.default_input_modes);
-        replace_unless_empty(&mut card.default_output_modes, theirs.default_output_modes);
-        replace_unless_empty(&mut card.version, theirs.version);
-        card.provider = theirs.provider;
-        card.documentation_url = theirs.documentation_url;
-        card.icon_url = theirs.icon_url;
+        let mut card = card::adopt(theirs, |each| SkillType::is_extension(each) || each.uri == Form::extension().uri);
+        for extension in &mut card.capabilities.get_or_insert_default().extensions {
+            extension.required = false;
+        }
         card
     }
 
@@ -78,10 +68,4 @@ impl Agent for Delegate {
 
 fn input_modes(card: &AgentCard) -> impl Iterator<Item = &String> {
     card.default_input_modes.iter().chain(card.skills.iter().flat_map(|skill| &skill.input_modes))
-}
-
-fn replace_unless_empty<T: Default + PartialEq>(ours: &mut T, theirs: T) {
-    if theirs != T::default() {
-        *ours = theirs;
-    }
 }

@@ -86,7 +86,11 @@ pub(super) async fn relay(
                 None => turn.artifact(data).await,
             },
             Line::File(path) => turn.artifact(file(number, &path, &mut budget).await?).await,
-            Line::Artifact(artifact) => turn.artifact(artifact).await,
+            Line::Artifact(artifact) => {
+                let check = |part| skill.map_or(Ok(()), |skill| skill.check_output(part));
+                artifact.parts.iter().try_for_each(check).map_err(|error| misfit(number, &error))?;
+                turn.artifact(artifact).await
+            }
             Line::Metadata(fields) => turn.merge_metadata(fields).await,
             Line::Ask(question) => {
                 outcome = Outcome::input_required(question);

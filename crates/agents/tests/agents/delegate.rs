@@ -150,7 +150,8 @@ async fn ids_and_credentials_stay_on_their_own_side() {
 async fn the_card_has_the_upstreams_skills_and_not_its_guards() {
     let proxied = Proxied::new(Server::new(Demo::card(), Demo).accept(Auth::api_key([("proxy", "key")]))).await;
     let card = Delegate::new(proxied.upstream).card();
-    assert_eq!((&card.name, &card.skills), (&Demo::card().name, &Demo::card().skills));
+    let theirs = proxied.server.card();
+    assert_eq!((&card.name, &card.skills), (&theirs.name, &theirs.skills));
     assert!(card.security_schemes.is_empty() && card.supported_interfaces.is_empty());
     let refused = task(&proxied.proxy, "hello").await;
     assert_ends(&refused, TaskState::Failed, "The call to the other agent failed (UnauthenticatedError).");

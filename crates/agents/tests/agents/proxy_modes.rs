@@ -1,13 +1,15 @@
 //! Who decides which media types a proxy takes.
 
 use triwire::prelude::*;
-use triwire_agents::{Delegate, Demo};
+use triwire_agents::Delegate;
 
 use crate::{assert_ends, client, task};
 
-/// A delegate for the demo agent, which takes one media type and whose card says `application/json`.
+/// A delegate for an agent that takes one media type and whose card says `application/json`.
 async fn delegate(takes: &str) -> (triwire::Running, Delegate) {
-    let upstream = Server::new(Demo::card().with_default_input_modes([takes]), Demo).bind("127.0.0.1:0").await.unwrap();
+    let echo = async |turn: Turn| Ok(turn.text());
+    let card = AgentCard::new("Echo", "Echoes").with_default_input_modes([takes]);
+    let upstream = Server::new(card, echo).bind("127.0.0.1:0").await.unwrap();
     let card = upstream.card().with_default_input_modes(["application/json"]);
     (upstream, Delegate::new(ClientFactory::new().client(card).unwrap()))
 }

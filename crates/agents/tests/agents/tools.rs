@@ -276,3 +276,11 @@ async fn a_guarded_tool_runs_only_once_a_person_approves_and_the_model_sees_none
     let refusal = "tool: Error: the user did not approve this call. They said: Not him.";
     assert_eq!(said, ["user: Pay", "tool: payment 1", "tool: 1", refusal, "assistant: More?", "user: No"]);
 }
+
+#[tokio::test]
+async fn nothing_runs_if_the_tool_that_needs_approval_is_misspelt() {
+    let model = Model::replying([says("Unasked.")]).await;
+    let agent = model.agent(|chat| chat.tool(add()).require_approval("ad"));
+    assert_ends(&task(&agent, "Add").await, TaskState::Failed, "The agent failed.");
+    assert!(model.requests().is_empty());
+}

@@ -50,6 +50,8 @@ async fn send_shows_a_forms_fields_and_answers_for_a_person_only_when_told_to() 
     let answer = ["send", "--task-id", field(&asked, "Task"), "--data", "[1]"];
     assert!(call(&agent, &answer).await.exited(2).stderr.contains("--by-person"));
     assert_eq!(field(&call(&agent, &[&answer[..], &["--by-person"]].concat()).await.text(), "State"), "COMPLETED");
+    let piped = crate::support::run_with_input(&["chat", "-a", &agent.url()], "go\n[1]\n").await;
+    assert!(piped.status != Some(0) && piped.stderr.contains("a person must answer"), "{piped:?}");
 }
 
 #[tokio::test]

@@ -86,8 +86,11 @@ async fn a_script_has_a_typed_skill_and_asks_with_a_form() {
         .with_media_type("application/vnd.triwire.book.output.v1+json");
     assert_eq!(booked.artifacts[0].parts, [typed]);
 
-    let careless =
-        Serving::start(&["--json-lines", "--exec", r#"echo '{"data": {"euros": "many"}}'"#, "--skills", &skills]).await;
-    let failed = careless.agent.send(json!({ "town": "Porto" })).await.unwrap().text();
-    assert_eq!(failed, "Line 1 of the command's output has a wrong value at output.euros.");
+    let part = json!({ "data": { "euros": "many" }, "mediaType": "application/vnd.triwire.book.output.v1+json" });
+    for line in [json!({ "data": part["data"] }), json!({ "artifact": { "parts": [part] } })] {
+        let careless =
+            Serving::start(&["--json-lines", "--exec", &format!("echo '{line}'"), "--skills", &skills]).await;
+        let failed = careless.agent.send(json!({ "town": "Porto" })).await.unwrap().text();
+        assert_eq!(failed, "Line 1 of the command's output has a wrong value at output.euros.");
+    }
 }

@@ -8,6 +8,7 @@ mod openai;
 mod proxy;
 #[path = "../support/mod.rs"]
 mod support;
+mod workers;
 
 use support::Process;
 use tempfile::TempDir;

@@ -17,7 +17,7 @@ async fn an_agent_with_one_binding_gains_three_and_is_called_with_our_credential
     let serving =
         Serving::start(&["--proxy", &upstream.url(), "--transport=REST", "--api-key=key", "--name=Front"]).await;
     let card = serving.agent.card().unwrap();
-    assert_eq!((card.name.as_str(), &card.skills), ("Front", &Demo::card().skills));
+    assert_eq!((card.name.as_str(), &card.skills), ("Front", &upstream.card().skills));
     for &binding in Binding::ALL {
         let agent = ClientFactory::new().prefer([binding]).connect(&serving.url).await.unwrap();
         assert_eq!(agent.interface().unwrap().protocol_binding, binding.name());

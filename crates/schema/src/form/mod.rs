@@ -157,6 +157,7 @@ impl Form {
         let answers: Vec<_> = message.parts.iter().filter_map(|part| Tag::of(part, Role::StructuredInput)).collect();
         let is_by_person = |tag: &Tag| tag.answered_by.as_deref() == Some(PERSON);
         match &*answers {
+            _ if message.parts.iter().any(Tag::is_garbled_on) => Err(Misfit::because("its metadata cannot be read")),
             [_, _, ..] => Err(Misfit::because("the message has more than one answer")),
             [(tag, _)] if tag.id.is_some() && tag.id != self.tag.id => {
                 Err(Misfit::because("it answers another question"))

@@ -43,6 +43,11 @@ impl Tag {
         part.as_data().filter(|_| tag.role == role).map(|data| (tag, data))
     }
 
+    /// Whether a part has a tag that cannot be read.
+    pub(super) fn is_garbled_on(part: &Part) -> bool {
+        part.metadata.as_ref().and_then(|metadata| metadata.get(URI)).is_some_and(|tag| Self::deserialize(tag).is_err())
+    }
+
     pub(super) fn on(&self, data: Value) -> Part {
         let media_type = if self.role == Role::InputSchema { "application/schema+json" } else { "" };
         let mut part = Part::data(data).with_media_type(media_type);

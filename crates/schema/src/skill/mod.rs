@@ -134,6 +134,18 @@ impl SkillType {
         }
     }
 
+    /// Checks a part that was made elsewhere, if it says that it is of the skill's output type.
+    ///
+    /// # Errors
+    ///
+    /// The same, if it is not.
+    pub fn check_output(&self, part: &Part) -> Result<()> {
+        match self.output.as_ref().filter(|typed| wire::matches(&typed.media_type, &part.media_type)) {
+            Some(typed) => typed.part(part.as_data().cloned().unwrap_or_default(), "output").map(drop),
+            None => Ok(()),
+        }
+    }
+
     /// A skill's result among all that its agent gave, as a type of your own: the last data that has a media type, or else
     /// the last data, the text or nothing.
     ///

@@ -4,10 +4,11 @@
 //! We write both, and read either.
 
 use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use triwire_core::{AgentCard, AgentExtension, Result, read_json};
+use triwire_core::{AgentCard, AgentExtension, Error, Result, read_json};
 
 use super::SkillType;
 use crate::Schema;
@@ -15,6 +16,8 @@ use crate::Schema;
 const SCHEMAS: &str = "https://a2a-protocol.org/extensions/media-type-schemas/v1";
 const HINTS: &str = "https://a2a-protocol.org/extensions/skill-invocation-hints/v1";
 pub(super) const URIS: [&str; 2] = [SCHEMAS, HINTS];
+/// Of skills, or of schemas. Each skill is looked for among all schemas.
+const MAX_ENTRIES: usize = 512;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -30,6 +33,9 @@ struct SchemaEntry {
     schema: Option<Value>,
     url: Option<String>,
     dialect: Option<String>,
+    /// Shared by all skills that use it.
+    #[serde(skip)]
+    built: OnceLock<Schema>,
 }
 
 #[derive(Deserialize, PartialEq, Serialize)]
@@ -70,6 +76,9 @@ fn params(card: &AgentCard) -> Result<Params> {
     };
     let mut params: Params = of(SCHEMAS)?;
     let mut hints = of(HINTS)?.skills;
+    if [params.schemas.len(), params.skills.len(), hints.len()].into_iter().any(|count| count > MAX_ENTRIES) {
+        return Err(Error::invalid("params", format_args!("has more than {MAX_ENTRIES} skills or schemas")));
+    }
     hints.retain(|hint| !params.skills.contains(hint));
     params.skills.extend(hints);
     Ok(params)
@@ -82,14 +91,21 @@ impl Params {
 
     /// One that is given by a URL is not fetched, and lets anything pass.
     fn typed(&self, media_type: &str) -> super::Typed {
-        let entry = self.entry(media_type);
-        let mut schema = entry.and_then(|entry| entry.schema.clone()).unwrap_or_else(|| json!({}));
-        if let (Some(keywords), Some(dialect)) =
-            (schema.as_object_mut(), entry.and_then(|entry| entry.dialect.as_deref()))
-        {
-            keywords.entry("$schema").or_insert(dialect.into());
-        }
-        super::Typed { media_type: media_type.into(), schema: Schema::new(schema) }
+        let schema = self.entry(media_type).map_or_else(|| Schema::new(json!({})), SchemaEntry::to_schema);
+        super::Typed { media_type: media_type.into(), schema }
+    }
+}
+
+impl SchemaEntry {
+    fn to_schema(&self) -> Schema {
+        let build = || {
+            let mut schema = self.schema.clone().unwrap_or_else(|| json!({}));
+            if let (Some(keywords), Some(dialect)) = (schema.as_object_mut(), self.dialect.as_deref()) {
+                keywords.entry("$schema").or_insert(dialect.into());
+            }
+            Schema::new(schema)
+        };
+        self.built.get_or_init(build).clone()
     }
 }
 
@@ -100,8 +116,10 @@ pub(super) fn read(card: &AgentCard) -> Vec<SkillType> {
         input: params.typed(&entry.canonical_input_mode),
         output: entry.canonical_output_mode.as_deref().map(|mode| params.typed(mode)),
     };
+    let mut seen = BTreeSet::new();
     card.skills
         .iter()
+        .filter(|listed| seen.insert(&listed.id))
         .filter_map(|listed| params.skills.iter().find(|entry| entry.skill_id == listed.id))
         .map(skill)
         .collect()
@@ -129,7 +147,7 @@ pub(super) fn faults(card: &AgentCard) -> Vec<String> {
     let mut faults = Vec::new();
     let mut require = |holds: bool, fault: String| faults.extend((!holds).then_some(fault));
     let mut seen = BTreeSet::new();
-    for SchemaEntry { media_type, schema, url, dialect } in &params.schemas {
+    for SchemaEntry { media_type, schema, url, dialect, .. } in &params.schemas {
         require(media_type.contains('/') && !media_type.contains('*'), format!("{media_type:?} is not one media type"));
         require(seen.insert(media_type.to_ascii_lowercase()), format!("{media_type} has two schemas"));
         require(schema.is_some() != url.is_some(), format!("{media_type} needs either a schema or a url"));
@@ -137,7 +155,7 @@ pub(super) fn faults(card: &AgentCard) -> Vec<String> {
             url.as_ref().is_none_or(|url| url.starts_with("https://")),
             format!("the url of {media_type} is not https"),
         );
-        // The draft allows other languages, and references that we do not follow.
+        // The draft allows other languages, and references and patterns that we do not follow.
         let is_ours_to_judge =
             dialect.is_none() && schema.as_ref().is_some_and(|json| crate::bounds::check_schema(json).is_ok());
         if let Some(error) = params.typed(media_type).schema.check_usable().err().filter(|_| is_ours_to_judge) {

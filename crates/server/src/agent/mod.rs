@@ -93,6 +93,11 @@ pub trait Agent: Send + Sync + 'static {
     /// Takes one turn. Its result settles the task.
     fn run(&self, turn: Turn) -> impl Future<Output = Result<Outcome, AgentError>> + Send;
 
+    /// Whether it could take a turn now. While it could not, the server tells load balancers that it is not ready.
+    fn is_ready(&self) -> bool {
+        true
+    }
+
     /// Whether a turn that a crash or a restart cut short may be run again; see [`Turn::is_resumed`]. Whatever the
     /// first run did outside its task may then happen twice. By default such a task fails.
     fn is_resumable(&self) -> bool {
@@ -136,6 +141,7 @@ pub(crate) trait AnyAgent: Send + Sync {
     fn takes_messages(&self, task: &Task) -> bool;
     fn enforces_input_modes(&self, card: &AgentCard) -> bool;
     fn run(&self, turn: Turn) -> BoxFuture<'_, Result<Outcome, AgentError>>;
+    fn is_ready(&self) -> bool;
     fn is_resumable(&self) -> bool;
     fn queues_turns(&self) -> bool;
     fn clean_up(&self, turn: Turn) -> BoxFuture<'_, Result<(), AgentError>>;
@@ -172,6 +178,10 @@ impl<A: Agent> AnyAgent for A {
     fn run(&self, turn: Turn) -> BoxFuture<'_, Result<Outcome, AgentError>> {
         let context = turn.0.clone();
         Box::pin(caught(async move { steps::drive(&context, std::pin::pin!(Agent::run(self, turn))).await }))
+    }
+
+    fn is_ready(&self) -> bool {
+        Agent::is_ready(self)
     }
 
     fn is_resumable(&self) -> bool {

@@ -5,7 +5,10 @@ use std::sync::Arc;
 use futures_util::{Stream, StreamExt};
 use tokio_util::sync::CancellationToken;
 use triwire_core::log::Entry;
-use triwire_core::{Artifact, Caller, Message, SendMessageConfiguration, ServiceParameters, Struct, Task, TaskState};
+use triwire_core::{
+    Artifact, Caller, Message, SendMessageConfiguration, ServiceParameters, Struct, Task, TaskArtifactUpdateEvent,
+    TaskState,
+};
 
 use super::RunContext;
 use super::incoming::request_accessors;
@@ -53,11 +56,7 @@ impl Turn {
 
     /// Merges these fields into the task's metadata, with a status update that repeats the last progress.
     pub async fn merge_metadata(&self, fields: impl Into<Struct>) -> Result<(), AgentError> {
-        let mut entry = Entry::status(TaskState::Working, self.0.outbox.last_progress());
-        if let Some(metadata) = entry.metadata_mut() {
-            *metadata = Some(fields.into());
-        }
-        self.0.emit(entry).await
+        self.emit_progress(self.0.outbox.last_progress(), Some(fields.into())).await
     }
 
     /// Adds a whole result. An artifact with the id of an earlier one replaces it.
@@ -125,6 +124,24 @@ impl Turn {
     pub async fn emit_artifact(&self, artifact: Artifact, append: bool, last: bool) -> Result<(), AgentError> {
         self.0.emit(Entry::artifact(artifact, append, last)).await
     }
+
+    /// The same for a whole update, with its metadata. Its ids of a task and a context are not read.
+    pub async fn emit_artifact_update(&self, update: TaskArtifactUpdateEvent) -> Result<(), AgentError> {
+        let entry = Entry::artifact(update.artifact.unwrap_or_default(), update.append, update.last_chunk);
+        self.0.emit(with_metadata(entry, update.metadata)).await
+    }
+
+    /// Emits a working status with exactly this message and this metadata, which merges into the task's.
+    pub async fn emit_progress(&self, message: Option<Message>, metadata: Option<Struct>) -> Result<(), AgentError> {
+        self.0.emit(with_metadata(Entry::status(TaskState::Working, message), metadata)).await
+    }
+}
+
+fn with_metadata(mut entry: Entry, fields: Option<Struct>) -> Entry {
+    if let Some(metadata) = entry.metadata_mut() {
+        *metadata = fields;
+    }
+    entry
 }
 
 impl fmt::Debug for Turn {

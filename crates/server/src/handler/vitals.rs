@@ -33,6 +33,12 @@ impl Handler {
         &*self.operations.storage.store
     }
 
+    /// Whether any of its agents [is ready](crate::Agent::is_ready).
+    pub fn has_ready_agent(&self) -> bool {
+        let host = self.operations.host();
+        host.others.iter().chain([&host.first]).any(|profile| profile.agent.is_ready())
+    }
+
     /// Whether [`Handler::shutdown`] has begun.
     pub fn is_stopping(&self) -> bool {
         self.operations.runner.tracker.is_closed()

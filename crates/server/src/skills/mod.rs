@@ -50,7 +50,12 @@ impl Skills {
     /// Gives this agent each message that names no skill, and does not fit exactly one. Without it, the caller is told
     /// what the skills are.
     pub fn otherwise<Fallback: Agent>(self, agent: Fallback) -> Skills<Fallback> {
-        Skills { skills: self.skills, fallback: Some(agent), queues_turns: self.queues_turns }
+        self.otherwise_maybe(Some(agent))
+    }
+
+    /// The same, for a program that learns only at run time whether it has such an agent.
+    pub fn otherwise_maybe<Fallback: Agent>(self, fallback: Option<Fallback>) -> Skills<Fallback> {
+        Skills { skills: self.skills, fallback, queues_turns: self.queues_turns }
     }
 }
 
@@ -98,6 +103,9 @@ impl<Fallback> Skills<Fallback> {
 
     /// The skill of a task that has begun with one.
     fn skill_of(&self, task: &Task) -> Result<Option<&Skill>, AgentError> {
+        if self.skills.is_empty() {
+            return Ok(None);
+        }
         let Some(id) = task.metadata.as_ref().and_then(|metadata| metadata.get(SKILL_ID)?.as_str()) else {
             // Its run may not have come so far yet.
             let has_asked = task.history.iter().any(|message| message.role() == Role::Agent);
@@ -182,6 +190,10 @@ impl<Fallback: Agent> Agent for Skills<Fallback> {
             turn.leave_queue().await?;
         }
         skill.run(turn.clone(), &Input::for_skill(skill, first)?.value).await
+    }
+
+    fn is_ready(&self) -> bool {
+        self.fallback.as_ref().is_none_or(Agent::is_ready)
     }
 
     fn queues_turns(&self) -> bool {

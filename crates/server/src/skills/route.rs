@@ -25,18 +25,29 @@ pub(super) enum Route<'s, 'm> {
 }
 
 pub(super) fn route<'s, 'm>(skills: &'s [Skill], message: &'m Message) -> Route<'s, 'm> {
+    if skills.is_empty() {
+        return Route::Unclear(Vec::new());
+    }
     let mut typed = skills.iter().filter(|skill| message.parts.iter().any(|part| skill.types.is_called_by(part)));
     match (typed.next(), typed.next()) {
         (Some(skill), None) => return Route::Named(skill, Input::for_skill(skill, message)),
         (Some(first), Some(second)) => return Route::Unclear(vec![first, second]),
         _ => {}
     }
-    if let Some((skill, input)) = skills.iter().find_map(|skill| Some((skill, Input::after_id(skill, message)?))) {
-        return Route::Named(skill, Ok(input));
+    if let Some(skill) = skills.iter().find(|skill| after_id(skill, message).is_some()) {
+        // Words that begin with one skill's id are never another's input.
+        return Input::after_id(skill, message)
+            .map_or(Route::Unclear(Vec::new()), |input| Route::Named(skill, Ok(input)));
     }
     let Some(input) = Input::first(message) else { return Route::Unclear(Vec::new()) };
     let fitting: Vec<&Skill> = skills.iter().filter(|skill| skill.violations(&input.value).is_empty()).collect();
     if let [skill] = *fitting { Route::Fits(skill) } else { Route::Unclear(fitting) }
+}
+
+/// The rest of a message's first text, if its first word is this skill's id.
+fn after_id<'a>(skill: &Skill, message: &'a Message) -> Option<&'a str> {
+    let rest = message.parts.first()?.as_text()?.trim().strip_prefix(skill.id())?;
+    (rest.is_empty() || rest.starts_with(char::is_whitespace)).then(|| rest.trim_start())
 }
 
 impl<'a> Input<'a> {
@@ -52,13 +63,8 @@ impl<'a> Input<'a> {
 
     /// For a caller that cannot give a media type: the skill's id as text, and then JSON or a data part.
     fn after_id(skill: &Skill, message: &'a Message) -> Option<Self> {
-        let rest = message.parts.first()?.as_text()?.trim().strip_prefix(skill.id())?;
-        if rest.is_empty() {
-            return Self::first_data(message);
-        }
-        let json = rest.strip_prefix(char::is_whitespace)?;
-        let typed = Message::user(json).data().ok();
-        typed.or_else(|| skill.types.input().is_any_text().then(|| json.trim_start().into())).map(Self::typed)
+        let rest = after_id(skill, message)?;
+        Self::first_data(message).or_else(|| skill.types.input().value_in(rest).map(Self::typed))
     }
 
     /// The first data part, or else the text: as JSON if it is an object or a list.

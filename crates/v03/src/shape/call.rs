@@ -55,7 +55,7 @@ const CONFIGURATION: Shape = Shape {
     ..SAME
 };
 
-const SEND: Shape = Shape {
+pub(crate) const SEND: Shape = Shape {
     name: "SendMessageRequest",
     nested: &[("message", &MESSAGE), ("configuration", &CONFIGURATION)],
     up: |request, _| rename(request, "request", "message"),

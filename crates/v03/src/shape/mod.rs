@@ -7,7 +7,7 @@ mod content;
 mod task;
 mod webhook;
 
-pub(crate) use call::Exchange;
+pub(crate) use call::{Exchange, SEND};
 use heck::ToLowerCamelCase;
 use serde::Serialize;
 use serde_json::{Map, Value};

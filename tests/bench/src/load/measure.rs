@@ -15,12 +15,16 @@ use crate::Result;
 /// A run stops early after this many failed operations.
 const MAX_ERRORS: u64 = 100;
 
-/// User plus system CPU seconds of all the threads of a process.
+/// User plus system CPU seconds of all the threads of a process, and of its children, such as workers.
 pub fn cpu_seconds(pid: Option<u32>) -> Option<f64> {
     const TICKS_PER_SECOND: f64 = 100.0;
     let stat = std::fs::read_to_string(format!("/proc/{}/stat", pid?)).ok()?;
     let times = stat.rsplit_once(')')?.1.split_whitespace().skip(11).take(2);
-    Some(times.map(|ticks| ticks.parse::<f64>().ok()).sum::<Option<f64>>()? / TICKS_PER_SECOND)
+    let own = times.map(|ticks| ticks.parse::<f64>().ok()).sum::<Option<f64>>()? / TICKS_PER_SECOND;
+    let threads = std::fs::read_dir(format!("/proc/{}/task", pid?)).ok()?.flatten();
+    let children: String =
+        threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("children")).ok()).collect();
+    Some(own + children.split_whitespace().filter_map(|child| cpu_seconds(child.parse().ok())).sum::<f64>())
 }
 
 pub fn rss_mib(pid: Option<u32>) -> Option<f64> {

@@ -54,7 +54,7 @@ impl Row {
         match peer {
             Peer::Floor => ["send jsonrpc", "send rest"].contains(&self.name.as_str()),
             // The client rows measure this program, which neither of our profiles builds.
-            Peer::Release => self.scenario != "client",
+            Peer::JsWorker | Peer::PythonWorker | Peer::Release => self.scenario != "client",
             _ => !self.without.contains(&peer),
         }
     }

@@ -21,6 +21,10 @@ pub enum Peer {
     Community,
     Js,
     Python,
+    /// The executor of `js`, on our server
+    JsWorker,
+    /// The executor of `python`, on our server
+    PythonWorker,
     /// Our own command as the `release` profile builds it, where the last column has `dist`
     Release,
     #[value(skip)]
@@ -35,6 +39,8 @@ impl Peer {
             Self::Community => "Community Rust",
             Self::Js => "JS",
             Self::Python => "Python",
+            Self::JsWorker => "JS on Triwire",
+            Self::PythonWorker => "Python on Triwire",
             Self::Release => "Triwire, release profile",
             Self::Triwire => "Triwire",
         }
@@ -45,7 +51,7 @@ impl Peer {
     }
 
     pub fn is_ours(self) -> bool {
-        matches!(self, Self::Release | Self::Triwire)
+        matches!(self, Self::JsWorker | Self::PythonWorker | Self::Release | Self::Triwire)
     }
 
     fn command(self, wrapper: &[&str]) -> Result<Command> {
@@ -59,6 +65,18 @@ impl Peer {
             Self::Python => command
                 .args([root.join("target/peers/python/bin/python"), root.join("tests/peers/python/agent.py")])
                 .env("OTEL_INSTRUMENTATION_A2A_SDK_ENABLED", "false"),
+            Self::JsWorker => command
+                .arg(root.join("target/dist/triwire"))
+                .args(["serve", "--node=../executor.mjs"])
+                .envs([("TRIWIRE_STORE", "memory"), ("NODE_ENV", "production")]),
+            Self::PythonWorker => command
+                .arg(root.join("target/dist/triwire"))
+                .args(["serve", "--python=agent:Agent", "--interpreter=../../python/bin/python"])
+                .env(
+                    "PYTHONPATH",
+                    std::env::join_paths(["packages/python", "tests/peers/python"].map(|at| root.join(at)))?,
+                )
+                .envs([("TRIWIRE_STORE", "memory"), ("OTEL_INSTRUMENTATION_A2A_SDK_ENABLED", "false")]),
             Self::Release => command.arg(root.join("target/release/triwire")).arg("demo-server"),
             Self::Triwire => command.arg(root.join("target/dist/triwire")).arg("demo-server"),
         };
@@ -82,7 +100,9 @@ impl Server {
         flags: impl IntoIterator<Item = impl AsRef<OsStr>>,
         settings: &[(&str, u64)],
     ) -> Result<Self> {
-        let (mut command, home, began) = (peer.command(wrapper)?, tempfile::tempdir_in("target")?, Instant::now());
+        // There Node finds the packages of a worker.
+        let home = tempfile::tempdir_in("target/peers/js")?;
+        let (mut command, began) = (peer.command(wrapper)?, Instant::now());
         while TcpStream::connect(("127.0.0.1", PORT)).await.is_ok() {
             crate::load::ensure(began.elapsed() < Duration::from_secs(10), "the port is in use")?;
             tokio::time::sleep(Duration::from_millis(20)).await;

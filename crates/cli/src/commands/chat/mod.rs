@@ -143,6 +143,9 @@ impl Session {
 
     async fn send_filled(&mut self, value: Value) -> Result<(), Failure> {
         let parts = match self.filling.as_ref().map(|filling| &filling.purpose) {
+            Some(Purpose::Answer(form)) if form.needs_person() && self.author != AnsweredBy::Person => {
+                return Err(Failure::Usage("a person must answer this form, at a terminal".into()));
+            }
             Some(Purpose::Answer(form)) => vec![form.answer(value, self.author)],
             Some(Purpose::Skill(id)) => self.client.skill_message(id, &value).await?.parts,
             None => return Ok(()),

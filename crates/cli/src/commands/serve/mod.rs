@@ -2,6 +2,7 @@
 
 mod exec;
 mod openai;
+mod worker;
 
 use std::path::PathBuf;
 
@@ -10,13 +11,13 @@ use clap::parser::ValueSource;
 use clap::{ArgGroup, ArgMatches, Args};
 use triwire::tap::{Fault, Replay};
 use triwire::{Agent, AgentCard, Error, ErrorKind, Server, ServerOptions, StoreOption, Telemetry, read_file};
-use triwire_agents::{Delegate, Demo, Program};
+use triwire_agents::{Delegate, Demo, PlainReplies, Program};
 
 use crate::agent::CallOptions;
 use crate::failure::Failure;
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("agent").required(true).args(["exec", "openai", "proxy", "replay"]))]
+#[command(group = ArgGroup::new("agent").required(true).args(["python", "node", "exec", "openai", "proxy", "replay"]))]
 pub(crate) struct Serve {
     /// The agent's name in its card
     #[arg(long, env = "TRIWIRE_NAME")]
@@ -26,13 +27,16 @@ pub(crate) struct Serve {
     #[arg(long, env = "TRIWIRE_DESCRIPTION", value_name = "TEXT")]
     description: Option<String>,
 
-    /// Pass this variable on to the commands of --exec and --mcp, or set it for them; repeatable
+    /// Pass this variable on to the commands of --exec and --mcp, or set it for them and for workers; repeatable
     #[arg(long, value_name = "NAME[=VALUE]")]
     env: Vec<String>,
 
     /// Run a turn again that a crash or a restart has cut short; a chat model repeats no call that had finished
     #[arg(long, env = "TRIWIRE_RESUMABLE", value_parser = BoolishValueParser::new())]
     resumable: bool,
+
+    #[command(flatten, next_help_heading = "An agent in Python or JavaScript")]
+    worker: worker::WorkerOptions,
 
     #[command(flatten, next_help_heading = "A command")]
     exec: exec::ExecOptions,
@@ -74,7 +78,10 @@ impl Serve {
             options.shutdown_grace.get_or_insert_default();
             return announce(Server::replaying(replay.with_card(card)).options(options), telemetry).await;
         }
-        let server = if let Some(exec) = self.exec.agent(&self.env)? {
+        let server = if let Some(worker) = self.worker.worker(&self.env)? {
+            let workers = if self.resumable { worker.resumable() } else { worker }.start().await?;
+            self.server(workers.card(), workers).interceptor(PlainReplies)
+        } else if let Some(exec) = self.exec.agent(&self.env)? {
             match &self.exec.skills {
                 Some(path) => {
                     let about = |cause| Error::caused_by(ErrorKind::Setup, path.display(), &cause);

@@ -117,6 +117,9 @@ impl Monitor {
         if self.is_draining() {
             return Err("draining");
         }
+        if !self.handler.has_ready_agent() {
+            return Err("the agent is not ready");
+        }
         if !self.handler.store().is_writable() {
             return Err("the store takes no writes");
         }

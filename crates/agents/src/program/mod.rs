@@ -1,5 +1,8 @@
 //! Starting another program, so that it learns none of our secrets and never outlives us.
 
+#[cfg(any(feature = "exec", feature = "mcp"))]
+mod stderr;
+
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::File;
@@ -9,14 +12,11 @@ use std::process::Stdio;
 use std::str::FromStr;
 use std::{fmt, io};
 
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
-use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::process::{Child, ChildStdin, Command};
 use triwire_core::{Error, ErrorKind, Result};
 
 const INHERITED: &str = "PATH HOME USER LANG LC_ALL LC_CTYPE TZ TMPDIR VIRTUAL_ENV \
                          APPDATA COMSPEC LOCALAPPDATA PATHEXT SYSTEMDRIVE SYSTEMROOT TEMP TMP USERNAME USERPROFILE";
-const LOGGED_LINE_BYTES: u64 = 4096;
-const LOGGED_BYTES: u64 = 1 << 20;
 
 /// A shell script that leads the program's process group, and reads a pipe that only we can write. When we end, even by
 /// SIGKILL, the pipe closes and the script ends the group: SIGTERM first, and SIGKILL 2 s later. A line on the pipe
@@ -105,18 +105,30 @@ impl Program {
         &self.name
     }
 
-    pub(crate) fn start(&self) -> Result<(Process, ChildStdin, ChildStdout)> {
+    #[cfg(any(feature = "exec", feature = "mcp"))]
+    pub(crate) fn start(&self) -> Result<(Process, ChildStdin, tokio::process::ChildStdout)> {
+        let mut process = self.spawn([Stdio::piped(), Stdio::piped(), Stdio::piped()])?;
+        let child = &mut process.child;
+        let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let (Some(input), Some(output), Some(errors)) = pipes else { unreachable!("all three are piped") };
+        tokio::spawn(stderr::log(self.name.clone(), errors));
+        Ok((process, input, output))
+    }
+
+    /// Starts it with no input, and with all that it prints on our standard error.
+    #[cfg(feature = "worker")]
+    pub(crate) fn start_printing(&self) -> Result<Process> {
+        self.spawn([Stdio::null(), io::stderr().into(), Stdio::inherit()])
+    }
+
+    fn spawn(&self, [input, output, errors]: [Stdio; 3]) -> Result<Process> {
         let cannot_start =
             |name: &str, cause: &io::Error| Error::caused_by(ErrorKind::Setup, format!("cannot start {name}"), cause);
         let mut command = Command::new(&self.path);
-        command.args(&self.arguments).env_clear().envs(&self.environment);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.args(&self.arguments).env_clear().envs(&self.environment).stdin(input).stdout(output).stderr(errors);
         let watchdog_pipe = start_watchdog(&mut command).map_err(|cause| cannot_start("/bin/sh", &cause))?;
-        let mut child = command.spawn().map_err(|cause| cannot_start(&self.name, &cause))?;
-        let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-        let (Some(input), Some(output), Some(errors)) = pipes else { unreachable!("all three are piped") };
-        tokio::spawn(log(self.name.clone(), errors));
-        Ok((Process { child, watchdog_pipe }, input, output))
+        let child = command.spawn().map_err(|cause| cannot_start(&self.name, &cause))?;
+        Ok(Process { child, watchdog_pipe })
     }
 }
 
@@ -137,13 +149,16 @@ impl fmt::Debug for Program {
 }
 
 /// A running program. Dropping it ends the program and its children.
-#[cfg_attr(not(feature = "exec"), expect(dead_code, reason = "an MCP server is only ever dropped"))]
+#[cfg_attr(
+    not(any(feature = "exec", feature = "worker")),
+    expect(dead_code, reason = "an MCP server is only ever dropped")
+)]
 pub(crate) struct Process {
     child: Child,
     watchdog_pipe: Option<ChildStdin>,
 }
 
-#[cfg(feature = "exec")]
+#[cfg(any(feature = "exec", feature = "worker"))]
 impl Process {
     /// Waits for the program to exit, and ends the children that it leaves behind.
     pub(crate) async fn wait(&mut self) -> io::Result<std::process::ExitStatus> {
@@ -179,14 +194,4 @@ fn start_watchdog(command: &mut Command) -> io::Result<Option<ChildStdin>> {
 fn start_watchdog(command: &mut Command) -> io::Result<Option<ChildStdin>> {
     command.kill_on_drop(true);
     Ok(None)
-}
-
-async fn log(program: String, errors: ChildStderr) -> io::Result<u64> {
-    let mut errors = BufReader::new(errors).take(LOGGED_BYTES);
-    let mut line = Vec::new();
-    while (&mut errors).take(LOGGED_LINE_BYTES).read_until(b'\n', &mut line).await? > 0 {
-        tracing::warn!(program, stderr = ?String::from_utf8_lossy(line.trim_ascii_end()));
-        line.clear();
-    }
-    tokio::io::copy(&mut errors.into_inner(), &mut tokio::io::sink()).await
 }
