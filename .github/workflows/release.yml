@@ -54,14 +54,15 @@ jobs:
           python -m venv fresh
           fresh/${{ matrix.scripts }}/python -m pip install --no-index wheels/*.whl
           .ci/smoke "$PWD/fresh/${{ matrix.scripts }}/triwire"
+      - name: Make the npm package
+        run: packages/node/pack fresh/${{ matrix.scripts }}/triwire* wheels
       # An artifact keeps no file modes, so the command travels in an archive that does.
       - name: Pack it
         run: |
           mkdir command release
           cp fresh/${{ matrix.scripts }}/triwire* LICENSE command
           (cd command && tar -czf ../release/triwire-${{ matrix.system }}.tar.gz *)
-          cp wheels/*.whl release
-          packages/node/pack command/triwire* release
+          cp wheels/* release
       - uses: actions/upload-artifact@v4
         with:
           name: triwire-${{ matrix.system }}

@@ -38,22 +38,26 @@ impl Demo {
         let skill = |id: &str, description: &str, example: &str| {
             AgentSkill::new(id, id, description, ["demo"]).with_examples([example])
         };
-        AgentCard::new("Triwire demo", "Echoes, streams, sleeps, asks or fails, as the first words tell it.")
-            .with_version(env!("CARGO_PKG_VERSION"))
-            .with_skills([
-                skill("echo", "Returns the message's parts as an artifact.", "hello"),
-                skill("stream", "Streams N chunks, MS milliseconds apart.", "stream 5 200"),
-                skill("sleep", "Works for MS milliseconds, and can be canceled.", "sleep 5000"),
-                skill("ask", "Asks a question, and echoes the answer.", "ask"),
-                skill("reply", "Answers with a message, and makes no task.", "reply hello"),
-                skill("steps", "Takes N durable steps of MS milliseconds, and gives their sum.", "steps 5 200"),
-                skill("approve", "Waits MS milliseconds for the signal `approval`.", "approve 60000"),
-                skill("listen", "Collects further messages, until one says `done`.", "listen"),
-                skill("form", "Asks for a name and a number of nights, with a form.", "form"),
-                skill("file", "Gives one file of N bytes.", "file 5000000"),
-                skill("whoami", "Says who is calling.", "whoami"),
-                skill("outcomes", "Ends otherwise: fail, panic, reject or auth.", "fail"),
-            ])
+        let mut card =
+            AgentCard::new("Triwire demo", "Echoes, streams, sleeps, asks or fails, as the first words tell it.")
+                .with_version(env!("CARGO_PKG_VERSION"))
+                .with_skills([
+                    skill("echo", "Returns the message's parts as an artifact.", "hello"),
+                    skill("stream", "Streams N chunks, MS milliseconds apart.", "stream 5 200"),
+                    skill("sleep", "Works for MS milliseconds, and can be canceled.", "sleep 5000"),
+                    skill("ask", "Asks a question, and echoes the answer.", "ask"),
+                    skill("reply", "Answers with a message, and makes no task.", "reply hello"),
+                    skill("steps", "Takes N durable steps of MS milliseconds, and gives their sum.", "steps 5 200"),
+                    skill("approve", "Waits MS milliseconds for the signal `approval`.", "approve 60000"),
+                    skill("listen", "Collects further messages, until one says `done`.", "listen"),
+                    skill("form", "Asks for a name and a number of nights, with a form.", "form"),
+                    skill("file", "Gives one file of N bytes.", "file 5000000"),
+                    skill("whoami", "Says who is calling.", "whoami"),
+                    skill("outcomes", "Ends otherwise: fail, panic, reject or auth.", "fail"),
+                ]);
+        // Not in `Agent::describe`, so that a card of the program's own stays as it was given.
+        SKILLS.describe(&mut card);
+        card
     }
 }
 
@@ -64,10 +68,6 @@ static SKILLS: LazyLock<Skills<Commands>> = LazyLock::new(|| {
 });
 
 impl Agent for Demo {
-    fn describe(&self, card: &mut AgentCard) {
-        SKILLS.describe(card);
-    }
-
     async fn reply(&self, incoming: &Incoming) -> Result<Option<Message>, AgentError> {
         if may_add(incoming.message()) {
             Box::pin(SKILLS.reply(incoming)).await

@@ -16,7 +16,7 @@ fn file(media_type: &str) -> Part {
 
 behaviours!(
     async fn a_part_of_a_type_that_the_card_lacks_is_refused(setup: Setup) {
-        let agent = taking(setup, Demo::card().with_default_input_modes(["text/plain"])).await;
+        let agent = taking(setup, AgentCard::new("Text", "Takes text").with_default_input_modes(["text/plain"])).await;
         let sent = agent.send([Part::text("look"), file("image/png")]).await;
         assert_eq!(
             assert_fails(sent, ErrorKind::ContentTypeNotSupported, "image/png").field(),

@@ -42,7 +42,7 @@ async fn each_binding_and_version_passes_with_streams_and_errors_and_is_named_in
         assert_eq!(tap.lines("result").await[0]["result"]["task"]["artifacts"][0]["parts"][0]["text"], "hello");
         assert_eq!(tap.lines("event").await.len(), events.len());
         assert_eq!(tap.lines("error").await[0]["reason"], "TASK_NOT_FOUND");
-        assert_eq!(tap.lines("finding").await, [json!(0); 0], "{binding} {version}");
+        assert_eq!(tap.lines("finding").await, Vec::<serde_json::Value>::new(), "{binding} {version}");
         assert!(tap.lines("end").await.iter().all(|end| end["ending"] == "complete"), "{}", tap.text());
     }
 }

@@ -18,8 +18,12 @@ async fn an_operator_signals_a_callers_task_and_learns_what_became_of_it() {
         run(&["admin", "signal", id, name, r#"{"by":"olga"}"#, "-a", &url, credential, "-ojson"]).await
     };
 
-    for refused in ["--api-key=key-a", "--bearer=wrong", "--verbose"] {
-        assert_eq!(signal(&id, "approval", refused).await.exited(4).json()["error"]["code"], "A2ACLI_ERR_AUTH_FAILED");
+    for (refused, code) in [
+        ("--api-key=key-a", "A2ACLI_ERR_AUTH_FAILED"),
+        ("--bearer=wrong", "A2ACLI_ERR_AUTH_FAILED"),
+        ("--verbose", "A2ACLI_ERR_CREDENTIALS_MISSING"),
+    ] {
+        assert_eq!(signal(&id, "approval", refused).await.exited(4).json()["error"]["code"], code, "{refused}");
     }
     assert!(run(&["send", "hi", "-a", &url, "--api-key=key-o"]).await.status != Some(0), "an operator is no caller");
     assert_eq!(signal(&id, "other", "--api-key=key-o").await.json(), json!({ "outcome": "kept" }));

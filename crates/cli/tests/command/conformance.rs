@@ -126,7 +126,7 @@ async fn a_triwire_server_passes_whatever_it_answers_and_is_left_with_no_open_ta
 async fn the_command_reports_in_three_formats_and_exits_1_on_a_broken_must() {
     assert_eq!(
         field(&call(&demo().await, &["conformance"]).await.text(), "Result"),
-        "70 passed, 0 skipped, 0 warned, 0 failed"
+        "71 passed, 0 skipped, 0 warned, 0 failed"
     );
     run(&["conformance", "-a", &tampered((CARD, "etag", "")).await.url]).await.exited(0);
 

@@ -20,12 +20,13 @@ use super::call::{Call, Purpose};
 use super::{Exchange, MAX_MESSAGE_BYTES};
 use crate::Step;
 
-type Reply = http::Response<StreamBody<BoxStream<'static, Result<Frame<Bytes>>>>>;
+type Piece = Result<Frame<Bytes>>;
+type Reply = http::Response<StreamBody<BoxStream<'static, Piece>>>;
 
 /// Hands a reply over piece by piece. Its reader may stop at any time.
 pub(super) struct ReplySender {
-    head: Option<(oneshot::Sender<Reply>, mpsc::Receiver<Result<Frame<Bytes>>>)>,
-    frames: mpsc::Sender<Result<Frame<Bytes>>>,
+    head: Option<(oneshot::Sender<Reply>, mpsc::Receiver<Piece>)>,
+    frames: mpsc::Sender<Piece>,
 }
 
 pub(super) fn reply_channel() -> (ReplySender, oneshot::Receiver<Reply>) {
@@ -128,7 +129,7 @@ impl Exchange {
 }
 
 pub(crate) fn card_step(card: AgentCard) -> Result<Step> {
-    Ok(Step::Card { card: Box::new(redacted(card, |json| triwire_core::from_json(json))?) })
+    Ok(Step::Card { card: Box::new(redacted(card, triwire_core::from_json)?) })
 }
 
 /// An HTTP client that sends nothing, and gives this reply to its one request.

@@ -76,3 +76,19 @@ async fn an_executor_hears_of_cancels_and_can_wait_for_access_while_it_runs() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_card_file_describes_the_agent_and_its_guards_are_left_out_with_a_warning() {
+    let source = EXECUTORS[2];
+    let project = source.project();
+    let guards = json!({ "key": { "type": "apiKey", "in": "header", "name": "x-key" } });
+    let card = json!({ "name": "Filed", "description": "Of 0.3.", "url": "http://elsewhere.invalid", "securitySchemes": guards });
+    std::fs::write(project.path().join("card.json"), format!("\u{feff}{card}")).unwrap();
+    let mut command = crate::serve(&project, &["--card=card.json"]);
+    let mut server = crate::support::Process::spawn(command.args(source.arguments(&[])));
+    let said = server.stderr_until(" is listening at ").await;
+    assert!(
+        said.contains("Filed is listening") && said.contains("security schemes in the agent's card are left out"),
+        "{said}"
+    );
+}

@@ -8,7 +8,7 @@ use triwire_tests::{eventually, soon};
 
 use super::{FUNCTIONS, edit, ending, on_each};
 use crate::support::Process;
-use crate::{Serving, serve};
+use crate::{ROOT, Serving, serve};
 
 fn is_running(pid: &str) -> bool {
     let state = Command::new("ps").args(["-o", "stat=", "-p", pid]).output().unwrap().stdout;
@@ -150,4 +150,25 @@ async fn a_reload_takes_new_code_keeps_the_old_for_broken_code_and_lets_turns_fi
         until_readiness_is(&serving, 200).await;
     })
     .await;
+}
+
+#[tokio::test]
+async fn a_bad_frame_fails_its_turn_and_a_bad_line_or_version_its_worker() {
+    let stray = |version: u8| format!("--interpreter=python3 '{ROOT}/tests/peers/workers/stray.py' {version}");
+    let serving = Serving::start(&["--python=unused:agent", &stray(1)]).await;
+    assert_eq!(serving.agent.card().unwrap().name, "Stray");
+    for (line, cause) in [
+        (r#"[SCOPE, {"dance": 1}]"#, "The agent failed."),
+        (r#"[SCOPE, {"event": {"artifactUpdate": {}}}]"#, "The agent failed."),
+        ("hello", "sent a line that is no frame"),
+        ("endless", "sent a line of more than 67108864 bytes"),
+    ] {
+        let (state, said) = ending(&serving.task_for(line).await);
+        assert!(state == TaskState::Failed && said.contains(cause), "{line}: {said}");
+    }
+    assert_eq!(serving.task_for(r#"[SCOPE, {"end": {"value": "well"}}]"#).await.text(), "well");
+
+    let mut newer = serve(&serving.directory, &["--python=unused:agent", &stray(2)]);
+    let ran = Process::spawn(&mut newer).finish().await.exited(2);
+    assert!(ran.stderr.contains("speaks version 2 and this server 1"), "{ran:?}");
 }

@@ -117,7 +117,7 @@ async fn a_function_retries_a_step_reads_its_inbox_and_passes_files() {
         assert_eq!(progress_of(&mut flaky).await, ["Attempt 1", "Attempt 2", "Attempt 3"]);
         assert_eq!(flaky.task().unwrap().text(), "1 key");
 
-        let listening = serving.agent.submit("listen").await.unwrap();
+        let listening = serving.agent.submit("listen").await.unwrap().into_task().unwrap();
         assert_eq!(serving.task_for(listening.answer("A correction")).await.text(), "A correction");
 
         let mut bytes: Vec<u8> = (0..=250).cycle().take(20 << 20).collect();

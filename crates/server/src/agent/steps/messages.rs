@@ -83,7 +83,7 @@ impl Turn {
         question: impl Into<Message>,
         form: Form,
     ) -> Result<T, AgentError> {
-        form.schema().check_usable().map_err(|error| misuse(name, &format!("cannot ask, since {error}")))?;
+        form.schema().check_usable().map_err(|error| misuse(name, format!("cannot ask, since {error}")))?;
         let form = form.with_id(self.idempotency_key(name));
         let is_plain = form.schema().is_any_text() && !form.needs_person();
         let mut question = if is_plain { question.into() } else { form.ask(question) };
