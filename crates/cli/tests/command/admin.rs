@@ -31,7 +31,7 @@ async fn an_operator_signals_a_callers_task_and_learns_what_became_of_it() {
     assert_eq!(ann.wait(&id).await.unwrap().data::<serde_json::Value>().unwrap(), json!({ "by": "olga" }));
     assert_eq!(signal(&id, "approval", "--bearer=key-o").await.json(), json!({ "outcome": "alreadyGiven" }));
     assert_eq!(signal(&id, "third", "--bearer=key-o").await.exited(1).json(), json!({ "outcome": "tooLate" }));
-    assert!(signal("a/b?c", "approval", "--bearer=key-o").await.exited(1).stdout.contains("TASK_NOT_FOUND"));
+    assert!(signal("a/b?c", "approval", "--bearer=key-o").await.exited(1).stdout.contains("TaskNotFoundError"));
 
     let not_parked = run(&["admin", "resume", &id, "pay", "-a", &url, "--bearer=key-o"]).await.exited(1);
     assert!(not_parked.stderr.contains("the step \"pay\" is not parked"), "{not_parked:?}");
