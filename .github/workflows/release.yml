@@ -52,7 +52,7 @@ jobs:
       - name: Run it from a fresh virtual environment
         run: |
           python -m venv fresh
-          fresh/${{ matrix.scripts }}/python -m pip install --no-index wheels/*.whl
+          fresh/${{ matrix.scripts }}/python -m pip install --no-index --no-deps wheels/*.whl
           .ci/smoke "$PWD/fresh/${{ matrix.scripts }}/triwire"
       - name: Make the npm package
         run: packages/node/pack fresh/${{ matrix.scripts }}/triwire* wheels
