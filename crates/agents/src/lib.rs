@@ -13,6 +13,8 @@ mod delegate;
 mod demo;
 #[cfg(feature = "exec")]
 mod exec;
+#[cfg(any(feature = "delegate", feature = "worker"))]
+mod outcome;
 #[cfg(any(feature = "exec", feature = "mcp", feature = "worker"))]
 mod program;
 #[cfg(any(feature = "chat", feature = "exec"))]

@@ -261,7 +261,7 @@ impl Chat {
     async fn call_tool(&self, step: String, call: &ToolCall, turn: &Turn) -> Result<Value, AgentError> {
         let result = match self.tools.iter().find(|tool| tool.name == call.name) {
             Some(tool) => {
-                let is_guarded = self.guarded_tools.iter().any(|name| *name == tool.name || *name == tool.first_name);
+                let is_guarded = self.guarded_tools.iter().any(|name| tool.is_named(name));
                 match if is_guarded { approval::refusal(turn, &step, call).await? } else { None } {
                     Some(refusal) => refusal,
                     None => {
@@ -306,7 +306,7 @@ impl Agent for Chat {
 
     async fn run(&self, turn: Turn) -> Result<Outcome, AgentError> {
         // A misspelt name would leave its tool unguarded.
-        let is_offered = |name: &String| self.tools.iter().any(|tool| *name == tool.name || *name == tool.first_name);
+        let is_offered = |name: &String| self.tools.iter().any(|tool| tool.is_named(name));
         if let Some(name) = self.guarded_tools.iter().find(|name| !is_offered(name)) {
             return Err(format!("the tool {name:?} needs approval, and there is none of that name").into());
         }

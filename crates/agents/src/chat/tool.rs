@@ -120,6 +120,11 @@ impl Tool {
         cut(&mut result, RESULT_BYTES);
         result
     }
+
+    /// Whether this is its name, or was before another tool of that name made it change.
+    pub(super) fn is_named(&self, name: &str) -> bool {
+        name == self.name || name == self.first_name
+    }
 }
 
 impl fmt::Debug for Tool {

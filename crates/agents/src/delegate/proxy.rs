@@ -1,11 +1,11 @@
 //! A delegate as a whole agent.
 
-use triwire_core::{AgentCard, Message, SendMessageConfiguration, SendMessageRequest, Task, TaskState};
+use triwire_core::{AgentCard, SendMessageConfiguration, SendMessageRequest, Task, TaskState};
 use triwire_schema::{Form, SkillType};
 use triwire_server::{Agent, AgentError, Outcome, Turn};
 
 use super::{Delegate, content};
-use crate::card;
+use crate::{card, outcome};
 
 impl Delegate {
     /// What the other agent's card says that it does, without where it is or how it is guarded.
@@ -22,18 +22,9 @@ impl Delegate {
     /// Ends our turn as the other agent ended its own: with its question, its reason or its last word.
     pub fn outcome(task: &Task) -> Outcome {
         let message = task.status_message().filter(|message| !message.parts.is_empty()).map(content);
-        let or_state =
-            |message: Option<Message>| message.unwrap_or_else(|| format!("The task is {}.", task.state()).into());
         match task.state() {
-            TaskState::Completed => match message {
-                Some(message) => Outcome::completed().with_message(message),
-                None => Outcome::completed(),
-            },
-            TaskState::InputRequired => Outcome::input_required(or_state(message)),
-            TaskState::AuthRequired => Outcome::auth_required(or_state(message)),
-            TaskState::Rejected => Outcome::rejected(or_state(message)),
             TaskState::Canceled => Outcome::failed("The other agent's task was canceled."),
-            _ => Outcome::failed(or_state(message)),
+            state => outcome::like_theirs(state, message),
         }
     }
 }

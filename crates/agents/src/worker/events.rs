@@ -7,6 +7,7 @@ use triwire_core::{
 use triwire_server::{AgentError, Outcome, Turn};
 
 use super::replies;
+use crate::outcome;
 
 /// A state that ends the turn, or will once the executor has returned.
 #[derive(Clone)]
@@ -17,17 +18,9 @@ pub(super) struct Settled {
 
 impl Settled {
     pub(super) fn into_outcome(self) -> Outcome {
-        let or_state =
-            |message: Option<Message>| message.unwrap_or_else(|| format!("The task is {}.", self.state).into());
         match (self.state, self.message) {
-            (TaskState::Completed, None) => Outcome::completed(),
-            (TaskState::Completed, Some(message)) => Outcome::completed().with_message(message),
-            (TaskState::InputRequired, message) => Outcome::input_required(or_state(message)),
-            (TaskState::AuthRequired, message) => Outcome::auth_required(or_state(message)),
-            (TaskState::Rejected, message) => Outcome::rejected(or_state(message)),
-            // Only a caller can cancel a task.
-            (TaskState::Canceled, message) => Outcome::failed(message.unwrap_or_else(|| "The agent gave up.".into())),
-            (_, message) => Outcome::failed(or_state(message)),
+            (TaskState::Canceled, None) => Outcome::failed("The agent gave up."),
+            (state, message) => outcome::like_theirs(state, message),
         }
     }
 }
