@@ -29,7 +29,7 @@ pub use chat::McpServer;
 #[cfg(feature = "chat")]
 pub use chat::{Chat, Tool};
 #[cfg(feature = "delegate")]
-pub use delegate::{Delegate, RemoteTurn, Update};
+pub use delegate::{Delegate, Proxy, RemoteTurn, Update};
 pub use demo::Demo;
 #[cfg(feature = "exec")]
 pub use exec::Exec;

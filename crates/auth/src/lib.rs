@@ -10,7 +10,7 @@ mod server;
 mod signature;
 
 #[cfg(feature = "client")]
-pub use client::{Credential, Credentials, Grant, Login, LoginProvider, OAuth2, Token};
+pub use client::{Credential, Credentials, Grant, Login, LoginProvider, OAuth2, OnBehalfOf, Principal, Token};
 pub use fetch::read_file;
 #[cfg(feature = "server")]
 #[doc(no_inline)]

@@ -57,6 +57,15 @@ impl Failure {
         Self::Usage(text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ").into())
     }
 
+    /// Says where in a file of options the mistake is.
+    pub(crate) fn within(self, file: &triwire::ConfigFile) -> Self {
+        match self {
+            Self::Usage(message) => file.error(message.split_whitespace().collect::<Vec<_>>().join(" ")).into(),
+            Self::Agent(error, _) => file.error(error).into(),
+            other => other,
+        }
+    }
+
     pub(crate) fn with_context(self, context: HintContext) -> Self {
         match self {
             Self::Agent(error, _) => Self::Agent(error, context),

@@ -49,7 +49,7 @@ enum Command {
     Inspect(inspect::Inspect),
     /// Stand between a caller and an agent, and show or record what passes
     Tap(tap::TapCommand),
-    /// Read or sign an agent's card
+    /// Read or sign an agent's card, or list a server's agents
     #[command(subcommand)]
     Card(card::Card),
     /// Get, list, cancel, follow or save tasks, and manage their webhooks
@@ -68,7 +68,7 @@ enum Command {
     /// Show the settings in force
     #[command(subcommand)]
     Config(config::Config),
-    /// Serve a command, a chat model, another agent or a recording as an agent
+    /// Serve Python, JavaScript, a command, a chat model, another agent or a recording as an agent, or several
     Serve(Box<serve::Serve>),
     /// Offer agents as tools to an MCP host, on standard input and output
     Mcp(mcp::Mcp),

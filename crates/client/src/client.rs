@@ -1,6 +1,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use triwire_auth::Principal;
 use triwire_core::{
     AgentCard, AgentInterface, BoxFuture, CallContext, CancelTaskRequest, DeleteTaskPushNotificationConfigRequest,
     Error, ErrorKind, GetExtendedAgentCardRequest, GetTaskPushNotificationConfigRequest, Interceptor, Interceptors,
@@ -36,6 +37,7 @@ pub(crate) struct Settings {
     pub(crate) warnings: Warnings,
     is_strict: bool,
     tenant: Option<Arc<str>>,
+    principal: Option<Arc<Principal>>,
 }
 
 impl Default for Settings {
@@ -50,6 +52,7 @@ impl Default for Settings {
             warnings: Warnings::default(),
             is_strict: false,
             tenant: None,
+            principal: None,
         }
     }
 }
@@ -150,6 +153,13 @@ impl Client {
         self.changed(|settings| settings.tenant = Some(tenant.into()))
     }
 
+    /// A client whose calls are made for this caller. Only an [`OnBehalfOf`](crate::OnBehalfOf) credential sends anything
+    /// of that.
+    #[must_use]
+    pub fn with_principal(&self, principal: Principal) -> Self {
+        self.changed(|settings| settings.principal = Some(Arc::new(principal)))
+    }
+
     /// A client whose calls carry this service parameter, as a header or as gRPC metadata.
     pub fn with_parameter(&self, name: &str, value: &str) -> Result<Self> {
         let mut client = self.clone();
@@ -242,6 +252,9 @@ impl Service for Client {
         }
         if let Some(tenant) = self.tenant() {
             request.set_tenant(tenant);
+        }
+        if let Some(principal) = &self.settings.principal {
+            context.locals.insert(principal.clone());
         }
         // The call's own parameters replace the client's, but extensions add up.
         let standing = &self.settings.parameters;

@@ -2,6 +2,7 @@
 
 mod answer;
 mod card;
+mod catalog;
 mod changes;
 mod client;
 mod factory;
@@ -22,7 +23,8 @@ pub use client::Client;
 pub use factory::ClientFactory;
 pub use stream::TaskStream;
 pub use transport::{Endpoint, Transport};
-pub use triwire_auth::{Credential, Keys, OAuth2, Token, TrustStore};
+pub use triwire_auth::{Credential, Keys, OAuth2, OnBehalfOf, Principal, Token, TrustStore};
+pub use triwire_http::catalog::{Catalog, CatalogEntry};
 pub use triwire_http::client::{HttpClient, Url, Wire, without_secrets};
 #[cfg(feature = "files")]
 pub use triwire_http::files::{FileStream, FilesExtension};

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+pub mod catalog;
 #[cfg(feature = "client")]
 pub mod client;
 mod codec;

@@ -28,7 +28,7 @@ pub use server::mount::GrpcServiceV03;
 #[cfg(feature = "mount")]
 pub use server::mount::{GrpcService, Mounted};
 #[cfg(feature = "options")]
-pub use server::options::{SecurityOptions, StoreOption};
+pub use server::options::{ConfigFile, SecurityOptions, StoreOption};
 #[cfg(feature = "security")]
 pub use server::security::Tls;
 #[cfg(feature = "server-core")]

@@ -19,7 +19,7 @@ use std::io::Write;
 use std::net::SocketAddr;
 
 use tokio::net::ToSocketAddrs;
-use triwire_core::{Error, ErrorKind, Limits, Result};
+use triwire_core::{Call, CallContext, Error, ErrorKind, Interceptor, Limits, Reply, Request, Response, Result};
 use triwire_http::{HostKind, server};
 use triwire_rest::RestServer;
 pub use triwire_tap::*;
@@ -103,6 +103,41 @@ impl Server {
             Some(card) => server.extended_card(card).allow_anonymous_extended_card(),
             None => server,
         };
-        server.interceptor(replay)
+        server.interceptor(ForTenant { tenant: String::new(), replay })
+    }
+
+    /// Serves this fake as [another agent](Server::agent), without its extended card.
+    ///
+    /// # Errors
+    /// As [`Server::agent`].
+    pub fn replaying_for(self, tenant: impl Into<String>, replay: Replay) -> Result<Self> {
+        let tenant = tenant.into();
+        Ok(self.agent(&tenant, replay.card(), replay.clone())?.interceptor(ForTenant { tenant, replay }))
+    }
+}
+
+/// A fake's part in the calls of its own tenant.
+struct ForTenant {
+    tenant: String,
+    replay: Replay,
+}
+
+/// Says whose fake has taken a call. It travels in the call's locals.
+#[derive(Clone)]
+struct TakenBy(String);
+
+impl Interceptor for ForTenant {
+    async fn before(&self, context: &mut CallContext, request: &mut Request) -> Result<Option<Response>> {
+        if request.tenant() != self.tenant {
+            return Ok(None);
+        }
+        context.locals.insert(TakenBy(self.tenant.clone()));
+        self.replay.before(context, request).await
+    }
+
+    async fn after(&self, call: &Call, result: &mut Result<Reply>) {
+        if call.context.locals.get().is_some_and(|TakenBy(tenant)| *tenant == self.tenant) {
+            self.replay.after(call, result).await;
+        }
     }
 }

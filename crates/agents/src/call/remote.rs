@@ -13,7 +13,7 @@ use triwire_core::{
 use triwire_schema::Relay;
 use triwire_server::{AgentError, Turn};
 
-use crate::delegate::{RemoteTurn, Update, content, relay_update, relayed};
+use crate::delegate::{RemoteTurn, Update, content, for_caller_of, relay_update, relayed};
 
 /// A stream that has been silent for this long is closed.
 const LIVELY: Duration = Duration::from_secs(3);
@@ -83,7 +83,7 @@ impl Remote {
             artifacts: prefix.as_ref().filter(|_| !is_reopened).map(|prefix| relayed(turn, prefix)).unwrap_or_default(),
             progress: turn.task().status_message().map(|said| said.parts.clone()).unwrap_or_default(),
         };
-        let agent = agent.with_patience(CLIENT_PATIENCE);
+        let agent = for_caller_of(turn, agent).with_patience(CLIENT_PATIENCE);
         let agent = if request.tenant.is_empty() { agent } else { agent.with_tenant(&request.tenant) };
         Self { first_step: format!("{name}/send"), skill: None, agent, request, prefix, connection: connection.into() }
     }

@@ -1,13 +1,15 @@
 //! Handing a turn to another agent.
 
+mod agent;
 mod proxy;
 mod remote;
 
 use std::time::Duration;
 
+pub use proxy::Proxy;
 pub use remote::{RemoteTurn, Update};
 use serde::{Deserialize, Serialize};
-use triwire_client::Client;
+use triwire_client::{Client, Principal};
 use triwire_core::send_message_response::Payload;
 use triwire_core::{
     Artifact, Error, ErrorKind, Message, Part, Result, SendMessageRequest, SendMessageResponse, Task, new_id,
@@ -29,11 +31,13 @@ const CANCEL_TIMEOUT: Duration = Duration::from_secs(30);
 /// ```
 ///
 /// For each of our tasks it keeps one remote task, and for each of our contexts one remote context. Their ids are in a
-/// checkpoint, which callers never see; our own ids, and our callers' credentials, never go to the other agent.
+/// checkpoint, which callers never see; our own ids, and our callers' credentials, never go to the other agent. To tell it
+/// who the caller is, give the client an [`OnBehalfOf`](triwire_client::OnBehalfOf) credential.
 #[derive(Clone, Debug)]
 pub struct Delegate {
     agent: Client,
     prefix: String,
+    passes_extensions: bool,
 }
 
 /// The checkpoint that ties our task to its remote one.
@@ -71,14 +75,35 @@ struct Ended {
 impl Delegate {
     /// A delegate that calls this client.
     pub fn new(agent: Client) -> Self {
-        Self { agent, prefix: String::new() }
+        Self { agent, prefix: String::new(), passes_extensions: false }
+    }
+
+    /// Lists the other agent's extensions in [the card](Self::card), asks it for those that our caller asked for, and
+    /// passes its task's metadata back. An extension that adds methods or states does not work through a delegate.
+    #[must_use]
+    pub fn passing_extensions(self) -> Self {
+        Self { passes_extensions: true, ..self }
     }
 
     /// A delegate with a remote task of its own, for a task that needs several. The ids of its artifacts begin with
     /// `name/`.
     #[must_use]
     pub fn named(&self, name: &str) -> Self {
-        Self { agent: self.agent.clone(), prefix: format!("{name}/") }
+        Self { prefix: format!("{name}/"), ..self.clone() }
+    }
+
+    /// The same delegate, whose calls are made for this turn.
+    fn for_turn(&self, turn: &Turn) -> Result<Self> {
+        let mut agent = for_caller_of(turn, &self.agent);
+        for uri in turn.extensions().filter(|uri| self.passes(uri)) {
+            agent = agent.with_extension(uri)?;
+        }
+        Ok(Self { agent, ..self.clone() })
+    }
+
+    /// Triwire's own extensions are about one server's streams and files, so each hop has its own.
+    fn passes(&self, uri: &str) -> bool {
+        self.passes_extensions && !uri.starts_with("urn:triwire:extension:")
     }
 
     /// Lets the other agent work until its task ends or pauses, and gives that task. Meanwhile its progress and
@@ -100,7 +125,7 @@ impl Delegate {
         if let Some(task) = self.ended(turn)? {
             return Ok(SendMessageResponse::new().with_task(task));
         }
-        let response = self.follow(turn, message.into()).await?;
+        let response = self.for_turn(turn)?.follow(turn, message.into()).await?;
         if let Some(task) = response.task().filter(|task| task.state().is_terminal()) {
             self.remember(turn, task).await;
         }
@@ -148,7 +173,7 @@ impl Delegate {
             return Ok(());
         }
         match turn.restore::<Link>(&self.key())?.filter(|link| !link.task_id.is_empty()) {
-            Some(link) => Ok(RemoteTurn::attach(&self.agent, &link.task_id).cancel().await?),
+            Some(link) => Ok(RemoteTurn::attach(&self.for_turn(turn)?.agent, &link.task_id).cancel().await?),
             None => Ok(()),
         }
     }
@@ -263,6 +288,11 @@ impl Link {
     }
 }
 
+/// A client whose credential can tell whom this turn is for.
+pub(crate) fn for_caller_of(turn: &Turn, agent: &Client) -> Client {
+    agent.with_principal(Principal::new(turn.caller(), &turn.task().id, turn.parameters()))
+}
+
 /// A request whose files the other agent can read.
 pub(crate) async fn exported(turn: &Turn, mut request: SendMessageRequest) -> Result<SendMessageRequest, AgentError> {
     request.message = Some(turn.export(request.message.unwrap_or_default()).await?);
@@ -273,6 +303,7 @@ pub(crate) async fn exported(turn: &Turn, mut request: SendMessageRequest) -> Re
 pub(crate) fn content(message: &Message) -> Message {
     let mut content = Message::user(message.parts.clone());
     content.metadata.clone_from(&message.metadata);
+    content.extensions.clone_from(&message.extensions);
     content
 }
 
@@ -284,6 +315,9 @@ fn for_caller(error: &Error) -> AgentError {
         ErrorKind::ContentTypeNotSupported | ErrorKind::TooLarge => format!("The other agent refused: {error}"),
         ErrorKind::InvalidParams if error.field().is_some_and(|field| field.starts_with("message.parts")) => {
             format!("The other agent refused: {error}")
+        }
+        ErrorKind::Unauthenticated if error.is_unsent() && error.field() == Some("caller") => {
+            format!("This agent {}.", error.message())
         }
         kind => format!("The call to the other agent failed ({}).", kind.name()),
     })

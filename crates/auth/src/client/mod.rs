@@ -3,6 +3,7 @@
 mod exchange;
 mod login;
 mod oauth2;
+mod on_behalf;
 mod plan;
 mod service;
 mod sources;
@@ -14,6 +15,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 pub use login::{Grant, Login, LoginProvider};
 pub use oauth2::OAuth2;
+pub use on_behalf::{OnBehalfOf, Principal};
 pub use plan::Credentials;
 pub use token::Token;
 use token::TokenCache;
@@ -35,6 +37,7 @@ enum Kind {
     Basic(Secret),
     Tokens(Arc<TokenCache>),
     OAuth2(Arc<OAuth2>),
+    OnBehalf(Arc<OnBehalfOf>),
 }
 
 impl From<Kind> for Credential {
@@ -46,6 +49,12 @@ impl From<Kind> for Credential {
 impl From<OAuth2> for Credential {
     fn from(client: OAuth2) -> Self {
         Kind::OAuth2(Arc::new(client)).into()
+    }
+}
+
+impl From<OnBehalfOf> for Credential {
+    fn from(source: OnBehalfOf) -> Self {
+        Kind::OnBehalf(Arc::new(source)).into()
     }
 }
 

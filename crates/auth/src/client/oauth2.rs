@@ -1,4 +1,4 @@
-//! The client credentials grant of OAuth 2 (RFC 6749, §4.4).
+//! The grants of OAuth 2 that need no person: client credentials (RFC 6749, §4.4) and token exchange (RFC 8693).
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -85,18 +85,33 @@ impl OAuth2 {
         });
         tokens.clone()
     }
+
+    /// A token for this audience, in exchange for the subject's.
+    pub(super) async fn exchange(&self, subject: &Secret, audience: &str, http: &HttpClient) -> Result<Token> {
+        let provider = self.provider.clone().ok_or_else(|| Error::setup("the OAuth 2 client names no provider"))?;
+        let fields = [
+            ("grant_type", "urn:ietf:params:oauth:grant-type:token-exchange"),
+            ("subject_token", subject.expose()),
+            ("subject_token_type", "urn:ietf:params:oauth:token-type:access_token"),
+            ("audience", audience),
+        ];
+        self.client.request(provider, &fields, http).await
+    }
 }
 
 impl Registration {
     async fn grant(self, (provider, scope): (Provider, String), http: HttpClient) -> Result<Token> {
+        self.request(provider, &[("grant_type", "client_credentials"), ("scope", &scope)], &http).await
+    }
+
+    async fn request(&self, provider: Provider, fields: &[(&str, &str)], http: &HttpClient) -> Result<Token> {
         let url = if provider.is_discovery {
-            fetch::endpoint(&fetch::document(&http, &provider.url).await?, "token_endpoint")?
+            fetch::endpoint(&fetch::document(http, &provider.url).await?, "token_endpoint")?
         } else {
             provider.url
         };
         let client = Identity { id: &self.id, secret: Some(self.secret.expose()), secret_in_body: self.secret_in_body };
-        let fields = [("grant_type", "client_credentials"), ("scope", &scope)];
-        let (status, reply) = post(&http, url.clone(), client, &fields, &self.parameters).await?;
+        let (status, reply) = post(http, url.clone(), client, fields, &self.parameters).await?;
         let Some(token) = reply["access_token"].as_str() else {
             let kind = if status.is_server_error() { ErrorKind::Unavailable } else { ErrorKind::Unauthenticated };
             return Err(Error::new(kind, format!("no token from {url}: {status} {}", reason(&reply))));

@@ -63,7 +63,7 @@ impl Credentials {
     pub async fn default_headers(&self, http: &HttpClient) -> Result<ServiceParameters> {
         let mut parameters = ServiceParameters::default();
         for header in self.defaults(http) {
-            header.write(&mut parameters, &[]).await?;
+            header.write(&mut parameters, None, &[]).await?;
         }
         Ok(parameters)
     }
@@ -112,7 +112,7 @@ impl Credentials {
         for placed in self.choose(card, http)? {
             match placed {
                 Placed::Header(header) => {
-                    header.write(headers, &[]).await?;
+                    header.write(headers, None, &[]).await?;
                 }
                 Placed::Query(name, key) => {
                     url.query_pairs_mut().append_pair(&name, key.expose());
@@ -175,7 +175,7 @@ impl Credentials {
                 Err(error) => return Some(Err(error)),
             },
             (Kind::Basic(_), _) if is_http("basic") => default_header(kind, http)?,
-            (Kind::Bearer(_) | Kind::Tokens(_), _) if takes_bearer => default_header(kind, http)?,
+            (Kind::Bearer(_) | Kind::Tokens(_) | Kind::OnBehalf(_), _) if takes_bearer => default_header(kind, http)?,
             _ => return None,
         };
         Some(Ok(Placed::Header(header)))
@@ -207,6 +207,7 @@ fn default_header(kind: &Kind, http: &HttpClient) -> Option<Header> {
         Kind::Basic(pair) => Header::fixed("authorization", "Basic ", pair),
         Kind::ApiKey(key) => Header::fixed(API_KEY_HEADER, "", key),
         Kind::Tokens(tokens) => Header::Tokens(tokens.clone()),
+        Kind::OnBehalf(source) => Header::OnBehalf(source.clone(), http.clone()),
         Kind::OAuth2(client) => Header::Tokens(client.tokens(client.provider.clone()?, &[], http)),
     })
 }

@@ -3,13 +3,16 @@
 use std::sync::Arc;
 
 use triwire_core::{BoxFuture, CallContext, ErrorKind, Reply, Request, Result, Service, ServiceParameters};
+use triwire_http::client::HttpClient;
 
+use super::on_behalf::{OnBehalfOf, Principal, cannot_act};
 use super::token::{Token, TokenCache};
 use crate::Secret;
 
 pub(super) enum Header {
     Fixed { name: String, value: Secret },
     Tokens(Arc<TokenCache>),
+    OnBehalf(Arc<OnBehalfOf>, HttpClient),
 }
 
 impl Header {
@@ -18,16 +21,24 @@ impl Header {
     }
 
     /// Sets the header, avoiding the `refused` tokens. Gives the token that it used, if that can be renewed.
-    pub(super) async fn write(&self, to: &mut ServiceParameters, refused: &[Arc<Token>]) -> Result<Option<Arc<Token>>> {
+    pub(super) async fn write(
+        &self,
+        to: &mut ServiceParameters,
+        principal: Option<&Principal>,
+        refused: &[Arc<Token>],
+    ) -> Result<Option<Arc<Token>>> {
+        let bearer = |token: Arc<Token>| ("authorization", format!("Bearer {}", token.secret.expose()), Some(token));
         let (name, value, token) = match self {
             Self::Fixed { name, value } => match to.get(name) {
                 Some(others) if name == "cookie" => (&**name, format!("{others}; {}", value.expose()), None),
                 _ => (&**name, value.expose().into(), None),
             },
-            Self::Tokens(tokens) => {
-                let token = tokens.get(refused).await?;
-                ("authorization", format!("Bearer {}", token.secret.expose()), Some(token))
-            }
+            Self::Tokens(tokens) => bearer(tokens.get(refused).await?),
+            Self::OnBehalf(source, http) => match principal {
+                Some(principal) => bearer(source.token(principal, refused, http).await?),
+                // A card is fetched for nobody in particular.
+                None => return Ok(None),
+            },
         };
         to.insert(name, &value)?;
         if let Some(value) = to.headers_mut().get_mut(name) {
@@ -44,9 +55,13 @@ pub(super) struct Authenticated {
 
 impl Authenticated {
     async fn write(&self, context: &mut CallContext, refused: &[Arc<Token>]) -> Result<Vec<Arc<Token>>> {
+        let principal = context.locals.get::<Arc<Principal>>().map(|principal| &**principal);
         let mut tokens = Vec::new();
         for header in &self.headers {
-            tokens.extend(header.write(&mut context.parameters, refused).await?);
+            if principal.is_none() && matches!(header, Header::OnBehalf(..)) {
+                return Err(cannot_act("this call is not made from a task"));
+            }
+            tokens.extend(header.write(&mut context.parameters, principal, refused).await?);
         }
         Ok(tokens)
     }

@@ -33,6 +33,20 @@ impl Token {
         self
     }
 
+    /// Gives it this lifetime if it has none.
+    pub(super) fn or_expiring_in(self, lifetime: Duration) -> Self {
+        if self.replace_at.is_some() { self } else { self.expiring_in(lifetime) }
+    }
+
+    /// Whether it is neither stale nor among those `refused`.
+    pub(super) fn is_usable(&self, refused: &[Arc<Self>]) -> bool {
+        self.was_usable_at(Instant::now(), refused)
+    }
+
+    fn was_usable_at(&self, time: Instant, refused: &[Arc<Self>]) -> bool {
+        self.replace_at.is_none_or(|end| time < end) && !refused.iter().any(|each| std::ptr::eq(&**each, self))
+    }
+
     pub(super) fn with_lifetime(token: &str, lifetime: Option<Duration>) -> Self {
         match lifetime {
             Some(lifetime) => Self::new(token).expiring_in(lifetime),
@@ -59,11 +73,8 @@ impl TokenCache {
     pub(super) async fn get(&self, refused: &[Arc<Token>]) -> Result<Arc<Token>> {
         let asked = Instant::now();
         let mut latest = self.latest.lock().await;
-        let usable = |token: &Arc<Token>| {
-            token.replace_at.is_none_or(|time| asked < time) && !refused.iter().any(|each| Arc::ptr_eq(each, token))
-        };
         match &*latest {
-            Some((_, Ok(token))) if usable(token) => Ok(token.clone()),
+            Some((_, Ok(token))) if token.was_usable_at(asked, refused) => Ok(token.clone()),
             // Those who waited for a fetch that failed share its failure.
             Some((came, Err(error))) if *came > asked => Err(error.clone()),
             _ => {

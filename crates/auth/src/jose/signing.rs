@@ -1,4 +1,4 @@
-//! Private keys, which sign cards.
+//! Private keys, which sign cards and tokens.
 
 use std::fmt;
 use std::path::Path;

@@ -70,8 +70,11 @@ pub(crate) struct CallOptions {
 impl CallOptions {
     /// A client of the agent at this URL or host, or with this card URL or card file.
     pub(crate) async fn connect(&self, reference: &str) -> Result<Client, Failure> {
-        let factory = self.factory(reference)?;
-        let mut client = factory.client(find_card(&factory, reference).await?)?;
+        self.connect_with(&self.factory(reference)?, reference).await
+    }
+
+    pub(crate) async fn connect_with(&self, factory: &ClientFactory, reference: &str) -> Result<Client, Failure> {
+        let mut client = factory.client(find_card(factory, reference).await?)?;
         // An upload is no call, so it passes no interceptor.
         if let Some(tenant) = &self.tenant {
             client = client.with_tenant(tenant);

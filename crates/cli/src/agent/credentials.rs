@@ -89,7 +89,7 @@ impl CredentialOptions {
         self.replace_login() || self.client_cert.is_some()
     }
 
-    pub(super) fn add_to(&self, mut factory: ClientFactory) -> Result<ClientFactory> {
+    pub(crate) fn add_to(&self, mut factory: ClientFactory) -> Result<ClientFactory> {
         if self.client_secret.is_some() && self.client_id.is_none() {
             return Err(Error::setup("--client-secret needs --client-id"));
         }
@@ -122,6 +122,11 @@ impl CredentialOptions {
         audience.chain(self.resource.iter().map(|resource| ("resource".into(), resource.clone()))).collect()
     }
 
+    /// The OAuth 2 client, if one was given.
+    pub(crate) fn client(&self) -> Result<Option<OAuth2>> {
+        self.client_id.as_ref().zip(self.client_secret.as_ref()).map(|(id, secret)| self.oauth2(id, secret)).transpose()
+    }
+
     fn oauth2(&self, id: &str, secret: &Secret) -> Result<OAuth2> {
         let mut client = OAuth2::new(id, secret.clone());
         for (name, value) in self.token_parameters() {
@@ -145,14 +150,13 @@ impl CredentialOptions {
             Some((name, password)) => Ok(Credential::basic(name, password)),
             None => Err(Error::setup("--basic: expected NAME:PASSWORD")),
         };
-        let oauth2 = |(id, secret): (&String, &Secret)| self.oauth2(id, secret);
         // A secret that was read from a file often keeps its line ending.
         Ok([
             self.bearer.as_ref().map(|token| Credential::bearer(token.expose().trim())),
             self.api_key.as_ref().map(|key| Credential::api_key(key.expose().trim())),
             self.basic.as_ref().map(basic).transpose()?,
             self.token_command.as_deref().map(Credential::command).transpose()?,
-            self.client_id.as_ref().zip(self.client_secret.as_ref()).map(oauth2).transpose()?.map(Into::into),
+            self.client()?.map(Into::into),
         ])
     }
 }

@@ -4,17 +4,19 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
-use triwire::{CardSigner, Error, ErrorKind, FoundCard, SigningKey};
+use triwire::{CardSigner, Catalog, Error, ErrorKind, FoundCard, SigningKey};
 use triwire_conformance::{Finding, Verdict, check_card};
 
 use crate::agent::{AgentOptions, read_card_file};
 use crate::failure::Failure;
-use crate::output::{self, OutputOptions, Text, escape};
+use crate::output::{self, OutputOptions, Show, Text, escape};
 
 #[derive(Subcommand)]
 pub(crate) enum Card {
     /// Fetch a card and show it
     Get(Box<Get>),
+    /// List the agents in a server's catalog
+    List(Box<List>),
     /// Print a card file with signatures
     Sign {
         /// The card
@@ -52,10 +54,39 @@ pub(crate) struct Get {
     output: OutputOptions,
 }
 
+#[derive(Args)]
+pub(crate) struct List {
+    #[command(flatten)]
+    agent: AgentOptions,
+
+    #[command(flatten)]
+    output: OutputOptions,
+}
+
+impl List {
+    async fn run(&self) -> Result<(), Failure> {
+        let address = &self.agent.agent_card;
+        Ok(self.output.print(&self.agent.calling.factory(address)?.catalog(address).await?)?)
+    }
+}
+
+impl Show for Catalog {
+    fn show(&self, out: &mut Text) -> io::Result<()> {
+        for agent in self.agents() {
+            out.field("Agent", &agent.display_name)?;
+            out.field("  Description", &agent.description)?;
+            out.field("  Card", agent.url.as_deref().unwrap_or("has no URL"))?;
+        }
+        let others = self.entries.len() - self.agents().count();
+        if others > 0 { out.field("Other entries", others) } else { Ok(()) }
+    }
+}
+
 impl Card {
     pub(crate) async fn run(self) -> Result<(), Failure> {
         match self {
             Self::Get(get) => get.agent.with_timeout(get.run()).await,
+            Self::List(list) => list.agent.with_timeout(list.run()).await,
             Self::Sign { file, key, key_url } => {
                 let keys = key.iter().map(SigningKey::from_file).collect::<Result<Vec<_>, _>>()?;
                 let mut card = read_card_file(&file)?.card;

@@ -2,6 +2,8 @@
 
 #![cfg(unix)]
 
+mod acting;
+mod door;
 mod exec;
 mod mcp;
 mod openai;

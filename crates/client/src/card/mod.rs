@@ -111,17 +111,21 @@ async fn fetch_at(http: &HttpClient, cache: &Cache, url: Url, parameters: &Servi
         return Ok(found);
     }
     if !reply.status().is_success() {
-        let error = reply.unexpected(&body);
-        return Err(match error.kind() {
-            ErrorKind::Unauthenticated | ErrorKind::Forbidden => error,
-            kind if kind.is_retryable() => error,
-            _ => Error::caused_by(ErrorKind::CardNotFound, "no agent card", &error),
-        });
+        return Err(not_found("no agent card", reply.unexpected(&body)));
     }
     let card = read_card(&body).map_err(|error| Error::new(error.kind(), format!("{} is {error}", reply.url())))?;
     let found = FoundCard { card, url: Some(url.clone()), json: Some(body) };
     cache.put(url, parameters, &found, reply.take_parameters().into());
     Ok(found)
+}
+
+/// Takes a refusal to mean that the document is not there, unless it is about credentials or may pass.
+pub(crate) fn not_found(what: &str, error: Error) -> Error {
+    match error.kind() {
+        ErrorKind::Unauthenticated | ErrorKind::Forbidden | ErrorKind::Timeout => error,
+        kind if kind.is_retryable() => error,
+        _ => Error::caused_by(ErrorKind::CardNotFound, what, &error),
+    }
 }
 
 /// The URLs to try, in order. A path in the address is tried first as the agent's prefix, then as the card's own path.

@@ -205,7 +205,7 @@ impl ClientFactory {
 
     /// Fetches the card of the agent at a base URL, at a bare host, or at the card's own URL.
     pub async fn card(&self, address: &str) -> Result<FoundCard> {
-        let deadline = std::time::Instant::now().checked_add(self.settings.timeout.unwrap_or(CARD_TIMEOUT));
+        let deadline = self.card_deadline();
         let found = match within(deadline, self.fetch(address, &self.settings.parameters)).await {
             // Some servers hide what a stranger may not see.
             Err(error) if !self.credentials.is_empty() && may_need_credentials(&error) => {
@@ -216,6 +216,10 @@ impl ClientFactory {
         };
         self.verify(&found).await?;
         Ok(found)
+    }
+
+    pub(crate) fn card_deadline(&self) -> Option<std::time::Instant> {
+        std::time::Instant::now().checked_add(self.settings.timeout.unwrap_or(CARD_TIMEOUT))
     }
 
     /// Its service parameters, with its credentials in their usual headers, for a request that no card describes.

@@ -157,8 +157,12 @@ impl FileRoutes {
         }
     }
 
+    /// The tenant that a request for a file names; empty for none.
+    pub fn tenant(head: &Parts) -> String {
+        links::parameter(head.uri.query().unwrap_or_default(), "tenant").unwrap_or_default().to_string()
+    }
+
     fn scope(&self, head: &Parts) -> Result<Scope> {
-        let tenant = links::parameter(head.uri.query().unwrap_or_default(), "tenant").unwrap_or_default();
-        self.handler.scope_of(&tenant, head.extensions.get::<Caller>())
+        self.handler.scope_of(&Self::tenant(head), head.extensions.get::<Caller>())
     }
 }

@@ -1,5 +1,7 @@
 //! The agents that one handler serves.
 
+use std::borrow::Cow;
+
 use tokio_util::sync::CancellationToken;
 use triwire_core::{AgentCard, Limits, Task, resume};
 
@@ -30,7 +32,10 @@ pub(crate) struct Profile {
     /// Every task takes messages, whatever the agent says.
     #[cfg(feature = "steps")]
     pub(crate) has_inbox: bool,
-    pub(crate) extensions: Extensions,
+    extensions: Extensions,
+    /// The handler's own extensions, if the agent's card can change and they must be added again.
+    installed: Option<Extensions>,
+    /// As it was at the start.
     pub(crate) card: AgentCard,
     /// `None` if the agent does not enforce them.
     pub(crate) input_modes: Option<InputModes>,
@@ -39,10 +44,7 @@ pub(crate) struct Profile {
 impl Profile {
     pub(crate) fn new(tenant: String, mut card: AgentCard, agent: Box<dyn AnyAgent>) -> Self {
         agent.describe(&mut card);
-        let mut extensions = Extensions::default();
-        for declared in card.extensions().iter().filter(|each| each.uri != resume::URI) {
-            extensions.add(declared.clone());
-        }
+        let extensions = declared_in(&card);
         let input_modes = agent.enforces_input_modes(&card).then(|| InputModes::of([&card]));
         Self {
             tenant,
@@ -51,9 +53,32 @@ impl Profile {
             has_inbox: false,
             agent,
             extensions,
+            installed: None,
             input_modes,
             card,
         }
+    }
+
+    pub(crate) fn extensions(&self) -> Cow<'_, Extensions> {
+        self.latest().map_or(Cow::Borrowed(&self.extensions), |(_, extensions)| Cow::Owned(extensions))
+    }
+
+    /// The card as it is now, if it can change.
+    pub(crate) fn latest_card(&self) -> Option<AgentCard> {
+        let (mut card, extensions) = self.latest()?;
+        let resuming = self.card.extensions().iter().filter(|each| each.uri == resume::URI);
+        card.capabilities.clone_from(&self.card.capabilities);
+        card.capabilities.get_or_insert_default().extensions =
+            extensions.declarations().chain(resuming).cloned().collect();
+        Some(card)
+    }
+
+    fn latest(&self) -> Option<(AgentCard, Extensions)> {
+        let installed = self.installed.as_ref()?;
+        let card = self.agent.latest_card()?;
+        let mut extensions = declared_in(&card);
+        extensions.add_all(installed);
+        Some((card, extensions))
     }
 
     /// Whether this task takes another message now: as an answer, or into its inbox.
@@ -68,6 +93,7 @@ impl Profile {
     /// Adds the handler's extensions, and makes the cards say what is really switched on.
     pub(crate) fn complete(&mut self, installed: &Extensions, detect_repeats: bool, extended: Option<&mut AgentCard>) {
         self.extensions.add_all(installed);
+        self.installed = self.agent.latest_card().map(|_| installed.clone());
         let capabilities = self.card.capabilities.get_or_insert_default();
         capabilities.streaming.get_or_insert(true);
         capabilities.push_notifications.get_or_insert(true);
@@ -82,6 +108,14 @@ impl Profile {
             }
         }
     }
+}
+
+fn declared_in(card: &AgentCard) -> Extensions {
+    let mut extensions = Extensions::default();
+    for declared in card.extensions().iter().filter(|each| each.uri != resume::URI) {
+        extensions.add(declared.clone());
+    }
+    extensions
 }
 
 impl Host {

@@ -61,6 +61,12 @@ pub trait Agent: Send + Sync + 'static {
         let _ = card;
     }
 
+    /// The card of an agent that can change while it is served, as a proxy does. It takes the place of the one that the
+    /// agent was added with. An agent gives one always or never.
+    fn latest_card(&self) -> Option<AgentCard> {
+        None
+    }
+
     /// May answer a message that would begin a task. Then no task exists, and nothing is stored or recognised as a
     /// repeat, so this is for answers without side effects. [`AgentError::refusal`] refuses the message.
     fn reply(&self, incoming: &Incoming) -> impl Future<Output = Result<Option<Message>, AgentError>> + Send {
@@ -135,6 +141,7 @@ where
 /// An [`Agent`] behind a pointer, whose panics are errors.
 pub(crate) trait AnyAgent: Send + Sync {
     fn describe(&self, card: &mut AgentCard);
+    fn latest_card(&self) -> Option<AgentCard>;
     fn reply<'a>(&'a self, incoming: &'a Incoming) -> BoxFuture<'a, Result<Option<Box<Message>>, AgentError>>;
     fn check_answer<'a>(&'a self, incoming: &'a Incoming, task: &'a Task) -> BoxFuture<'a, Result<(), AgentError>>;
     #[cfg(feature = "steps")]
@@ -150,6 +157,10 @@ pub(crate) trait AnyAgent: Send + Sync {
 impl<A: Agent> AnyAgent for A {
     fn describe(&self, card: &mut AgentCard) {
         Agent::describe(self, card);
+    }
+
+    fn latest_card(&self) -> Option<AgentCard> {
+        Agent::latest_card(self)
     }
 
     fn reply<'a>(&'a self, incoming: &'a Incoming) -> BoxFuture<'a, Result<Option<Box<Message>>, AgentError>> {

@@ -41,7 +41,8 @@ impl Access {
         if !host.serves(tenant) {
             return Err(Error::invalid("tenant", "this agent has no such tenant"));
         }
-        let mut required = host.profile(tenant).extensions.declarations().filter(|extension| extension.required);
+        let extensions = host.profile(tenant).extensions();
+        let mut required = extensions.declarations().filter(|extension| extension.required);
         if request.operation() != Operation::GetExtendedAgentCard
             && let Some(missing) = required.find(|extension| !context.parameters.has_extension(&extension.uri))
         {
@@ -73,13 +74,14 @@ impl Access {
 
 /// The extensions that the agent has, and that the caller asked for.
 pub(super) fn active_extensions(profile: &Profile, context: &CallContext) -> Extensions {
-    profile.extensions.filtered(|uri| context.parameters.has_extension(uri))
+    profile.extensions().filtered(|uri| context.parameters.has_extension(uri))
 }
 
 /// The reply's parameters: the extensions that the caller asked for, and that the card declares.
 pub(super) fn echoed_extensions(profile: &Profile, context: &CallContext) -> Result<ServiceParameters> {
     let mut parameters = ServiceParameters::default();
-    let declared = profile.card.extensions().iter();
+    let latest = profile.latest_card();
+    let declared = latest.as_ref().unwrap_or(&profile.card).extensions().iter();
     for declared in declared.filter(|each| context.parameters.has_extension(&each.uri)) {
         parameters.add_extension(&declared.uri)?;
     }

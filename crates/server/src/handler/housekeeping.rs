@@ -119,7 +119,7 @@ impl Operations {
         let details = RequestDetails::restored(
             &key,
             paused.run_state.origin.as_deref(),
-            &self.host().profile(&key.scope.tenant).extensions,
+            &self.host().profile(&key.scope.tenant).extensions(),
         );
         let reason = paused.task.answer(Message::agent("The task expired while it waited for an answer."));
         let expired = details.extensions.annotate(Entry::status(TaskState::Canceled, Some(reason)));

@@ -17,7 +17,7 @@ impl Operations {
         let profile = self.host().profile(&key.scope.tenant);
         let append = if let Some(question) = open_question(&task.task, &task.run_state) {
             let extensions =
-                RequestDetails::restored(key, task.run_state.origin.as_deref(), &profile.extensions).extensions;
+                RequestDetails::restored(key, task.run_state.origin.as_deref(), &profile.extensions()).extensions;
             // Another branch may have a run going while the question is shown. If not, this begins one.
             let keeps_run = task.head.activity == Activity::Running;
             let entries = [
@@ -42,7 +42,7 @@ impl Operations {
 
     /// The request as the run after an answer sees it. That replays the turn, so only the headers are the answer's.
     pub(super) fn replaying(&self, key: &TaskKey, run_state: &RunState, answer: RequestDetails) -> RequestDetails {
-        let extensions = &self.host().profile(&key.scope.tenant).extensions;
+        let extensions = &self.host().profile(&key.scope.tenant).extensions();
         let mut details = RequestDetails::restored(key, run_state.origin.as_deref(), extensions);
         // Only a resumable agent's caller is stored. The one who answers owns the task too.
         details.context.caller = details.context.caller.or(answer.context.caller);

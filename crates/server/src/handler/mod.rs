@@ -94,6 +94,16 @@ impl Handler {
         &self.operations.host().profile(tenant).card
     }
 
+    /// The same as it is now, if that agent's card [can change](Agent::latest_card).
+    pub fn latest_card_of(&self, tenant: &str) -> Option<AgentCard> {
+        self.operations.host().profile(tenant).latest_card()
+    }
+
+    /// Whether [`HandlerBuilder::agent`] added an agent for this tenant.
+    pub fn has_agent(&self, tenant: &str) -> bool {
+        self.operations.host().others.iter().any(|other| other.tenant == tenant)
+    }
+
     /// The tenants that it serves, beside calls that name none.
     pub fn tenants(&self) -> &[String] {
         &self.operations.host().tenants

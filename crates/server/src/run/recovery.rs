@@ -53,7 +53,7 @@ impl Runner {
         if !still_stands {
             return Recovery::Done;
         }
-        let extensions = &self.host.profile(&key.scope.tenant).extensions;
+        let extensions = &self.host.profile(&key.scope.tenant).extensions();
         let details = RequestDetails::restored(&key, snapshot.run_state.origin.as_deref(), extensions);
         if owes_clean_up(head) {
             // Called at most once, since the clean-up itself may be what crashed the server.

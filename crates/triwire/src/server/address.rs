@@ -10,6 +10,7 @@ use triwire_core::{AgentInterface, Binding, Error, PROTOCOL_VERSION, Result};
 use triwire_http::Version;
 use url::Url;
 
+use super::catalog::Listed;
 use super::options::ServerOptions;
 use super::v03;
 
@@ -60,12 +61,14 @@ pub(super) struct Addresses {
     pub(super) admin: Option<String>,
     /// The path of uploads and downloads, if the server keeps files.
     pub(super) files: Option<String>,
+    /// What the catalog lists, if one is served.
+    pub(super) catalog: Option<Listed>,
     /// Whether gRPC's address is `host:port` on the shared port too.
     pub(super) has_bare_grpc: bool,
     public: Option<Base>,
     public_grpc: Option<String>,
     grpc_port: Option<u16>,
-    trusted_proxies: Vec<IpNet>,
+    pub(super) trusted_proxies: Vec<IpNet>,
 }
 
 /// What a caller puts before our paths.
@@ -119,6 +122,7 @@ impl Addresses {
         }
         Ok(Self {
             admin: None,
+            catalog: None,
             files: None,
             has_bare_grpc: false,
             inspector: (options.inspector == Some(true)).then(|| format!("{}/inspector", paths.card)),
@@ -234,6 +238,23 @@ impl Addresses {
         let shared_port = || if self.has_bare_grpc { base.authority.to_string() } else { base.origin() };
         self.public_grpc.clone().or_else(own_port).unwrap_or_else(shared_port)
     }
+}
+
+/// Where a request comes from: its peer, or the last address before our trusted proxies in `X-Forwarded-For`.
+pub(super) fn client_address(headers: &HeaderMap, connection: &ConnectionInfo, proxies: &[IpNet]) -> Option<IpAddr> {
+    let is_proxy = |address: IpAddr| proxies.iter().any(|range| range.contains(&address));
+    let mut address = connection.peer?.ip().to_canonical();
+    if !is_proxy(address) {
+        return Some(address);
+    }
+    let lines = headers.get_all("x-forwarded-for").into_iter().filter_map(|line| line.to_str().ok());
+    for hop in lines.flat_map(|line| line.split(',')).rev().map(str::trim) {
+        match hop.parse::<IpAddr>().or_else(|_| hop.parse::<SocketAddr>().map(|with_port| with_port.ip())) {
+            Ok(earlier) if is_proxy(address) => address = earlier.to_canonical(),
+            _ => break,
+        }
+    }
+    Some(address)
 }
 
 /// A listening address as somebody on this machine can dial it.

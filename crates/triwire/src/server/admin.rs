@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use http::{Method, StatusCode, header};
+use http::{Method, StatusCode};
 use serde_json::{Value, json};
 use triwire_core::{Caller, Error, ErrorKind, Result};
 use triwire_http::JSON;
@@ -17,6 +17,7 @@ use super::security::Gate;
 pub(super) struct AdminApi {
     pub(super) path: String,
     pub(super) gate: Gate,
+    pub(super) gates: Arc<super::gates::Gates>,
     pub(super) handler: Handler,
     pub(super) budget: BodyBudget,
 }
@@ -32,12 +33,9 @@ impl AdminApi {
         connection: ConnectionInfo,
     ) -> http::Response<Body> {
         let (mut head, body) = request.into_parts();
-        let admitted = self.gate.admit(&mut head, connection.peer, connection.certificate.as_deref()).await;
-        if let Err((error, challenges)) = admitted {
+        if let Err(refusal) = self.gates.admit_at_any(&[&self.gate], &mut head, &connection).await {
             server::discard(body);
-            let mut response = RestServer::refuse(&error);
-            response.headers_mut().extend(challenges.into_iter().map(|value| (header::WWW_AUTHENTICATE, value)));
-            return response;
+            return refusal.respond(RestServer::refuse);
         }
         if head.method != Method::POST {
             server::discard(body);

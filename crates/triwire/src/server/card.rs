@@ -5,6 +5,7 @@ use std::time::SystemTime;
 
 use http::uri::Authority;
 use http::{HeaderValue, Method, StatusCode, header};
+use parking_lot::Mutex;
 use triwire_auth::CardSigner;
 use triwire_core::{
     AgentCard, BoxFuture, CallContext, Error, ErrorKind, Reply, Request, Response, Result, SecurityRequirement,
@@ -27,36 +28,63 @@ pub(super) struct Cards {
     tenant: String,
     /// The cards of each tenant. Only the agent at the root has any.
     tenants: Vec<Self>,
-    public: AgentCard,
-    /// The public card with its address, where that is fixed. It is then signed only once.
-    fixed: Option<AgentCard>,
+    edition: Mutex<Arc<Edition>>,
+    handler: Handler,
     addresses: Arc<Addresses>,
     gate: Option<Gate>,
     signer: Option<CardSigner>,
+}
+
+/// The public card, from one change of it to the next.
+#[derive(Debug)]
+struct Edition {
+    public: AgentCard,
+    /// The same with its address, where that is fixed. It is then signed only once.
+    fixed: Option<AgentCard>,
     modified: HeaderValue,
+}
+
+impl Edition {
+    fn new(public: AgentCard, fixed: Option<AgentCard>) -> Arc<Self> {
+        let modified = httpdate::fmt_http_date(SystemTime::now()).try_into().expect("a date is a valid header");
+        Arc::new(Self { public, fixed, modified })
+    }
 }
 
 impl Cards {
     pub(super) fn new(handler: &Handler, addresses: &Arc<Addresses>, guards: &Guards) -> Result<Self> {
-        let of =
-            |tenant: &str| Self::for_tenant(tenant.into(), handler.card_of(tenant).clone(), addresses.clone(), guards);
+        let of = |tenant: &str| Self::for_tenant(tenant, handler, addresses.clone(), guards);
         Ok(Self { tenants: handler.tenants().iter().map(|tenant| of(tenant)).collect::<Result<_>>()?, ..of("")? })
     }
 
-    fn for_tenant(tenant: String, public: AgentCard, addresses: Arc<Addresses>, guards: &Guards) -> Result<Self> {
-        let modified = httpdate::fmt_http_date(SystemTime::now()).try_into().expect("a date is a valid header");
-        let mut cards = Self {
-            tenant,
+    fn for_tenant(tenant: &str, handler: &Handler, addresses: Arc<Addresses>, guards: &Guards) -> Result<Self> {
+        let cards = Self {
+            tenant: tenant.into(),
             tenants: Vec::new(),
-            public,
-            fixed: None,
+            edition: Mutex::new(Edition::new(AgentCard::default(), None)),
+            handler: handler.clone(),
             addresses,
-            gate: guards.gate.clone(),
+            gate: guards.gates.of(tenant).cloned(),
             signer: guards.signer.clone(),
-            modified,
         };
-        cards.fixed = cards.addresses.fixed().map(|base| cards.signed(cards.public_at(base))).transpose()?;
+        *cards.edition.lock() = cards.publish(handler.card_of(tenant).clone())?;
         Ok(cards)
+    }
+
+    fn publish(&self, public: AgentCard) -> Result<Arc<Edition>> {
+        let fixed = self.addresses.fixed().map(|base| self.signed(self.completed(public.clone(), base))).transpose()?;
+        Ok(Edition::new(public, fixed))
+    }
+
+    fn edition(&self) -> Arc<Edition> {
+        let latest = self.handler.latest_card_of(&self.tenant);
+        let mut edition = self.edition.lock();
+        match latest.filter(|latest| *latest != edition.public).map(|latest| self.publish(latest)) {
+            Some(Ok(next)) => *edition = next,
+            Some(Err(error)) => tracing::warn!(%error, "a changed card cannot be signed, so the one before it stays"),
+            None => {}
+        }
+        edition.clone()
     }
 
     fn of(&self, tenant: &str) -> Option<&Self> {
@@ -70,7 +98,8 @@ impl Cards {
     }
 
     pub(super) fn public_at(&self, base: &Base) -> AgentCard {
-        self.fixed.clone().unwrap_or_else(|| self.completed(self.public.clone(), base))
+        let edition = self.edition();
+        edition.fixed.clone().unwrap_or_else(|| self.completed(edition.public.clone(), base))
     }
 
     /// Adds what only the server knows: where it is, and whom it lets in.
@@ -104,6 +133,7 @@ impl Cards {
             let error = Error::new(ErrorKind::MethodNotFound, "the card is fetched by GET");
             return server::method_not_allowed(RestServer::refuse(&error), "GET, HEAD");
         }
+        let modified = self.edition().modified.clone();
         let card = self.public_at(&self.addresses.base(&head.headers, head.uri.authority(), connection));
         let version = head.headers.get(ServiceParameters::VERSION).and_then(|version| version.to_str().ok());
         let mut json = Vec::new();
@@ -117,14 +147,14 @@ impl Cards {
         let tag = format!("\"{:016x}\"", xxhash_rust::xxh3::xxh3_64(&json));
         let unchanged = match head.headers.get(header::IF_NONE_MATCH) {
             Some(tags) => tags.to_str().is_ok_and(|tags| tags == "*" || tags.contains(&tag)),
-            None => head.headers.get(header::IF_MODIFIED_SINCE) == Some(&self.modified),
+            None => head.headers.get(header::IF_MODIFIED_SINCE) == Some(&modified),
         };
 
         let mut parameters = ServiceParameters::default();
         let headers = parameters.headers_mut();
         headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("public, max-age=300"));
         headers.insert(header::ETAG, tag.try_into().expect("hex digits are a valid header"));
-        headers.insert(header::LAST_MODIFIED, self.modified.clone());
+        headers.insert(header::LAST_MODIFIED, modified);
         if self.addresses.depends_on_proxy() {
             let forwarded = "forwarded, x-forwarded-host, x-forwarded-port, x-forwarded-prefix, x-forwarded-proto";
             headers.insert(header::VARY, HeaderValue::from_static(forwarded));

@@ -4,7 +4,6 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use http::request::Parts;
-use http::{HeaderValue, header};
 use triwire_core::{AgentCard, Caller, Error, ErrorKind, Result};
 use triwire_files::{Access, FilePolicy, FileRoutes, FileStore, Files};
 use triwire_http::files::FilesExtension;
@@ -15,6 +14,7 @@ use triwire_server::files::LinkBase;
 
 use super::address::{Addresses, Base, ConnectionInfo};
 use super::front::Front;
+use super::gates::Refusal;
 use super::options::FileOptions;
 
 /// What the program's code has said about files.
@@ -86,11 +86,9 @@ impl Front {
     ) -> http::Response<Body> {
         self.add_link_base(&mut request, &connection);
         let (mut head, body) = request.into_parts();
-        if let Err((error, challenges)) = self.admit_transfer(&routes, &mut head, &connection).await {
+        if let Err(refusal) = self.admit_transfer(&routes, &mut head, &connection).await {
             server::discard(body);
-            let mut response = RestServer::refuse(&error);
-            response.headers_mut().extend(challenges.into_iter().map(|value| (header::WWW_AUTHENTICATE, value)));
-            return response;
+            return refusal.respond(RestServer::refuse);
         }
         match routes.handle(http::Request::from_parts(head, body)).await {
             Ok(response) => response,
@@ -101,22 +99,19 @@ impl Front {
         }
     }
 
-    /// A refusal comes with the values for `WWW-Authenticate`.
     async fn admit_transfer(
         &self,
         routes: &FileRoutes,
         head: &mut Parts,
         connection: &ConnectionInfo,
-    ) -> Result<(), (Error, Vec<HeaderValue>)> {
+    ) -> Result<(), Refusal> {
         let access = routes.access(head);
-        let admitted = match (&access, &self.guards.gate) {
-            (Access::Signed, _) | (_, None) => Ok(()),
-            (_, Some(gate)) => gate.admit(head, connection.peer, connection.certificate.as_deref()).await,
+        let admitted = match &access {
+            Access::Signed => Ok(()),
+            _ => self.guards.gates.admit(&FileRoutes::tenant(head), head, connection).await,
         };
         match access {
-            Access::Invalid(why) if admitted.is_err() || head.extensions.get::<Caller>().is_none() => {
-                Err((why, Vec::new()))
-            }
+            Access::Invalid(why) if admitted.is_err() || head.extensions.get::<Caller>().is_none() => Err(why.into()),
             _ => admitted,
         }
     }

@@ -4,10 +4,10 @@ use std::convert::Infallible;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use http::header;
 use tower::{Layer, ServiceExt};
 use triwire_core::{Binding, BoxFuture, Error, ErrorKind, Result};
 use triwire_http::CARD_PATHS;
+use triwire_http::catalog::Catalog;
 use triwire_http::server::{self, Body, RequestBody};
 use triwire_server::Handler;
 
@@ -45,12 +45,21 @@ impl Front {
         metrics: CustomMetrics,
     ) -> Result<Self> {
         let addresses = Arc::new(addresses);
+        if let Some(unknown) = guards.gates.tenants().find(|tenant| !handler.tenants().contains(tenant)) {
+            return Err(Error::setup(format!("permissions are set for the tenant {unknown:?}, which is not served")));
+        }
         let cards = Arc::new(Cards::new(&handler, &addresses, &guards)?);
-        let bindings = Bindings::new(&handler, &addresses, &cards, custom_bindings)?;
+        let bindings = Bindings::new(&handler, &addresses, &cards, &guards.gates, custom_bindings)?;
         let monitor = Arc::new(Monitor::new(handler.clone(), metrics, &bindings.names()));
         #[cfg(feature = "steps")]
         let admin = addresses.admin.clone().zip(guards.admin_gate.clone()).map(|(path, gate)| {
-            Arc::new(AdminApi { path, gate, handler: handler.clone(), budget: bindings.budget.clone() })
+            Arc::new(AdminApi {
+                path,
+                gate,
+                gates: guards.gates.clone(),
+                handler: handler.clone(),
+                budget: bindings.budget.clone(),
+            })
         });
         Ok(Self {
             #[cfg(feature = "steps")]
@@ -121,12 +130,12 @@ impl Front {
             return Box::pin(self.transfer(files, request, connection.clone()));
         }
         match self.bindings.find(&request) {
-            Some(binding) if self.guards.gate.is_some() => {
+            Some(binding) if !self.guards.gates.are_open() => {
                 Box::pin(self.authenticate(Some(binding), request, connection.clone()))
             }
             Some(binding) => self.call(binding, request, connection),
             None => match self.probe(request.uri().path()) {
-                Some(Probe::Metrics) if self.guards.gate.is_some() => {
+                Some(Probe::Metrics) if self.guards.gates.of("").is_some() => {
                     Box::pin(self.authenticate(None, request, connection.clone()))
                 }
                 Some(probe) => self.monitor.clone().respond(probe, request),
@@ -143,14 +152,17 @@ impl Front {
         connection: ConnectionInfo,
     ) -> http::Response<Body> {
         let (mut head, body) = request.into_parts();
-        let gate = self.guards.gate.as_ref().expect("only a server with a gate authenticates");
-        let admitted = gate.admit(&mut head, connection.peer, connection.certificate.as_deref()).await;
+        let gates = &self.guards.gates;
+        let admitted = match binding {
+            Some(binding) => {
+                let tenant = self.bindings.tenant_in_path(binding, head.uri.path());
+                gates.admit_call(tenant, &mut head, &connection).await
+            }
+            None => gates.admit("", &mut head, &connection).await,
+        };
         let request = http::Request::from_parts(head, body);
-        if let Err((error, challenges)) = admitted {
-            tracing::debug!(reason = %error, "a call was not let in");
-            let mut response = self.refuse(binding, request, &error);
-            response.headers_mut().extend(challenges.into_iter().map(|value| (header::WWW_AUTHENTICATE, value)));
-            return response;
+        if let Err(refusal) = admitted {
+            return refusal.respond(|error| self.refuse(binding, request, error));
         }
         let response = match binding {
             Some(binding) => self.call(binding, request, &connection),
@@ -218,7 +230,7 @@ impl Front {
         if probe == Probe::Metrics && self.addresses.has_metrics_port { None } else { Some(probe) }
     }
 
-    /// Answers with a card or the signing keys, or else says that nothing is at the path.
+    /// Answers with a card, the catalog or the signing keys, or else says that nothing is at the path.
     fn serve_public(
         &self,
         request: http::Request<impl RequestBody>,
@@ -228,8 +240,13 @@ impl Front {
         if let Some(cards) = self.find_in_both(path, |path| self.cards.at(path)) {
             return cards.respond(&request.into_parts().0, connection);
         }
+        let is_at = |known: &str| self.find_in_both(path, |path| (path == known).then_some(())).is_some();
+        if let Some(listed) = self.addresses.catalog.filter(|_| is_at(Catalog::PATH)) {
+            return self
+                .serve_catalog(listed, &self.addresses.base(request.headers(), request.uri().authority(), connection));
+        }
         if let Some(signer) = &self.guards.signer
-            && (path == JWKS_PATH || path.strip_prefix(&self.addresses.paths.card) == Some(JWKS_PATH))
+            && is_at(JWKS_PATH)
         {
             return server::respond_whole(Default::default(), triwire_http::JSON, signer.jwks().to_string());
         }

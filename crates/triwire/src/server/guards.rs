@@ -1,6 +1,7 @@
 //! What stands between a request and the bindings, made from a server's settings.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 
 use tower_http::cors::CorsLayer;
 use triwire_auth::CardSigner;
@@ -8,11 +9,13 @@ use triwire_core::{Error, Result};
 
 use super::address::{Addresses, JWKS_PATH};
 use super::browser::{self, AllowedHosts};
+use super::gates::Gates;
 use super::security::{Gate, Security};
 
 #[derive(Debug, Default)]
 pub(super) struct GuardSettings {
     pub(super) security: Security,
+    pub(super) failed_login_rate: Option<u32>,
     pub(super) cors_origins: Vec<String>,
     pub(super) hosts: Vec<String>,
 }
@@ -20,7 +23,7 @@ pub(super) struct GuardSettings {
 /// Each is `None` where it is switched off.
 #[derive(Debug)]
 pub(super) struct Guards {
-    pub(super) gate: Option<Gate>,
+    pub(super) gates: Arc<Gates>,
     #[cfg(feature = "steps")]
     pub(super) admin_gate: Option<Gate>,
     pub(super) cors: Option<CorsLayer>,
@@ -35,19 +38,20 @@ impl Guards {
         addresses: &mut Addresses,
         listening: Option<SocketAddr>,
     ) -> Result<Self> {
-        let GuardSettings { security, cors_origins, mut hosts } = settings;
+        let GuardSettings { security, failed_login_rate, cors_origins, mut hosts } = settings;
         if security.has_tls() && listening.is_none() {
             return Err(Error::setup("a mounted agent has the TLS of the server that it is in"));
         }
         let loopback = listening.filter(|address| triwire_http::HostKind::of_address(address.ip()).names_loopback());
         hosts.extend(addresses.public_hosts());
+        let gates = Arc::new(Gates::new(&security, failed_login_rate, &addresses.trusted_proxies)?);
         // An address that a stranger's `Host` chose must never be signed.
         let key_url = || {
             let base = addresses.fix(loopback).ok_or_else(|| Error::setup("a signed card needs --public-url"))?;
             Ok(base.url(&format!("{}{JWKS_PATH}", addresses.paths.card)))
         };
         Ok(Self {
-            gate: security.gate()?,
+            gates,
             #[cfg(feature = "steps")]
             admin_gate: security.admin_gate()?,
             signer: security.signer(key_url)?,

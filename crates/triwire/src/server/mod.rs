@@ -5,13 +5,17 @@
 pub(crate) mod address;
 #[cfg(feature = "steps")]
 mod admin;
+#[path = "without/audit.rs"]
+mod audit;
 mod bindings;
 pub(crate) mod browser;
 mod callers;
 mod card;
+mod catalog;
 #[cfg(feature = "files")]
 mod files;
 mod front;
+mod gates;
 mod gather;
 mod guards;
 #[cfg(feature = "inspector")]
@@ -62,6 +66,8 @@ use crate::binding::ServerBinding;
 pub struct Server {
     handler: HandlerBuilder,
     options: ServerOptions,
+    #[cfg(feature = "options")]
+    tenant_options: Vec<(String, crate::SecurityOptions)>,
     paths: Paths,
     guards: GuardSettings,
     custom_bindings: Vec<CustomBinding>,
@@ -69,6 +75,7 @@ pub struct Server {
     #[cfg(feature = "files")]
     files: files::FileSettings,
     inspector: bool,
+    catalog: Option<catalog::Listed>,
     pub(crate) has_bare_grpc: bool,
 }
 
@@ -88,6 +95,8 @@ impl Server {
         Self {
             handler: Handler::builder(card, agent),
             options: ServerOptions::default(),
+            #[cfg(feature = "options")]
+            tenant_options: Vec::new(),
             paths: Paths::default(),
             guards: GuardSettings::default(),
             custom_bindings: Vec::new(),
@@ -95,6 +104,7 @@ impl Server {
             #[cfg(feature = "files")]
             files: files::FileSettings::default(),
             inspector: false,
+            catalog: None,
             has_bare_grpc: false,
         }
     }
@@ -142,11 +152,33 @@ impl Server {
         self
     }
 
+    /// Lets in the callers that meet this to this tenant, in place of those that the server [accepts](Self::accept). Call it
+    /// again for an alternative.
+    #[cfg(feature = "security")]
+    pub fn accept_for(mut self, tenant: impl Into<String>, auth: impl Into<crate::Auth>) -> Self {
+        self.guards.security.accepted_by_tenant.entry(tenant.into()).or_default().push(auth.into());
+        self
+    }
+
+    /// The same from options. If they name no kind of credential, they narrow the JWTs that the server's options accept.
+    #[cfg(feature = "options")]
+    pub fn options_for(mut self, tenant: impl Into<String>, options: crate::SecurityOptions) -> Self {
+        self.tenant_options.push((tenant.into(), options));
+        self
+    }
+
     /// Switches on the operator's API under `/admin`, for those who meet this. Call it again for an alternative.
     /// They can signal the task of any caller, as [`Admin`](crate::Admin) does.
     #[cfg(feature = "steps")]
     pub fn admin(mut self, auth: impl Into<crate::Auth>) -> Self {
         self.guards.security.operators.push(auth.into());
+        self
+    }
+
+    /// How many failed logins a second one address may have, after a burst of 50: 5. With 0 none is slowed.
+    #[cfg(feature = "security")]
+    pub fn failed_login_rate(mut self, rate: u32) -> Self {
+        self.guards.failed_login_rate = Some(rate);
         self
     }
 
@@ -308,6 +340,14 @@ impl Server {
         {
             self.options = std::mem::take(&mut self.options).resolved()?;
             self.options.security.add_to(&mut self.guards.security, &self.options.trusted_proxy)?;
+            for (tenant, own) in std::mem::take(&mut self.tenant_options) {
+                let about =
+                    |cause| Error::caused_by(triwire_core::ErrorKind::Setup, format!("the agent {tenant}"), &cause);
+                for auth in own.for_tenant(&self.options.security, &self.options.trusted_proxy).map_err(about)? {
+                    self.guards.security.accepted_by_tenant.entry(tenant.clone()).or_default().push(auth);
+                }
+            }
+            self.guards.failed_login_rate = self.options.security.failed_login_rate.or(self.guards.failed_login_rate);
             self.guards.cors_origins.extend_from_slice(&self.options.security.cors_origin);
             self.guards.hosts.extend_from_slice(&self.options.security.allow_host);
         }
@@ -326,6 +366,7 @@ impl Server {
         let mut addresses = Addresses::new(&self.options, self.paths, self.guards.security.has_tls())?;
         addresses.custom_bindings = self.custom_bindings.iter().map(|each| (each.name, each.path.clone())).collect();
         addresses.has_bare_grpc = self.has_bare_grpc;
+        addresses.catalog = self.catalog;
         addresses.admin = self.guards.security.has_operators().then(|| format!("{}/admin", addresses.paths.card));
         #[cfg(feature = "files")]
         self.files.add_path(&mut addresses);

@@ -144,6 +144,9 @@ impl fmt::Display for Running {
             let url = self.base().url(&format!("/{tenant}{}", CARD_PATHS[0]));
             write!(f, "\n  {:<10} {url} ({})", "Tenant", self.handler().card_of(tenant).name)?;
         }
+        if self.front.addresses.catalog.is_some() {
+            write!(f, "\n  {:<10} {}", "Catalog", self.base().url(triwire_http::catalog::Catalog::PATH))?;
+        }
         if let Some(path) = &self.front.addresses.inspector {
             write!(f, "\n  {:<10} {}", "Inspector", self.base().url(path))?;
         }

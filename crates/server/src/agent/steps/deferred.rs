@@ -119,7 +119,7 @@ fn replay_of(context: &RunContext) -> Arc<RunContext> {
     run_state.checkpoints.clone_from(&journal.checkpoints);
     run_state.inbox.clone_from(&journal.inbox.messages);
     drop(journal);
-    let details = RequestDetails::restored(&context.key, run_state.origin.as_deref(), &context.profile().extensions);
+    let details = RequestDetails::restored(&context.key, run_state.origin.as_deref(), &context.profile().extensions());
     let replay = RunContext::new(context.host.clone(), context.key.clone(), context.task.clone(), run_state, details);
     replay.outbox.abandon();
     replay.journal().phase = Phase::Ended;

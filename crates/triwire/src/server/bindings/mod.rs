@@ -20,6 +20,7 @@ use triwire_server::Handler;
 use super::address::{Addresses, tenant_segments};
 use super::callers::{ForAdk, InVersion, TenantFromPath};
 use super::card::{Cards, WithExtendedCard};
+use super::gates::{BehindOwnGate, Gates};
 use super::monitor::{Observed, Probe};
 
 /// One of a server's bindings.
@@ -60,6 +61,7 @@ impl Bindings {
         handler: &Handler,
         addresses: &Arc<Addresses>,
         cards: &Arc<Cards>,
+        gates: &Arc<Gates>,
         custom: Vec<CustomBinding>,
     ) -> Result<Self> {
         let paths = &addresses.paths;
@@ -73,7 +75,9 @@ impl Bindings {
             return Err(Error::setup("a tenant cannot be called files while the server keeps files"));
         }
         routes::check(&custom, addresses, &tenants)?;
-        let agent = || ForAdk(WithExtendedCard { handler: handler.clone(), cards: cards.clone() });
+        let agent = || {
+            BehindOwnGate(gates.clone(), ForAdk(WithExtendedCard { handler: handler.clone(), cards: cards.clone() }))
+        };
 
         let observed = |name| Observed(name, agent());
         let mut jsonrpc = JsonRpcServer::new(TenantFromPath(observed(Binding::JsonRpc.name())))
@@ -144,6 +148,19 @@ impl Bindings {
         }
         let named = request.uri().path().strip_prefix(&self.addresses.paths.jsonrpc)?.strip_prefix('/')?;
         self.tenants.iter().find(|tenant| named.trim_end_matches('/') == *tenant)
+    }
+
+    /// The tenant that the path of a call names, if it names one.
+    pub(super) fn tenant_in_path(&self, binding: BindingId, path: &str) -> Option<&str> {
+        let paths = &self.addresses.paths;
+        let prefix = match binding {
+            BindingId::Standard(Binding::JsonRpc) => &paths.jsonrpc,
+            BindingId::Standard(Binding::Rest) => &paths.rest,
+            BindingId::Standard(_) => return None,
+            BindingId::Custom(_) => &paths.card,
+        };
+        let segment = path.strip_prefix(prefix)?.split('/').nth(1)?;
+        self.tenants.iter().map(String::as_str).find(|tenant| *tenant == segment)
     }
 
     /// Refuses a request unread, in the format of its binding. One that is for none gets gRPC's format or REST's.

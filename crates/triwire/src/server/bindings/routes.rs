@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use triwire_core::{Binding, Error, Result};
 use triwire_grpc::GrpcServer;
 use triwire_http::CARD_PATHS;
+use triwire_http::catalog::Catalog;
 
 use super::custom::{CustomBinding, path_below};
 use crate::server::address::{Addresses, JWKS_PATH, tenant_segments};
@@ -40,6 +41,9 @@ impl Routes {
             }
         }
         routes.any_method.extend(addresses.admin.iter().map(|admin| format!("{admin}/tasks/{{id}}/{{action}}")));
+        if addresses.catalog.is_some() {
+            routes.any_method.extend([Catalog::PATH.into(), format!("{}{}", paths.card, Catalog::PATH)]);
+        }
         if let Some(files) = &addresses.files {
             routes.any_method.extend([format!("{files}/{{*rest}}"), format!("{files}/"), files.clone()]);
         }

@@ -2,6 +2,8 @@
 
 mod standalone;
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use http::request::Parts;
 use http::uri::PathAndQuery;
@@ -17,8 +19,8 @@ use triwire_inspector::Inspector;
 use url::form_urlencoded::{self, byte_serialize};
 
 use super::address::{Addresses, ConnectionInfo};
+use super::gates::Gates;
 use super::guards::Guards;
-use super::security::Gate;
 
 /// Whether the inspector is switched on, and this request is for it.
 pub(super) fn serves<B>(addresses: &Addresses, request: &http::Request<B>) -> bool {
@@ -42,10 +44,10 @@ pub(super) fn for_visit(
         let response = as_from_visitor(call, &kept_visit, &base).map(&route);
         Box::pin(async { Ok(response?.await) })
     });
-    let gate = guards.gate.clone();
+    let gates = guards.gates.clone();
     let visit = visit.clone();
     let connection = connection.clone();
-    let inspector = inspector.visitor(move || Box::pin(caller_of(visit.clone(), gate.clone(), connection.clone())));
+    let inspector = inspector.visitor(move || Box::pin(caller_of(visit.clone(), gates.clone(), connection.clone())));
     match guards.signer.as_ref().and_then(|signer| Keys::parse(signer.jwks().to_string()).ok()) {
         Some(own_keys) => inspector.trust(own_keys),
         None => inspector,
@@ -53,10 +55,9 @@ pub(super) fn for_visit(
 }
 
 /// Whom the gate takes the visitor for, or without a gate the program's own middleware.
-async fn caller_of(mut visit: Parts, gate: Option<Gate>, connection: ConnectionInfo) -> Option<Caller> {
-    if let Some(gate) = gate {
-        gate.admit(&mut visit, connection.peer, connection.certificate.as_deref()).await.ok()?;
-    }
+async fn caller_of(mut visit: Parts, gates: Arc<Gates>, connection: ConnectionInfo) -> Option<Caller> {
+    let tenant = tenant_segment(&visit.uri);
+    gates.admit(tenant.trim_start_matches('/'), &mut visit, &connection).await.ok()?;
     visit.extensions.remove()
 }
 

@@ -58,7 +58,7 @@ use {
     parse::{LIMITS, range, size},
 };
 #[cfg(feature = "options")]
-pub use {security::SecurityOptions, store::StoreOption};
+pub use {file::ConfigFile, security::SecurityOptions, store::StoreOption};
 
 const DEFAULT_PORT: u16 = 41241;
 

@@ -2,9 +2,9 @@
 
 use bytesize::ByteSize;
 use ipnet::IpNet;
-use triwire_core::{Error, ErrorKind, Result};
+use triwire_core::{Error, Result};
 
-use super::{ServerOptions, file};
+use super::{ConfigFile, ServerOptions};
 
 /// A heading in `--help`.
 pub(super) const LIMITS: &str = "Limits";
@@ -65,9 +65,17 @@ impl ServerOptions {
     /// If the file cannot be read, or holds what [`parse`](Self::parse) would refuse.
     pub fn resolved(mut self) -> Result<Self> {
         let Some(path) = self.config.take() else { return Ok(self) };
-        let in_file = file::flags(&path).and_then(Self::parse);
-        let in_file =
-            in_file.map_err(|cause| Error::caused_by(ErrorKind::Setup, path.display().to_string(), &cause))?;
+        self.with_file(ConfigFile::read(path)?)
+    }
+
+    /// These options with those of this file filled in, in place of the one that they name.
+    ///
+    /// # Errors
+    ///
+    /// If the file holds what [`parse`](Self::parse) would refuse.
+    pub fn with_file(self, mut file: ConfigFile) -> Result<Self> {
+        let flags = file.take_settings(|_| true)?.into_iter().map(|(flag, value)| format!("--{flag}={value}"));
+        let in_file = Self::parse(flags).map_err(|cause| file.error(cause))?;
         Ok(Self { config: None, ..self.over(in_file) })
     }
 

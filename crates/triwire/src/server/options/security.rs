@@ -6,6 +6,7 @@ use ipnet::IpNet;
 use triwire_auth::{Auth, Jwt, Keys, Secret, SigningKey, read_file};
 use triwire_core::{Error, HttpAuthSecurityScheme, Result, SecurityScheme};
 
+use super::parse::Setting;
 use crate::server::security::{Security, Tls};
 
 options! {
@@ -65,6 +66,10 @@ options! {
         #[arg(long, env = "TRIWIRE_CALLER_HEADER", value_name = "NAME", help_heading = CALLERS)]
         pub caller_header: Option<String>,
 
+        /// Slow an address down to this many failed logins a second, after 50; 0 for no limit (default 5)
+        #[arg(long, env = "TRIWIRE_FAILED_LOGIN_RATE", value_name = "N", help_heading = CALLERS)]
+        pub failed_login_rate: Option<u32>,
+
         /// Switch on the operator's API under /admin for NAME, by this bearer token or X-API-Key; repeatable
         #[arg(long, env = "TRIWIRE_ADMIN_KEY", hide_env_values = true, value_name = "NAME=KEY")]
         #[arg(value_delimiter = ',', help_heading = CALLERS)]
@@ -102,13 +107,7 @@ const TRUST: &str = "TLS, signatures and browsers";
 impl SecurityOptions {
     /// Adds the credentials, TLS and signing keys to those that were given in code.
     pub(in crate::server) fn add_to(&self, security: &mut Security, proxies: &[IpNet]) -> Result<()> {
-        if !self.accept_api_key.is_empty() {
-            security.accepted.push(Auth::api_key(named_secrets("--accept-api-key", &self.accept_api_key)?));
-        }
-        if !self.accept_bearer.is_empty() {
-            security.accepted.push(Auth::bearer(named_secrets("--accept-bearer", &self.accept_bearer)?));
-        }
-        security.accepted.extend(self.jwts()?);
+        security.accepted.extend(self.accepted(proxies)?);
         if !self.admin_key.is_empty() {
             if !cfg!(feature = "steps") {
                 return Err(Error::setup("--admin-key: this program was built without triwire's feature `steps`"));
@@ -116,19 +115,64 @@ impl SecurityOptions {
             let keys = named_secrets("--admin-key", &self.admin_key)?;
             security.operators.extend([Auth::bearer(keys.clone()), Auth::api_key(keys)]);
         }
+        security.tls = self.tls(security.tls.take())?;
+        for path in &self.sign_key {
+            security.signing_keys.push(SigningKey::from_file(path)?);
+        }
+        Ok(())
+    }
+
+    /// The ways into one tenant's agent, if these are its options. None means those of the server.
+    pub(in crate::server) fn for_tenant(self, server: &Self, proxies: &[IpNet]) -> Result<Vec<Auth>> {
+        let whole_server = [
+            ("failed-login-rate", self.failed_login_rate.is_some()),
+            ("admin-key", !self.admin_key.is_empty()),
+            ("tls-cert", self.tls_cert.is_some()),
+            ("tls-key", self.tls_key.is_some()),
+            ("client-ca", self.client_ca.is_some()),
+            ("sign-key", !self.sign_key.is_empty()),
+            ("cors-origin", !self.cors_origin.is_empty()),
+            ("allow-host", !self.allow_host.is_empty()),
+        ];
+        if let Some((name, _)) = whole_server.into_iter().find(|(_, is_set)| *is_set) {
+            return Err(Error::setup(format!("{name} is for the whole server, and cannot be set for one agent")));
+        }
+        if !self.refines_jwts() || self.jwks.is_some() || !self.oidc_issuer.is_empty() {
+            return self.accepted(proxies);
+        }
+        let Self { accept_api_key, accept_bearer, caller_header, .. } = self.clone();
+        let require_claim = [&server.require_claim[..], &self.require_claim].concat();
+        let require_scope = [&server.require_scope[..], &self.require_scope].concat();
+        Self { accept_api_key, accept_bearer, caller_header, require_claim, require_scope, ..self.over(server.clone()) }
+            .accepted(proxies)
+    }
+
+    fn accepted(&self, proxies: &[IpNet]) -> Result<Vec<Auth>> {
+        let mut accepted = Vec::new();
+        if !self.accept_api_key.is_empty() {
+            accepted.push(Auth::api_key(named_secrets("--accept-api-key", &self.accept_api_key)?));
+        }
+        if !self.accept_bearer.is_empty() {
+            accepted.push(Auth::bearer(named_secrets("--accept-bearer", &self.accept_bearer)?));
+        }
+        accepted.extend(self.jwts()?);
         if let Some(header) = &self.caller_header {
             if proxies.is_empty() {
                 return Err(Error::setup("--caller-header needs --trusted-proxy"));
             }
             let scheme = HttpAuthSecurityScheme::new("bearer").with_description("Sign on at the ingress.");
             let scheme = SecurityScheme::new().with_http_auth_security_scheme(scheme);
-            security.accepted.push(Auth::ingress(header, proxies.to_vec(), scheme));
+            accepted.push(Auth::ingress(header, proxies.to_vec(), scheme));
         }
-        security.tls = self.tls(security.tls.take())?;
-        for path in &self.sign_key {
-            security.signing_keys.push(SigningKey::from_file(path)?);
-        }
-        Ok(())
+        Ok(accepted)
+    }
+
+    fn refines_jwts(&self) -> bool {
+        [&self.audience, &self.audience_claim, &self.jwt_header, &self.caller_claim]
+            .iter()
+            .any(|option| option.is_some())
+            || !self.require_claim.is_empty()
+            || !self.require_scope.is_empty()
     }
 
     fn jwts(&self) -> Result<Vec<Auth>> {
@@ -141,10 +185,7 @@ impl SecurityOptions {
             _ => return Err(Error::setup("--jwks and --issuer go together")),
         }
         // Ignoring these would leave open a server that its operator believes to be closed.
-        let refines = [&self.audience, &self.audience_claim, &self.jwt_header, &self.caller_claim]
-            .iter()
-            .any(|option| option.is_some());
-        if jwts.is_empty() && (refines || !self.require_claim.is_empty() || !self.require_scope.is_empty()) {
+        if jwts.is_empty() && self.refines_jwts() {
             return Err(Error::setup("the options about JWTs need --jwks or --oidc-issuer"));
         }
         jwts.into_iter().map(|jwt| self.refine(jwt)).collect()

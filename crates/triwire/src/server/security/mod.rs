@@ -2,18 +2,21 @@
 
 mod tls;
 
-use std::net::SocketAddr;
+use std::collections::BTreeMap;
 
-use http::HeaderValue;
 use http::request::Parts;
 pub(crate) use tls::Acceptor;
 pub use tls::Tls;
 use triwire_auth::{Auth, CardSigner, Presented, SigningKey};
 use triwire_core::{AgentCard, Caller, Error, Result};
 
+use super::address::ConnectionInfo;
+use super::gates::Refusal;
+
 #[derive(Debug, Default)]
 pub(super) struct Security {
     pub(super) accepted: Vec<Auth>,
+    pub(super) accepted_by_tenant: BTreeMap<String, Vec<Auth>>,
     /// Who may use the operator's API.
     pub(super) operators: Vec<Auth>,
     pub(super) tls: Option<Tls>,
@@ -32,6 +35,14 @@ impl Security {
     /// `None` if everybody is let in.
     pub(super) fn gate(&self) -> Result<Option<Gate>> {
         self.gate_of(self.accepted.clone())
+    }
+
+    pub(super) fn tenant_gates(&self) -> Result<Vec<(String, Gate)>> {
+        let mut gates = Vec::new();
+        for (tenant, ways) in &self.accepted_by_tenant {
+            gates.extend(self.gate_of(ways.clone())?.map(|gate| (tenant.clone(), gate)));
+        }
+        Ok(gates)
     }
 
     pub(super) fn has_operators(&self) -> bool {
@@ -69,15 +80,11 @@ impl Security {
 pub(super) struct Gate(triwire_auth::Gate);
 
 impl Gate {
-    /// Puts the caller in the request's extensions. A refusal comes with the values for `WWW-Authenticate`.
-    pub(super) async fn admit(
-        &self,
-        head: &mut Parts,
-        peer: Option<SocketAddr>,
-        certificate: Option<&[u8]>,
-    ) -> Result<(), (Error, Vec<HeaderValue>)> {
-        let admitted = self.0.admit(Presented::new(head, peer.map(|peer| peer.ip()), certificate)).await;
-        match admitted.map_err(|refusal| (refusal.error, refusal.challenges))? {
+    /// Puts the caller in the request's extensions.
+    pub(super) async fn admit(&self, head: &mut Parts, connection: &ConnectionInfo) -> Result<(), Refusal> {
+        let peer = connection.peer.map(|peer| peer.ip());
+        let admitted = self.0.admit(Presented::new(head, peer, connection.certificate.as_deref())).await;
+        match admitted.map_err(|refusal| Refusal { error: refusal.error, challenges: refusal.challenges })? {
             Some(caller) => head.extensions.insert(caller),
             None => head.extensions.remove::<Caller>(),
         };

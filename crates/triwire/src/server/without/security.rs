@@ -1,14 +1,15 @@
 //! Stands in for `security` when that feature is off. No method or option can then ask for credentials, TLS or a
 //! signature, so the enums here have no values.
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 
-use http::HeaderValue;
 use http::request::Parts;
 use tokio::net::TcpStream;
 use triwire_auth::CardSigner;
-use triwire_core::{AgentCard, Error, Result};
+use triwire_core::{AgentCard, Result};
+
+use super::address::ConnectionInfo;
+use super::gates::Refusal;
 
 #[derive(Debug, Default)]
 pub(super) struct Security {}
@@ -30,6 +31,10 @@ impl Security {
         Ok(None)
     }
 
+    pub(super) fn tenant_gates(&self) -> Result<Vec<(String, Gate)>> {
+        Ok(Vec::new())
+    }
+
     pub(super) fn signer(&self, _key_url: impl FnOnce() -> Result<String>) -> Result<Option<CardSigner>> {
         Ok(None)
     }
@@ -48,12 +53,7 @@ impl Acceptor {
 pub(super) enum Gate {}
 
 impl Gate {
-    pub(super) async fn admit(
-        &self,
-        _: &mut Parts,
-        _: Option<SocketAddr>,
-        _: Option<&[u8]>,
-    ) -> Result<(), (Error, Vec<HeaderValue>)> {
+    pub(super) async fn admit(&self, _: &mut Parts, _: &ConnectionInfo) -> Result<(), Refusal> {
         match *self {}
     }
 
