@@ -189,6 +189,7 @@ interface Note {
 }
 
 interface Line extends Note {
+  agents?: { name: string; tenant: string }[];
   wire?: Wire;
   card?: Description;
   result?: unknown;

@@ -64,6 +64,13 @@ impl FaultyStore {
         Self { forgets: Some(Box::new(forgets)), ..self }
     }
 
+    fn forget(&self, mut snapshot: Snapshot) -> Snapshot {
+        if let Some(forgets) = &self.forgets {
+            snapshot.run_state.checkpoints.retain(|_, saved| !forgets(saved));
+        }
+        snapshot
+    }
+
     /// Makes every call fail from now on, or work again.
     pub fn set_failing(&self, failing: bool) {
         self.failing.store(failing, Ordering::SeqCst);
@@ -154,15 +161,11 @@ impl Store for FaultyStore {
     }
 
     async fn load(&self, key: &TaskKey, detail: Detail) -> StoreResult<Snapshot> {
-        let mut snapshot = self.working()?.load(key, detail).await?;
-        if let Some(forgets) = &self.forgets {
-            snapshot.run_state.checkpoints.retain(|_, saved| !forgets(saved));
-        }
-        Ok(snapshot)
+        Ok(self.forget(self.working()?.load(key, detail).await?))
     }
 
     async fn select(&self, key: &TaskKey, selection: Selection) -> StoreResult<Snapshot> {
-        self.working()?.select(key, selection).await
+        Ok(self.forget(self.working()?.select(key, selection).await?))
     }
 
     async fn list(&self, scope: &Scope, query: &Query) -> StoreResult<Page> {
@@ -207,6 +210,10 @@ impl Store for FaultyStore {
 
     async fn count(&self) -> StoreResult<Vec<(TaskState, u64)>> {
         self.working()?.count().await
+    }
+
+    fn operable(&self) -> Option<&dyn triwire::store::operator::Operable> {
+        self.inner.operable()
     }
 
     fn commit_times(&self) -> Option<&Histogram> {

@@ -12,6 +12,7 @@
 //! ```
 #![expect(clippy::exhaustive_enums, clippy::exhaustive_structs, reason = "only our own tests use it")]
 
+mod desk;
 mod faulty;
 pub mod files;
 mod half_sent;
@@ -31,6 +32,7 @@ mod unread;
 mod wait;
 mod webhook;
 
+pub use desk::{Desk, Operated};
 pub use faulty::FaultyStore;
 pub use half_sent::HalfSent;
 pub use matrix::{Setup, StoreKind};

@@ -1,10 +1,11 @@
 //! The test command: peers first, then cargo.
 
-use std::process::Command;
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
-use crate::{peers, shell};
+use crate::peers;
 
 pub(crate) fn run(filter: Option<&str>) -> Result<()> {
     peers::install_all()?;
@@ -12,11 +13,28 @@ pub(crate) fn run(filter: Option<&str>) -> Result<()> {
     ensure!(names.is_empty() || std::env::var_os("CI").is_none(), "CI may skip nothing: {}", reasons.join("; "));
     let mut test = Command::new(env!("CARGO"));
     test.args(["test", "--workspace", "--all-features", "--locked", "--no-fail-fast"]).args(filter).arg("--");
-    let passed = shell::run(test.args(names.iter().map(|name| format!("--skip={name}"))));
+    let passed = run_and_repeat_failures(test.args(names.iter().map(|name| format!("--skip={name}"))));
     for (name, reason) in names.iter().zip(reasons) {
         eprintln!("Skipped the tests with `{name}` in their names: {reason}.");
     }
     passed
+}
+
+/// What failed is thousands of lines up by the end, and a log that is cut keeps only its last.
+fn run_and_repeat_failures(tests: &mut Command) -> Result<()> {
+    let mut running = tests.stdout(Stdio::piped()).spawn().context("cannot start cargo")?;
+    let mut failures = String::new();
+    let mut is_in_failures = false;
+    for line in BufReader::new(running.stdout.take().context("cargo has no output")?).split(b'\n') {
+        let line = String::from_utf8_lossy(&line?).into_owned();
+        println!("{line}");
+        is_in_failures = line == "failures:" || is_in_failures && !line.starts_with("test result:");
+        if is_in_failures {
+            failures += &(line + "\n");
+        }
+    }
+    ensure!(running.wait()?.success(), "the tests failed\n{failures}");
+    Ok(())
 }
 
 /// A word in the names of tests that cannot run here, and the reason.

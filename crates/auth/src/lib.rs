@@ -4,6 +4,8 @@
 mod client;
 mod fetch;
 mod jose;
+#[cfg(feature = "server")]
+mod reloading;
 mod secret;
 #[cfg(feature = "server")]
 mod server;
@@ -16,6 +18,8 @@ pub use fetch::read_file;
 #[doc(no_inline)]
 pub use ipnet::IpNet;
 pub use jose::{Keys, SigningKey};
+#[cfg(feature = "server")]
+pub use reloading::Reloading;
 pub use secret::Secret;
 #[cfg(feature = "server")]
 pub use server::{Auth, Check, Gate, Jwt, Presented, Refusal};

@@ -9,6 +9,13 @@ impl Secret {
     pub fn expose(&self) -> &str {
         &self.0
     }
+
+    /// The halves of `NAME=SECRET`, if it has both.
+    pub fn split_named(pair: &str) -> Option<(&str, &str)> {
+        let (name, secret) = pair.split_once('=')?;
+        // What ends in `=` and has no other is a bare base64 secret.
+        (!name.is_empty() && !secret.trim_matches('=').trim().is_empty()).then_some((name.trim(), secret.trim()))
+    }
 }
 
 impl<T: Into<String>> From<T> for Secret {

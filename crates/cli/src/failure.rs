@@ -28,6 +28,7 @@ pub(crate) struct HintContext {
     /// The task that was being waited for.
     pub(crate) task: Option<String>,
     pub(crate) has_credentials: bool,
+    pub(crate) is_operator: bool,
 }
 
 impl From<Error> for Failure {
@@ -70,6 +71,14 @@ impl Failure {
         match self {
             Self::Agent(error, _) => Self::Agent(error, context),
             Self::Interrupted(_) => Self::Interrupted(context),
+            other => other,
+        }
+    }
+
+    /// The same failure, with hints for an operator instead of a caller.
+    pub(crate) fn of_operator(self) -> Self {
+        match self {
+            Self::Agent(error, context) => Self::Agent(error, HintContext { is_operator: true, ..context }),
             other => other,
         }
     }
@@ -121,7 +130,8 @@ impl Failure {
             _ => (kind.name(), 1),
         };
         let resume_hint = if kind.is_retryable() { context.resume_hint() } else { None };
-        (code, status, resume_hint.or_else(|| Some(next_step(kind).replace(" -a AGENT", &context.agent))))
+        let next_step = if context.is_operator { next_step_of_operator(kind) } else { Some(next_step(kind)) };
+        (code, status, resume_hint.or_else(|| Some(next_step?.replace(" -a AGENT", &context.agent))))
     }
 }
 
@@ -129,6 +139,17 @@ impl HintContext {
     fn resume_hint(&self) -> Option<String> {
         let id = escape::word(self.task.as_ref()?);
         Some(format!("the task goes on; follow it with: triwire task get{} --wait {id}", self.agent))
+    }
+}
+
+fn next_step_of_operator(kind: ErrorKind) -> Option<&'static str> {
+    match kind {
+        ErrorKind::Unauthenticated | ErrorKind::Forbidden => {
+            Some("give the server's --admin-key as --bearer or --api-key")
+        }
+        ErrorKind::TaskNotFound => Some("`triwire admin tasks -a AGENT` finds tasks"),
+        ErrorKind::Unreachable => Some("check -a"),
+        _ => None,
     }
 }
 

@@ -21,7 +21,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
-use commands::{admin, auth, card, chat, config, conformance, inspect, mcp, send, serve, tap, task, webhook};
+use commands::{admin, auth, card, chat, config, conformance, inspect, mcp, send, serve, store, tap, task, webhook};
 use failure::Failure;
 use settings::Settings;
 use tracing_subscriber::EnvFilter;
@@ -62,9 +62,12 @@ enum Command {
     /// Sign in to an agent, or out
     #[command(subcommand)]
     Auth(auth::Auth),
-    /// Signal any caller's task, or let its parked step go on, as a server's operator
+    /// Find, mend and erase the tasks of any caller, as a server's operator
     #[command(subcommand)]
-    Admin(admin::AdminCommand),
+    Admin(Box<admin::AdminCommand>),
+    /// Copy a task store, or check it for damage
+    #[command(subcommand)]
+    Store(store::StoreCommand),
     /// Show the settings in force
     #[command(subcommand)]
     Config(config::Config),
@@ -136,6 +139,7 @@ fn run(command: Command, matches: &ArgMatches, settings: &Settings) -> Result<()
             Command::Webhook(webhook) => webhook.run().await,
             Command::Conformance(check) => check.run().await,
             Command::Admin(admin) => admin.run().await,
+            Command::Store(store) => store.run().await,
             Command::Auth(auth) => auth.run().await,
             Command::Config(config) => config.run(&command_line(&Settings::default()), settings, own_matches),
             Command::Completion { shell } => {

@@ -1,11 +1,11 @@
-//! The inspector's page in headless Chromium. The tests are in `tests/peers/browser`; `cargo xtask peers` installs them.
+//! The inspector and the console in headless Chromium. The tests are in `tests/peers/browser`; `cargo xtask peers` installs them.
 
 use std::process::Command;
 
 const TESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/peers/browser");
 
 #[test]
-fn the_inspector_works_in_chromium() {
+fn the_inspector_and_the_console_work_in_chromium() {
     let mut node = Command::new("node");
     node.args(["--test", "--test-concurrency=2", "--test-reporter=spec"]).current_dir(TESTS);
     let ran = node.env("TRIWIRE", env!("CARGO_BIN_EXE_triwire")).output().expect("`cargo xtask peers` has run");

@@ -1,10 +1,12 @@
 //! Storing files, attaching them to tasks, and finding them again.
 
 use std::fmt;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::TryStreamExt;
 use triwire_core::part::Content;
 use triwire_core::{Error, ErrorKind, Part, Result};
 use triwire_http::files::{FileStream, FilesExtension};
@@ -13,7 +15,7 @@ use triwire_server::store::{Scope, Selection, StoreError, TaskKey};
 use triwire_server::{Store, async_trait};
 
 use crate::bucket::{Bucket, try_later};
-use crate::layout::{About, FileKey, Listing, hold};
+use crate::layout::{self, About, FileKey, Listing, Owner, hold};
 use crate::links::{self, Links, Signature};
 use crate::quota::Quotas;
 use crate::sweep::Released;
@@ -27,6 +29,7 @@ pub struct Files {
     pub(crate) bucket: Bucket,
     pub(crate) policy: FilePolicy,
     pub(crate) links: Links,
+    link_key: Vec<u8>,
     pub(crate) quotas: Quotas,
     pub(crate) released: Released,
     tasks: Arc<dyn Store>,
@@ -45,7 +48,7 @@ pub(crate) struct NewFile<'a> {
 /// A file that can be read.
 pub(crate) struct Found {
     pub(crate) about: About,
-    pub(crate) size: u64,
+    pub(crate) content: layout::Content,
 }
 
 impl Files {
@@ -59,7 +62,7 @@ impl Files {
             return Err(Error::setup("unused files and signed links must last for at least 1s"));
         }
         let (objects, folder) = store.open()?;
-        let bucket = Bucket::new(objects, folder, tasks.is_durable());
+        let bucket = Bucket::new(objects, folder, store.keys.clone(), tasks.is_durable());
         let fresh = links::random_bytes();
         let secret = bucket.link_key(fresh.into()).await.map_err(|cause| store.unusable(&cause))?;
         if secret.len() < fresh.len() {
@@ -69,6 +72,7 @@ impl Files {
             bucket,
             policy,
             links: Links::new(&secret),
+            link_key: secret,
             quotas: Quotas::new(policy),
             released: Released::default(),
             tasks,
@@ -85,7 +89,7 @@ impl Files {
     pub(crate) async fn store(&self, new: NewFile<'_>, content: &mut FileStream) -> Result<String> {
         let may_exist = new.id.is_some();
         let file = FileKey::new(&new.about.scope(), &new.id.unwrap_or_else(|| self.links.random_id()));
-        if may_exist && self.bucket.list(&file).await?.size.is_some() {
+        if may_exist && self.bucket.list(&file).await?.content.is_some() {
             self.claim(&file, &new.about, new.task_id).await?;
             let is_whole = self.bucket.list(&file).await?.is_whole();
             return if is_whole { Ok(file.id) } else { Err(try_later("an earlier copy of the file is being removed")) };
@@ -102,7 +106,7 @@ impl Files {
             }
         };
         tokio::select! {
-            written = self.bucket.write(&file, content, &mut room) => written?,
+            written = self.bucket.write(&file, content, room.most_bytes(), |size| room.grow_to(size)) => written?,
             () = stay_fresh => {}
         }
         room.keep();
@@ -122,14 +126,14 @@ impl Files {
     /// its task, whenever the bytes go.
     pub(crate) async fn find(&self, file: &FileKey) -> Result<Option<Found>> {
         let listing = self.bucket.list(file).await?;
-        let Some(size) = listing.size.filter(|_| listing.is_whole()) else { return Ok(None) };
+        let Some(content) = listing.content.filter(|_| listing.is_whole()) else { return Ok(None) };
         let Some(about) = self.bucket.about(file).await? else { return Ok(None) };
         let is_in_use = if listing.tasks.is_empty() {
             !listing.is_older_than(self.policy.keep_unused)
         } else {
             self.is_held(&about.scope(), &listing).await?
         };
-        Ok(is_in_use.then_some(Found { about, size }))
+        Ok(is_in_use.then_some(Found { about, content }))
     }
 
     /// Whether any of the tasks that hold a file exists.
@@ -220,7 +224,7 @@ impl FileBackend for Files {
     async fn open(&self, scope: &Scope, url: &str) -> Result<Option<FileStream>> {
         let Some(file) = self.resolve(scope, url) else { return Ok(None) };
         let found = self.find(&file).await?.ok_or_else(|| no_such_file(ErrorKind::InvalidParams))?;
-        self.bucket.read(&file, 0..found.size).await.map(Some)
+        self.bucket.read(&file, found.content, 0..found.content.size).await.map(Some)
     }
 
     fn link(&self, scope: &Scope, url: &str, base: Option<&LinkBase>) -> Option<String> {
@@ -234,6 +238,28 @@ impl FileBackend for Files {
 
     fn release(&self, tasks: &[TaskKey]) {
         self.released.add(tasks);
+    }
+
+    async fn erase(&self, scope: &Scope, task_ids: Option<&[String]>) -> Result<()> {
+        match task_ids {
+            Some(ids) => self.release_files(&Owner::of(scope), &ids.iter().cloned().collect()).await,
+            None => self.remove_all(&Owner::of(scope)).await,
+        }
+    }
+
+    async fn reseal(&self) -> Result<usize> {
+        if self.bucket.keys.writer_id().is_none() {
+            return Ok(0);
+        }
+        self.bucket.reseal_link_key(&self.link_key).await?;
+        let mut resealed = 0;
+        let mut files = pin!(self.bucket.files(None));
+        while let Some((file, listing)) = files.try_next().await? {
+            if let Some(content) = listing.content.filter(|_| listing.is_whole()) {
+                resealed += usize::from(self.bucket.reseal(&file, content).await?);
+            }
+        }
+        Ok(resealed)
     }
 
     async fn sweep(&self) {

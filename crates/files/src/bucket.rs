@@ -9,11 +9,13 @@ use futures_util::{Stream, TryStreamExt};
 use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt, PutMode};
 use triwire_core::{Error, ErrorKind, Result};
+use triwire_server::store::{Keyring, StoreError, StoreResult};
 
 use crate::layout::{ABOUT, About, FileKey, LINK_KEY, Listing, Owner};
 
 pub(crate) struct Bucket {
     pub(crate) objects: Arc<dyn ObjectStore>,
+    pub(crate) keys: Keyring,
     /// Where the objects are, if they are local.
     folder: Option<PathBuf>,
     area: Path,
@@ -22,22 +24,46 @@ pub(crate) struct Bucket {
 impl Bucket {
     /// The files of tasks in memory have an area of their own. So a server that is started without its store by
     /// mistake, and finds none of that store's tasks, removes none of their files.
-    pub(crate) fn new(objects: Arc<dyn ObjectStore>, folder: Option<PathBuf>, is_durable: bool) -> Self {
-        Self { objects, folder, area: if is_durable { "durable" } else { "memory" }.into() }
+    pub(crate) fn new(objects: Arc<dyn ObjectStore>, folder: Option<PathBuf>, keys: Keyring, is_durable: bool) -> Self {
+        Self { objects, keys, folder, area: if is_durable { "durable" } else { "memory" }.into() }
     }
 
     /// The key that all replicas sign links with. `fresh` becomes that key if there is none yet.
-    pub(crate) async fn link_key(&self, fresh: Vec<u8>) -> object_store::Result<Bytes> {
-        let path = Path::from(LINK_KEY);
-        let read = async || self.objects.get(&path).await?.bytes().await;
-        match read().await {
+    pub(crate) async fn link_key(&self, fresh: Vec<u8>) -> StoreResult<Vec<u8>> {
+        let plain_bytes = fresh.len();
+        let stored = self.get_or_put(&LINK_KEY.into(), self.keys.seal(fresh)).await.map_err(StoreError::failed)?;
+        // Random bytes may begin as a sealed value does, so only the length tells.
+        Ok(if stored.len() > plain_bytes { self.keys.open(&stored)?.into() } else { stored.into() })
+    }
+
+    async fn get_or_put(&self, path: &Path, fresh: Vec<u8>) -> object_store::Result<Bytes> {
+        match self.get(path).await {
             Err(object_store::Error::NotFound { .. }) => {}
             found => return found,
         }
-        match self.objects.put_opts(&path, fresh.into(), PutMode::Create.into()).await {
-            Ok(_) | Err(object_store::Error::AlreadyExists { .. }) => read().await,
+        match self.objects.put_opts(path, fresh.into(), PutMode::Create.into()).await {
+            Ok(_) | Err(object_store::Error::AlreadyExists { .. }) => self.get(path).await,
             Err(error) => Err(error),
         }
+    }
+
+    async fn get(&self, path: &Path) -> object_store::Result<Bytes> {
+        self.objects.get(path).await?.bytes().await
+    }
+
+    /// Stores the key that signs links under the key that writes.
+    pub(crate) async fn reseal_link_key(&self, secret: &[u8]) -> Result<()> {
+        self.objects.put(&LINK_KEY.into(), self.keys.seal(secret.into()).into()).await.map(drop).map_err(failed)
+    }
+
+    /// The same for a small object of JSON, unless it is gone.
+    pub(crate) async fn reseal_object(&self, path: &Path) -> Result<()> {
+        let stored = match self.get(path).await {
+            Err(object_store::Error::NotFound { .. }) => return Ok(()),
+            stored => stored.map_err(failed)?,
+        };
+        let Some(sealed) = self.keys.reseal(&stored).map_err(failed)? else { return Ok(()) };
+        self.objects.put(path, sealed.into()).await.map(drop).map_err(failed)
     }
 
     fn prefix(&self, file: &FileKey) -> Path {
@@ -54,16 +80,15 @@ impl Bucket {
     }
 
     pub(crate) async fn describe(&self, file: &FileKey, about: &About) -> Result<()> {
-        let mut json = Vec::new();
-        triwire_http::write_json(&mut json, about);
-        self.objects.put(&self.path(file, ABOUT), json.into()).await.map(drop).map_err(failed)
+        self.objects.put(&self.path(file, ABOUT), self.keys.write_json(about).into()).await.map(drop).map_err(failed)
     }
 
     /// `None` if that object is missing or damaged.
     pub(crate) async fn about(&self, file: &FileKey) -> Result<Option<About>> {
-        match async { self.objects.get(&self.path(file, ABOUT)).await?.bytes().await }.await {
-            Ok(json) => Ok(serde_json::from_slice(&json).ok()),
-            Err(object_store::Error::NotFound { .. }) => Ok(None),
+        match self.get(&self.path(file, ABOUT)).await.map(|stored| self.keys.read_json(&stored)) {
+            Ok(Ok(about)) => Ok(Some(about)),
+            Ok(Err(StoreError::Damaged(_))) | Err(object_store::Error::NotFound { .. }) => Ok(None),
+            Ok(Err(missing_key)) => Err(failed(missing_key)),
             Err(error) => Err(failed(error)),
         }
     }

@@ -5,6 +5,7 @@
 //! AREA/OWNER/ID/about            the file's name, media type and scope; written first
 //! AREA/OWNER/ID/task-TASK        empty: that task holds the file
 //! AREA/OWNER/ID/content          the bytes; it appears when all of them are there
+//! AREA/OWNER/ID/sealed           the same, encrypted; `link-key` and `about` then are too
 //! AREA/OWNER/ID/removing         empty: a sweep is about to remove the file
 //! ```
 //!
@@ -20,6 +21,7 @@ use triwire_server::store::Scope;
 pub(crate) const LINK_KEY: &str = "link-key";
 pub(crate) const ABOUT: &str = "about";
 pub(crate) const CONTENT: &str = "content";
+pub(crate) const SEALED: &str = "sealed";
 pub(crate) const REMOVING: &str = "removing";
 const HOLD: &str = "task-";
 
@@ -86,12 +88,20 @@ impl About {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Listing {
     /// `None` until all of the content is stored.
-    pub(crate) size: Option<u64>,
+    pub(crate) content: Option<Content>,
     /// The ids of the tasks that hold it, in order. A task may be gone, or not stored yet.
     pub(crate) tasks: Vec<String>,
     /// When it was last written to or attached.
     pub(crate) changed: Option<SystemTime>,
     pub(crate) is_being_removed: bool,
+}
+
+/// How a file's bytes are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Content {
+    /// As its readers get it.
+    pub(crate) size: u64,
+    pub(crate) is_sealed: bool,
 }
 
 impl Listing {
@@ -101,7 +111,9 @@ impl Listing {
                 self.is_being_removed = true;
                 return;
             }
-            CONTENT => self.size = Some(object.size),
+            // There are both while a file is being encrypted.
+            CONTENT => self.content = self.content.or(Some(Content { size: object.size, is_sealed: false })),
+            SEALED => self.content = Some(Content { size: crate::sealed::plain_size(object.size), is_sealed: true }),
             other => {
                 if let Some(task) = other.strip_prefix(HOLD) {
                     self.tasks.insert(self.tasks.partition_point(|earlier| **earlier < *task), task.into());
@@ -113,7 +125,7 @@ impl Listing {
 
     /// Whether its content is all there, and is not about to go.
     pub(crate) fn is_whole(&self) -> bool {
-        self.size.is_some() && !self.is_being_removed
+        self.content.is_some() && !self.is_being_removed
     }
 
     pub(crate) fn is_older_than(&self, age: Duration) -> bool {

@@ -10,6 +10,7 @@ mod quota;
 mod routes;
 #[cfg(feature = "s3")]
 mod s3;
+mod sealed;
 mod store;
 mod sweep;
 

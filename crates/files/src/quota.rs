@@ -170,7 +170,7 @@ async fn count(bucket: &Bucket, owner: &Owner) -> Result<u64> {
     let mut files = pin!(bucket.files(Some(owner)));
     let mut bytes = 0;
     while let Some((_, listing)) = files.try_next().await? {
-        bytes += listing.size.unwrap_or_default().max(LEAST_BYTES);
+        bytes += listing.content.map_or(0, |content| content.size).max(LEAST_BYTES);
     }
     Ok(bytes)
 }

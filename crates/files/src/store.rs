@@ -8,6 +8,7 @@ use std::{fmt, io};
 use object_store::ObjectStore;
 use object_store::local::LocalFileSystem;
 use triwire_core::{Error, ErrorKind, Result};
+use triwire_server::store::Keyring;
 
 #[cfg(feature = "s3")]
 use crate::s3::S3;
@@ -16,7 +17,10 @@ use crate::s3::S3;
 ///
 /// Give each task store a place of its own, since a server removes the files whose tasks it cannot find.
 #[derive(Clone, Debug)]
-pub struct FileStore(Place);
+pub struct FileStore {
+    place: Place,
+    pub(crate) keys: Keyring,
+}
 
 #[derive(Clone, Debug)]
 enum Place {
@@ -28,7 +32,7 @@ enum Place {
 impl FileStore {
     /// This folder, which is made if need be.
     pub fn folder(path: impl Into<PathBuf>) -> Self {
-        Self(Place::Folder(path.into()))
+        Self::at(Place::Folder(path.into()))
     }
 
     /// The place that `s3://BUCKET/PREFIX` names. The settings are named as the variables are, such as
@@ -38,12 +42,22 @@ impl FileStore {
     /// If the URL is not of that form, or the settings name no credentials.
     #[cfg(feature = "s3")]
     pub fn s3(url: &str, settings: impl IntoIterator<Item = (impl AsRef<str>, impl Into<String>)>) -> Result<Self> {
-        S3::new(url, settings).map(Place::S3).map(Self)
+        S3::new(url, settings).map(Place::S3).map(Self::at)
+    }
+
+    /// The same place, whose files are encrypted from now on, with their names.
+    #[must_use]
+    pub fn encrypted(self, keys: Keyring) -> Self {
+        Self { keys, ..self }
+    }
+
+    fn at(place: Place) -> Self {
+        Self { place, keys: Keyring::default() }
     }
 
     /// Its objects, and the folder that they are in if they are local.
     pub(crate) fn open(&self) -> Result<(Arc<dyn ObjectStore>, Option<PathBuf>)> {
-        match &self.0 {
+        match &self.place {
             Place::Folder(path) => {
                 create_private(path).map_err(|cause| self.unusable(&cause))?;
                 let objects = LocalFileSystem::new_with_prefix(path).map_err(|cause| self.unusable(&cause))?;
@@ -82,7 +96,7 @@ impl FromStr for FileStore {
 
 impl fmt::Display for FileStore {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match &self.0 {
+        match &self.place {
             Place::Folder(path) => path.display().fmt(f),
             #[cfg(feature = "s3")]
             Place::S3(s3) => s3.fmt(f),

@@ -14,7 +14,7 @@ use triwire_core::Result;
 use triwire_server::store::{Scope, TaskKey};
 
 use crate::Files;
-use crate::layout::{ABOUT, CONTENT, FileKey, Listing, Owner, REMOVING, hold};
+use crate::layout::{ABOUT, CONTENT, FileKey, Listing, Owner, REMOVING, SEALED, hold};
 
 /// A sweep rests for at least this many times as long as it worked, so that a large store is not listed all the time.
 const REST_FACTOR: u32 = 10;
@@ -51,7 +51,15 @@ impl Files {
         }
     }
 
-    async fn release_files(&self, owner: &Owner, deleted: &HashSet<String>) -> Result<()> {
+    pub(crate) async fn remove_all(&self, owner: &Owner) -> Result<()> {
+        let mut files = pin!(self.bucket.files(Some(owner)));
+        while let Some((file, listing)) = files.try_next().await? {
+            self.remove(&file, &listing).await?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn release_files(&self, owner: &Owner, deleted: &HashSet<String>) -> Result<()> {
         let mut files = pin!(self.bucket.files(Some(owner)));
         while let Some((file, listing)) = files.try_next().await? {
             let gone: Vec<_> = listing.tasks.iter().filter(|task| deleted.contains(*task)).collect();
@@ -83,7 +91,7 @@ impl Files {
         while let Some((file, listing)) = files.try_next().await? {
             // A file is stored before its task is, so a young one may have a holder that cannot be found yet.
             let mut stays = !listing.is_older_than(self.policy.keep_unused);
-            if !stays && listing.size.is_some() && !listing.tasks.is_empty() {
+            if !stays && listing.content.is_some() && !listing.tasks.is_empty() {
                 if known.as_ref().is_none_or(|(owner, _)| *owner != file.owner) {
                     known = self.bucket.about(&file).await?.map(|about| (file.owner.clone(), about.scope()));
                 }
@@ -110,6 +118,7 @@ impl Files {
         if is_untouched {
             // The bytes go first: the other objects are how a sweep would find them after a crash.
             self.bucket.delete(file, CONTENT).await?;
+            self.bucket.delete(file, SEALED).await?;
             self.bucket.tidy(file).await;
             for task in &listing.tasks {
                 self.bucket.delete(file, &hold(task)).await?;

@@ -3,6 +3,7 @@
 import { session } from './agent/session.js';
 import { followTap } from './agent/tapped.js';
 import { startCard } from './views/card.js';
+import { showCatalog } from './views/catalog.js';
 import { sendExample, startChat } from './views/chat.js';
 import { focusComposer, startComposer } from './views/composer.js';
 import { startCredentials } from './views/credentials.js';
@@ -36,3 +37,5 @@ followTap(() => open('wire'));
 // A restarted `triwire inspect` has a new key, and nothing else in its address changes.
 addEventListener('hashchange', () => session.fetchCard());
 session.fetchCard();
+// What keeps this from the back end keeps the card too, whose failure is shown.
+showCatalog().catch(() => {});

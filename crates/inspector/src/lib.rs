@@ -3,6 +3,8 @@
 mod call;
 mod caller;
 mod card;
+mod catalog;
+mod console;
 mod credentials;
 mod feed;
 mod follow;
@@ -19,6 +21,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+pub use console::console;
 pub use feed::Feed;
 use futures_util::StreamExt;
 use http::{HeaderMap, Method};
@@ -30,7 +33,7 @@ use triwire_core::{BoxFuture, Caller, Error, ErrorKind, Limits, Result};
 use triwire_http::JSON;
 use triwire_http::server::{self, Body, BodyBudget, RequestBody};
 
-/// The inspector of one agent. Nothing that the page sends can point it at another.
+/// The inspector of one agent. The page can point it at no other, except those that a catalog lists below its address.
 ///
 /// It is a tower service that answers at [its routes](Self::routes), under any prefix. The server around it must check
 /// `Host`.
@@ -55,7 +58,16 @@ enum Agent {
     At(String),
     WithCard(Box<FoundCard>),
     InFile(PathBuf),
-    InProcess(String),
+    /// The agent that the catalog at this address lists under this tenant.
+    Listed {
+        address: String,
+        tenant: String,
+    },
+    InProcess {
+        card_url: String,
+        /// Where its server's catalog is, if that has one.
+        base: String,
+    },
 }
 
 triwire_http::tower_service!(Inspector);
@@ -112,7 +124,16 @@ impl Inspector {
             answer(request)
         });
         let factory = ClientFactory::new().http_client(http);
-        Self::without_key(factory, Agent::InProcess(card_url))
+        Self::without_key(factory, Agent::InProcess { card_url, base: String::new() })
+    }
+
+    /// Lets the page of an inspector [in this process](Self::in_process) switch between the agents of the catalog at this
+    /// base URL.
+    pub fn catalog(mut self, url: String) -> Self {
+        if let Agent::InProcess { base, .. } = &mut self.agent {
+            *base = url;
+        }
+        self
     }
 
     /// Says who the visitor of an inspector [in this process](Self::in_process) is. The page then keeps apart the
@@ -168,8 +189,9 @@ impl Inspector {
         let route = path.rfind(Self::PATH).and_then(|start| Route::at(request.method(), &path[start..]));
         let mut response = match route {
             Some(Route::File(file)) => file.respond(),
-            Some(Route::TrailingSlash) => page::redirect(),
+            Some(Route::TrailingSlash) => page::redirect("../inspector"),
             Some(Route::Card) => self.serve(request, card::describe).await,
+            Some(Route::Catalog) => self.serve(request, catalog::list).await,
             Some(Route::Call) => self.serve(request, call::perform).await,
             Some(Route::Markdown) => self.serve(request, |_, _, params, _| markdown::parse(params)).await,
             Some(Route::Form) => self.serve(request, |_, _, params, _| form::blank(params)).await,
@@ -202,8 +224,19 @@ impl Inspector {
         let body = self.budget.read_json(&head.headers, body, &self.limits).await.map_err(|(_, error)| error);
         let unreadable = |cause| Error::caused_by(ErrorKind::InvalidRequest, "not a request of the inspector", &cause);
         match body.and_then(|body| serde_json::from_slice(&body).map_err(unreadable)) {
-            Ok(params) => lines::respond(|tap| work(self.clone(), head.headers, params, tap)),
+            Ok(params) => lines::respond(|tap| work(self.for_page(&head.uri), head.headers, params, tap)),
             Err(error) => refuse(&error),
+        }
+    }
+
+    /// The same inspector, of the agent that the page's `?tenant=` names, if it names one.
+    fn for_page(&self, page: &http::Uri) -> Self {
+        let mut query = form_urlencoded::parse(page.query().unwrap_or_default().as_bytes());
+        match (&self.agent, query.find(|(name, _)| name == "tenant")) {
+            (Agent::At(address), Some((_, tenant))) => {
+                Self { agent: Agent::Listed { address: address.clone(), tenant: tenant.into() }, ..self.clone() }
+            }
+            _ => self.clone(),
         }
     }
 
@@ -216,8 +249,11 @@ impl Inspector {
                 factory.verify(&found).await?;
                 Ok(found)
             }
-            Agent::InProcess(address) => {
-                let mut found = factory.card(address).await?;
+            Agent::Listed { address, tenant } => {
+                factory.card(&catalog::card_url(factory, address, tenant).await?).await
+            }
+            Agent::InProcess { card_url, .. } => {
+                let mut found = factory.card(card_url).await?;
                 // Without an origin to hold them to, credentials reach gRPC on its own port too. None leaves the process.
                 found.url = None;
                 Ok(found)

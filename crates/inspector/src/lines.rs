@@ -29,6 +29,7 @@ const KEEP_ALIVE_AFTER: Duration = Duration::from_secs(15);
 pub(crate) enum Line {
     Wire(Wire),
     Card(Box<RawValue>),
+    Agents(Vec<crate::catalog::Listed>),
     Result(Response),
     Event(StreamResponse),
     /// What is new in a turn that the back end follows, in the shape of an event.

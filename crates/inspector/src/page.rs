@@ -5,15 +5,23 @@ use triwire_http::server::{self, Body};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct File {
-    media_type: &'static str,
-    text: &'static str,
+    pub(crate) media_type: &'static str,
+    pub(crate) text: &'static str,
 }
+
+macro_rules! page_file {
+    ($media_type:literal, $name:literal) => {
+        File { media_type: concat!($media_type, "; charset=utf-8"), text: include_str!(concat!("../page/", $name)) }
+    };
+}
+pub(crate) use page_file;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Route {
     File(File),
     TrailingSlash,
     Card,
+    Catalog,
     Call,
     Markdown,
     Form,
@@ -23,21 +31,16 @@ pub(crate) enum Route {
 macro_rules! routes {
     ($($media_type:literal: $($name:literal)*;)*) => {
         const ROUTES: &[(&str, Route)] = &[
-            ("/inspector", routes!(@file "text/html", "index.html")),
+            ("/inspector", Route::File(page_file!("text/html", "index.html"))),
             ("/inspector/", Route::TrailingSlash),
             ("/inspector/api/card", Route::Card),
+            ("/inspector/api/catalog", Route::Catalog),
             ("/inspector/api/call", Route::Call),
             ("/inspector/api/markdown", Route::Markdown),
             ("/inspector/api/form", Route::Form),
             ("/inspector/api/feed", Route::Feed),
-            $($((concat!("/inspector/", $name), routes!(@file $media_type, $name)),)*)*
+            $($((concat!("/inspector/", $name), Route::File(page_file!($media_type, $name))),)*)*
         ];
-    };
-    (@file $media_type:literal, $name:literal) => {
-        Route::File(File {
-            media_type: concat!($media_type, "; charset=utf-8"),
-            text: include_str!(concat!("../page/", $name)),
-        })
     };
 }
 
@@ -50,7 +53,7 @@ routes! {
         "content/notes.js" "content/parts.js" "content/prose.js" "content/widgets.js" "views/card.js" "views/chat.js"
         "views/composer.js" "views/credentials.js" "views/header.js" "views/reload.js" "views/tabs.js" "views/tasks.js"
         "views/timeline.js" "views/turn.js" "views/verdict.js" "views/wire.js"
-        "agent/tapped.js" "content/fields.js" "views/form.js";
+        "agent/tapped.js" "content/fields.js" "views/form.js" "views/catalog.js";
 }
 
 impl Route {
@@ -72,7 +75,7 @@ impl Route {
 
     fn method(self) -> Method {
         match self {
-            Self::Card | Self::Call | Self::Markdown | Self::Form | Self::Feed => Method::POST,
+            Self::Card | Self::Catalog | Self::Call | Self::Markdown | Self::Form | Self::Feed => Method::POST,
             Self::File(_) | Self::TrailingSlash => Method::GET,
         }
     }
@@ -85,9 +88,9 @@ impl File {
 }
 
 /// Every link is relative, so that the page works under any proxy's prefix. That takes an address with no final slash.
-pub(crate) fn redirect() -> http::Response<Body> {
+pub(crate) fn redirect(to: &'static str) -> http::Response<Body> {
     let mut response = http::Response::new(Body::default());
     *response.status_mut() = StatusCode::TEMPORARY_REDIRECT;
-    response.headers_mut().insert(header::LOCATION, HeaderValue::from_static("../inspector"));
+    response.headers_mut().insert(header::LOCATION, HeaderValue::from_static(to));
     response
 }

@@ -88,8 +88,9 @@ async fn read(db: &Database, key: &TaskKey, seen: Head, saved: bool, packs: bool
     if Compaction::selection(head) != selection {
         return Ok(None);
     }
+    let keys = db.keys.clone();
     let compacting = tokio::task::spawn_blocking(move || {
-        let mut compaction = Compaction::new(head, task.saved()?, packs)?;
+        let mut compaction = Compaction::new(head, task.saved()?, packs, &keys)?;
         task.rows()?.try_for_each(|(end, json)| compaction.add(end, json))?;
         Ok(Some(compaction.finish()))
     });

@@ -10,7 +10,7 @@ use tokio_postgres::Row;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
 use triwire_core::{Error, ErrorKind};
-use triwire_store::{StoreError, StoreResult};
+use triwire_store::{Keyring, StoreError, StoreResult};
 
 use crate::connector::Connector;
 use crate::{ANSWER_TIMEOUT, Cause};
@@ -22,6 +22,7 @@ const LEASE_LOST: &str = "TW001";
 pub(crate) struct Database {
     pool: Pool<Connector>,
     pub(crate) schema: Arc<str>,
+    pub(crate) keys: Keyring,
 }
 
 /// Why a statement gave no rows.
@@ -71,11 +72,11 @@ impl From<Failure> for StoreError {
 }
 
 impl Database {
-    pub(crate) fn new(connector: Connector, schema: &str, size: usize) -> Result<Self, Cause> {
+    pub(crate) fn new(connector: Connector, schema: &str, size: usize, keys: Keyring) -> Result<Self, Cause> {
         let pool = Pool::builder(connector).max_size(size);
         let pool =
             pool.runtime(Runtime::Tokio1).wait_timeout(Some(ANSWER_TIMEOUT)).create_timeout(Some(ANSWER_TIMEOUT));
-        Ok(Self { pool: pool.build()?, schema: schema.into() })
+        Ok(Self { pool: pool.build()?, schema: schema.into(), keys })
     }
 
     pub(crate) async fn connection(&self) -> Result<Object<Connector>, Cause> {

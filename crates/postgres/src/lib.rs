@@ -5,6 +5,8 @@ mod chores;
 mod connector;
 mod database;
 mod listener;
+mod operator;
+mod portable;
 mod read;
 mod row;
 mod schema;
@@ -23,9 +25,10 @@ use read::task::Reader;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use triwire_core::log::{Entry, Position};
 use triwire_core::{Error, ErrorKind, Result, TaskPushNotificationConfig, TaskState};
+use triwire_store::operator::{Operable, Portable};
 use triwire_store::rows::Mark;
 use triwire_store::{
-    Append, Appended, Delivery, Detail, Head, Histogram, Page, Query, Room, Scope, Selection, Snapshot, Store,
+    Append, Appended, Delivery, Detail, Head, Histogram, Keyring, Page, Query, Room, Scope, Selection, Snapshot, Store,
     StoreError, StoreResult, TaskKey, Watch, Webhook, Work, async_trait,
 };
 use writer::WriteQueue;
@@ -68,6 +71,14 @@ impl PostgresStore {
 
     /// The same, for a replica whose work is taken over once it has been silent this long.
     pub async fn with_lease(url: &str, lease: Duration) -> Result<Self> {
+        Self::open_encrypted(url, lease, Keyring::default()).await
+    }
+
+    /// The same, for a store that encrypts what it writes from now on.
+    ///
+    /// # Errors
+    /// Also if it needs a key that is not among these, or an older release can still use it. It is then left as it was.
+    pub async fn open_encrypted(url: &str, lease: Duration, keys: Keyring) -> Result<Self> {
         if !(SHORTEST_LEASE..=LONGEST_LEASE).contains(&lease) {
             return Err(Error::setup("the lease must be between 500ms and 24h"));
         }
@@ -76,9 +87,11 @@ impl PostgresStore {
         let opening = async {
             let tls = address.tls.connector()?;
             let connector = |servers| Connector::new(&address, servers, tls.clone());
-            let db = Database::new(connector(&address.servers), &address.schema, address.pool_size)?;
-            let own = Database::new(connector(&address.servers), &address.schema, 2)?;
-            let packs = schema::prepare(&own).await? >= schema::PACKS;
+            let db = Database::new(connector(&address.servers), &address.schema, address.pool_size, keys.clone())?;
+            let own = Database::new(connector(&address.servers), &address.schema, 2, keys)?;
+            let oldest = schema::prepare(&own).await?;
+            schema::adopt_keys(&own, oldest).await?;
+            let packs = oldest >= schema::PACKS;
             if !packs {
                 tracing::info!(
                     "older releases can still use this store; upgrade it to keep streamed text in less space"
@@ -182,7 +195,7 @@ impl Store for PostgresStore {
         let id = key.id.as_bytes();
         let scope = row::scope_key(&key.scope);
         let name = row::digest([&config.id]);
-        let config = row::to_json(&config);
+        let config = self.db.keys.write_json(&config);
         let most = row::bigint(limit);
         let sql = "SELECT $schema.put_webhook($1, $2, $3, $4, $5, $6)";
         match row::get(&self.db.one(sql, &[&id, &scope, &name, &config, &format, &most]).await?, 0)? {
@@ -193,7 +206,7 @@ impl Store for PostgresStore {
     }
 
     async fn webhooks(&self, key: &TaskKey) -> StoreResult<Vec<TaskPushNotificationConfig>> {
-        read::webhooks(&self.db, key).await
+        Ok(self.webhook_states(key).await?.into_iter().map(|state| state.webhook.config).collect())
     }
 
     async fn delete_webhook(&self, key: &TaskKey, id: &str) -> StoreResult<()> {
@@ -211,13 +224,14 @@ impl Store for PostgresStore {
         let sql = "SELECT config, format FROM $schema.advance($1, $2, $3, $4)";
         let found = self.db.rows(sql, &[&delivery.key.id.as_bytes(), &webhook, &hold, &cursor]).await?;
         let Some(found) = found.first() else { return Ok(None) };
-        Ok(Some(Webhook::new(row::from_json(row::get(found, 0)?)?, row::get::<String>(found, 1)?)))
+        let config = self.db.keys.read_json(row::get(found, 0)?).map_err(StoreError::failed)?;
+        Ok(Some(Webhook::new(config, row::get::<String>(found, 1)?)))
     }
 
     async fn signal(&self, key: &str, signal: Entry, keep: Duration) -> StoreResult<usize> {
         let key = row::digest([key]);
         let size = row::bigint(signal.size());
-        let json = row::to_json(&signal);
+        let json = self.db.keys.write_json(&signal);
         let keep = row::bigint(keep.min(LONGEST_KEEP).as_millis());
         let sql = "SELECT $schema.signal($1, $2, $3, $4, $5)";
         let woken: i32 = row::get(&self.db.one(sql, &[&row::lock(&key), &key, &size, &json, &keep]).await?, 0)?;
@@ -251,6 +265,14 @@ impl Store for PostgresStore {
 
     async fn count(&self) -> StoreResult<Vec<(TaskState, u64)>> {
         read::counts(&self.db).await
+    }
+
+    fn operable(&self) -> Option<&dyn Operable> {
+        Some(self)
+    }
+
+    fn portable(&self) -> Option<&dyn Portable> {
+        Some(self)
     }
 
     fn is_writable(&self) -> bool {

@@ -111,9 +111,11 @@ impl Listener {
                 let watchers = &self.mailbox.watchers;
                 match row::head(&news)? {
                     // A watcher that gets no entries reads them itself, and so learns of any damage.
-                    Some(head) => {
-                        watchers.publish(id, head, rows::entries(row::jsons(&news, 2)?).unwrap_or_default().into())
-                    }
+                    Some(head) => watchers.publish(
+                        id,
+                        head,
+                        rows::entries(row::jsons(&news, 2)?, &self.db.keys).unwrap_or_default().into(),
+                    ),
                     None => watchers.publish_deletion(id),
                 }
             }

@@ -1,26 +1,11 @@
 //! Between the store's types and their columns.
 
-use aws_lc_rs::digest::{Context, SHA256};
-use serde::de::DeserializeOwned;
 use tokio_postgres::Row;
 use tokio_postgres::types::FromSql;
 use triwire_core::TaskState;
 use triwire_store::rows::Mark;
+pub(crate) use triwire_store::rows::{digest, scope_digest as scope_key};
 use triwire_store::{Activity, Head, Scope, StoreError, StoreResult, TaskKey};
-
-/// What an index holds in place of texts of any length.
-pub(crate) fn digest<const N: usize>(parts: [impl AsRef<[u8]>; N]) -> Vec<u8> {
-    let mut context = Context::new(&SHA256);
-    for part in &parts {
-        context.update(&(part.as_ref().len() as u64).to_be_bytes());
-        context.update(part.as_ref());
-    }
-    context.finish().as_ref()[..16].to_vec()
-}
-
-pub(crate) fn scope_key(scope: &Scope) -> Vec<u8> {
-    digest([&*scope.tenant, &*scope.owner])
-}
 
 pub(crate) fn context_key(scope: &Scope, context: &str) -> Vec<u8> {
     digest([&*scope.tenant, &*scope.owner, context])
@@ -37,6 +22,10 @@ pub(crate) fn bigint(number: impl TryInto<i64>) -> i64 {
 
 pub(crate) fn get<'a, T: FromSql<'a>>(row: &'a Row, column: usize) -> StoreResult<T> {
     row.try_get(column).map_err(StoreError::failed)
+}
+
+pub(crate) fn count(row: &Row, column: usize) -> StoreResult<u64> {
+    get(row, column).map(i64::cast_unsigned)
 }
 
 pub(crate) fn text(row: &Row, column: usize) -> StoreResult<&str> {
@@ -61,10 +50,6 @@ pub(crate) fn head(row: &Row) -> StoreResult<Option<Head>> {
     Ok(Some(Head::new(position as u64, state(state_number)?, epoch as u64, size as usize, activity)))
 }
 
-pub(crate) fn from_json<T: DeserializeOwned>(json: &[u8]) -> StoreResult<T> {
-    serde_json::from_slice(json).map_err(StoreError::failed)
-}
-
 /// From an array of JSON texts. Null counts as empty.
 pub(crate) fn jsons(row: &Row, column: usize) -> StoreResult<impl Iterator<Item = &[u8]>> {
     Ok(get::<Option<Vec<&[u8]>>>(row, column)?.into_iter().flatten())
@@ -74,8 +59,4 @@ pub(crate) fn jsons(row: &Row, column: usize) -> StoreResult<impl Iterator<Item 
 pub(crate) fn mark(row: &Row, column: usize) -> StoreResult<Mark> {
     let Some(numbers) = get::<Option<Vec<i64>>>(row, column)? else { return Ok(Mark::default()) };
     numbers.try_into().map(Mark::from_numbers).map_err(|_| StoreError::damaged("its snapshot has no mark"))
-}
-
-pub(crate) fn to_json(value: &impl serde::Serialize) -> Vec<u8> {
-    serde_json::to_vec(value).expect("protocol values have only strings as keys")
 }

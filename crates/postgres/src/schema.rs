@@ -6,6 +6,7 @@
 
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
+use triwire_store::{StoreError, rows};
 
 use crate::Cause;
 use crate::database::Database;
@@ -13,20 +14,21 @@ use crate::row;
 
 /// The format that this build writes.
 pub(crate) const FORMAT: i32 = MIGRATIONS.len() as i32;
-/// The first format whose builds can read packs.
+/// The first format whose builds can read packs and sealed values.
 pub(crate) const PACKS: i32 = 2;
 
 /// None of them may take longer for a larger schema, or hinder the builds of the format before.
 const MIGRATIONS: [&str; 2] = [include_str!("sql/format-1.sql"), include_str!("sql/format-2.sql")];
 
 /// Rises with each change to [`FUNCTIONS`]. Older replicas call the new ones, so each keeps its arguments and meaning.
-const EDITION: i32 = 3;
+const EDITION: i32 = 4;
 const FUNCTIONS: &str = concat!(
     include_str!("sql/logs.sql"),
     include_str!("sql/contexts.sql"),
     include_str!("sql/reads.sql"),
     include_str!("sql/webhooks.sql"),
     include_str!("sql/leases.sql"),
+    include_str!("sql/operator.sql"),
     include_str!("sql/settings.sql"),
 );
 
@@ -69,6 +71,29 @@ pub(crate) async fn prepare(db: &Database) -> Result<i32, Cause> {
 /// Shuts out the builds of older formats. Gives the number of their replicas that prevent it.
 pub(crate) async fn upgrade(db: &Database) -> Result<i64, Cause> {
     Ok(row::get(&db.one("SELECT $schema.upgrade($1)", &[&Some(FORMAT)]).await?, 0)?)
+}
+
+/// Checks that the database's keys read all of the schema, and notes that the first will write to it.
+pub(crate) async fn adopt_keys(db: &Database, oldest: i32) -> Result<(), Cause> {
+    let needed = db.one("SELECT ARRAY(SELECT id FROM $schema.encryption_keys)", &[]).await?;
+    db.keys.check(row::get::<Vec<String>>(&needed, 0)?)?;
+    let Some(writer) = db.keys.writer_id() else { return Ok(()) };
+    if oldest < PACKS {
+        return Err(rows::NEEDS_UPGRADE.into());
+    }
+    let added = db.rows("INSERT INTO $schema.encryption_keys VALUES ($1) ON CONFLICT DO NOTHING", &[&writer]).await;
+    Ok(added.map(drop).map_err(StoreError::from)?)
+}
+
+/// Adds the operator's tables, unless they are there.
+pub(crate) async fn add_listings(db: &Database) -> Result<(), Cause> {
+    let script = format!(
+        "SELECT pg_advisory_xact_lock({}); SET LOCAL search_path = $schema; SET LOCAL lock_timeout = '{LOCK_TIMEOUT}';
+         DO $$ BEGIN IF to_regclass('listings') IS NULL THEN {} END IF; END $$",
+        row::lock(&row::digest([&*db.schema])),
+        include_str!("sql/listings.sql"),
+    );
+    Ok(db.connection().await?.batch_execute(&db.qualify(&script)).await?)
 }
 
 /// One message, and so one transaction.

@@ -8,7 +8,7 @@ use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread::JoinHandle;
 
 use rusqlite::Connection;
-use triwire_store::{Scope, StoreError, StoreResult, TaskKey};
+use triwire_store::{Keyring, Scope, StoreError, StoreResult, TaskKey};
 
 use crate::read::task;
 use crate::row::{Result, Stored};
@@ -33,10 +33,10 @@ pub(crate) struct Chores {
 }
 
 impl Chores {
-    pub(crate) fn start(path: PathBuf, jobs: Jobs) -> std::io::Result<Self> {
+    pub(crate) fn start(path: PathBuf, jobs: Jobs, keys: Keyring) -> std::io::Result<Self> {
         let (queue, waiting) = mpsc::sync_channel(MOST_WAITING);
         let stopping = Arc::<AtomicBool>::default();
-        let mut thread = Thread { path, db: None, jobs, stopping: stopping.clone() };
+        let mut thread = Thread { path, db: None, jobs, keys, stopping: stopping.clone() };
         let thread = std::thread::Builder::new().name("triwire-chores".into()).spawn(move || thread.run(&waiting))?;
         Ok(Self { queue, stopping, thread: Some(thread) })
     }
@@ -60,6 +60,7 @@ struct Thread {
     /// Opened when it is first needed.
     db: Option<Connection>,
     jobs: Jobs,
+    keys: Keyring,
     stopping: Arc<AtomicBool>,
 }
 
@@ -88,7 +89,7 @@ impl Thread {
         if !mark.is_stale(task.head) {
             return Ok(Ok(()));
         }
-        let compacted = task::compact(&db, task, mark, format::oldest(&db)? >= format::PACKS)?;
+        let compacted = task::compact(&db, task, mark, format::oldest(&db)? >= format::PACKS, &self.keys)?;
         drop(db);
         Ok(compacted.and_then(|(compacted, history)| {
             self.jobs.write_blocking(move |transaction| transaction.compact(&key, &compacted, &history).map(Ok))

@@ -4,10 +4,11 @@
 //! oldest format whose builds can still use it, and rises only when the user asks.
 
 use rusqlite::Connection;
+use triwire_store::{Keyring, rows};
 
 /// The format that this build writes.
 pub(crate) const FORMAT: u32 = MIGRATIONS.len() as u32;
-/// The first format whose builds can read packs.
+/// The first format whose builds can read packs, sealed values and copied tasks.
 pub(crate) const PACKS: u32 = 2;
 /// SQLite's `application_id`.
 pub(crate) const OURS: &[u8; 4] = b"Triw";
@@ -44,4 +45,16 @@ pub(crate) fn migrate(db: &Connection) -> rusqlite::Result<()> {
 /// Shuts out the builds of older formats.
 pub(crate) fn upgrade(db: &Connection) -> rusqlite::Result<()> {
     db.pragma_update(None, "user_version", FORMAT)
+}
+
+/// Checks that these keys read all of the file, and notes that the first will write to it.
+pub(crate) fn adopt_keys(db: &Connection, keys: &Keyring) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+    let mut needed = db.prepare("SELECT id FROM encryption_keys")?;
+    keys.check(needed.query_map([], |row| row.get(0))?.collect::<rusqlite::Result<Vec<String>>>()?)?;
+    let Some(writer) = keys.writer_id() else { return Ok(()) };
+    if oldest(db)? < PACKS {
+        return Err(rows::NEEDS_UPGRADE.into());
+    }
+    db.execute("INSERT OR IGNORE INTO encryption_keys VALUES (?)", [writer])?;
+    Ok(())
 }

@@ -3,6 +3,8 @@
 mod chores;
 mod file;
 mod format;
+mod operator;
+mod portable;
 mod read;
 mod row;
 mod write;
@@ -17,10 +19,11 @@ use read::Readers;
 use row::Stored;
 use triwire_core::log::{Entry, Position};
 use triwire_core::{Error, ErrorKind, Result, TaskPushNotificationConfig, TaskState};
+use triwire_store::operator::{Operable, Portable};
 use triwire_store::rows::{Mark, Row};
 use triwire_store::{
-    Append, Appended, Delivery, Detail, Head, Histogram, Page, Query, Scope, Selection, Snapshot, Store, StoreError,
-    StoreResult, TaskKey, Watch, Webhook, Work, async_trait,
+    Append, Appended, Delivery, Detail, Head, Histogram, Keyring, Page, Query, Scope, Selection, Snapshot, Store,
+    StoreError, StoreResult, TaskKey, Watch, Webhook, Work, async_trait,
 };
 use write::WriteQueue;
 
@@ -34,6 +37,7 @@ pub struct SqliteStore {
     writer: WriteQueue,
     /// No build that cannot read packs can open the file.
     packs: AtomicBool,
+    keys: Keyring,
 }
 
 impl SqliteStore {
@@ -44,6 +48,14 @@ impl SqliteStore {
     /// another server is refused, and left as it was. An older file gains what it needs, and the release that wrote it
     /// can still open it until [`SqliteStore::upgrade`].
     pub async fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_encrypted(path, Keyring::default()).await
+    }
+
+    /// The same, for a store that encrypts what it writes from now on.
+    ///
+    /// # Errors
+    /// Also if it needs a key that is not among these, or an older release can still open it. It is then left as it was.
+    pub async fn open_encrypted(path: impl AsRef<Path>, keys: Keyring) -> Result<Self> {
         let path = path.as_ref().to_owned();
         let what = format!("cannot open the task store {}", path.display());
         blocking(what, move || {
@@ -56,9 +68,10 @@ impl SqliteStore {
                     "older releases can still open this store; upgrade it to keep streamed text in less space"
                 );
             }
-            let writer = WriteQueue::start(db, lock)?;
-            let chores = Chores::start(path.clone(), writer.jobs().clone())?;
-            Ok(Self { readers: Readers::new(path.clone()), chores, writer, packs: packs.into(), path })
+            format::adopt_keys(&db, &keys)?;
+            let writer = WriteQueue::start(db, lock, keys.clone())?;
+            let chores = Chores::start(path.clone(), writer.jobs().clone(), keys.clone())?;
+            Ok(Self { readers: Readers::new(path.clone()), chores, writer, packs: packs.into(), keys, path })
         })
         .await
     }
@@ -132,7 +145,7 @@ impl Store for SqliteStore {
 
     async fn append(&self, append: Append) -> StoreResult<Appended> {
         // Encoded here, so that the one thread that writes does as little as it can.
-        let rows = Row::of(&append.entries, self.packs.load(Ordering::Relaxed));
+        let rows = Row::of(&append.entries, self.packs.load(Ordering::Relaxed), &self.keys);
         let writing = self.writer.jobs().write(move |transaction| {
             let appended = transaction.append(&append, &rows)?;
             let has_grown = matches!(appended, Ok(Appended::Stored(head)) if Mark::may_be_stale(&append, head));
@@ -146,7 +159,8 @@ impl Store for SqliteStore {
     }
 
     async fn read(&self, key: &TaskKey, after: Position) -> StoreResult<Vec<Entry>> {
-        self.readers.of_task(key, move |db, task| read::task::entries(db, task, after)).await
+        let keys = self.keys.clone();
+        self.readers.of_task(key, move |db, task| read::task::entries(db, task, after, &keys)).await
     }
 
     async fn load(&self, key: &TaskKey, detail: Detail) -> StoreResult<Snapshot> {
@@ -155,13 +169,14 @@ impl Store for SqliteStore {
 
     async fn select(&self, key: &TaskKey, selection: Selection) -> StoreResult<Snapshot> {
         let wanted = key.clone();
+        let keys = self.keys.clone();
         let reading = self.readers.weighed(move |db, most_bytes| {
             let Some(task) = Stored::find(db, &wanted)? else { return Ok(Err(StoreError::NotFound)) };
             let mark = read::task::mark(db, task)?;
             if mark.cost(task.head, selection) > most_bytes {
                 return Ok(Ok(None));
             }
-            Ok(read::task::snapshot(db, task, mark, selection)?.map(|snapshot| Some((snapshot, mark))))
+            Ok(read::task::snapshot(db, task, mark, selection, &keys)?.map(|snapshot| Some((snapshot, mark))))
         });
         let (snapshot, mark) = reading.await?;
         if mark.is_stale(snapshot.head) {
@@ -173,12 +188,13 @@ impl Store for SqliteStore {
     async fn list(&self, scope: &Scope, query: &Query) -> StoreResult<Page> {
         let whose = scope.clone();
         let wanted = query.clone();
+        let keys = self.keys.clone();
         let reading = self.readers.weighed(move |db, most_bytes| {
             let found = read::list::find(db, &whose, &wanted)?;
             if found.cost > most_bytes {
                 return Ok(Ok(None));
             }
-            Ok(found.read(db, &wanted)?.map(|page| Some((page, found))))
+            Ok(found.read(db, &wanted, &keys)?.map(|page| Some((page, found))))
         });
         let (page, found) = reading.await?;
         for (place, ..) in found.tasks.iter().filter(|(_, task, mark)| mark.is_stale(task.head)) {
@@ -200,7 +216,7 @@ impl Store for SqliteStore {
     }
 
     async fn webhooks(&self, key: &TaskKey) -> StoreResult<Vec<TaskPushNotificationConfig>> {
-        self.readers.of_task(key, |db, task| read::webhooks(db, task).map(Ok)).await
+        Ok(self.webhook_states(key).await?.into_iter().map(|state| state.webhook.config).collect())
     }
 
     async fn delete_webhook(&self, key: &TaskKey, id: &str) -> StoreResult<()> {
@@ -244,6 +260,14 @@ impl Store for SqliteStore {
 
     async fn count(&self) -> StoreResult<Vec<(TaskState, u64)>> {
         self.readers.read(|db| read::count(db).map(Ok)).await
+    }
+
+    fn operable(&self) -> Option<&dyn Operable> {
+        Some(self)
+    }
+
+    fn portable(&self) -> Option<&dyn Portable> {
+        Some(self)
     }
 
     fn is_writable(&self) -> bool {

@@ -5,7 +5,7 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::de::DeserializeOwned;
 use triwire_core::TaskState;
 use triwire_core::log::Position;
-use triwire_store::{Activity, Head, Scope, TaskKey};
+use triwire_store::{Activity, Head, Keyring, Scope, TaskKey};
 
 pub(crate) type Result<T> = rusqlite::Result<T>;
 
@@ -72,8 +72,9 @@ pub(crate) fn find_key(db: &Connection, id: &str) -> Result<Option<TaskKey>> {
     db.prepare_cached("SELECT tenant, owner, id FROM tasks WHERE id = ?")?.query_row([id], |row| key(row, 0)).optional()
 }
 
-pub(crate) fn json<T: DeserializeOwned>(row: &Row, column: usize) -> Result<T> {
-    serde_json::from_slice(row.get_ref(column)?.as_bytes()?)
+/// From a column of JSON that may be sealed.
+pub(crate) fn json<T: DeserializeOwned>(row: &Row, column: usize, keys: &Keyring) -> Result<T> {
+    keys.read_json(row.get_ref(column)?.as_bytes()?)
         .map_err(|error| rusqlite::Error::FromSqlConversionFailure(column, Type::Blob, error.into()))
 }
 

@@ -7,7 +7,11 @@ mod backlog;
 pub mod contract;
 mod histogram;
 mod key;
+#[cfg(feature = "encryption")]
+mod keyring;
 mod memory;
+#[cfg(feature = "operator")]
+pub mod operator;
 mod pack;
 mod query;
 #[cfg(feature = "rows")]
@@ -23,6 +27,8 @@ pub use append::{Activity, Admission, Append, Appended, Head, NewWebhook, Writer
 pub use async_trait::async_trait;
 pub use histogram::Histogram;
 pub use key::{MessageKey, Scope, TaskKey};
+#[cfg(feature = "encryption")]
+pub use keyring::{Cipher, Keyring};
 pub use memory::MemoryStore;
 pub use query::{Detail, Page, Place, Query, Selection, Snapshot};
 pub use run_state::{RunState, Wake};
@@ -137,6 +143,18 @@ pub trait Store: Send + Sync + 'static {
 
     /// How many tasks of all scopes are in each state, for metrics. A state that has none may be left out.
     async fn count(&self) -> StoreResult<Vec<(TaskState, u64)>>;
+
+    /// What the operator's API needs of it, if it offers that.
+    #[cfg(feature = "operator")]
+    fn operable(&self) -> Option<&dyn operator::Operable> {
+        None
+    }
+
+    /// What copying and checking it as a whole need, if it offers that.
+    #[cfg(feature = "operator")]
+    fn portable(&self) -> Option<&dyn operator::Portable> {
+        None
+    }
 
     /// False while it is known that writes fail, though reads may work.
     fn is_writable(&self) -> bool {

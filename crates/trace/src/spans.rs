@@ -164,15 +164,8 @@ impl CallRecorder {
                     self.ids(&message.task_id, &message.context_id);
                 }
             }
-            Request::GetTask(get) => self.ids(&get.id, ""),
             Request::ListTasks(list) => self.ids("", &list.context_id),
-            Request::CancelTask(cancel) => self.ids(&cancel.id, ""),
-            Request::SubscribeToTask(subscribe) => self.ids(&subscribe.id, ""),
-            Request::CreateTaskPushNotificationConfig(create) => self.ids(&create.task_id, ""),
-            Request::GetTaskPushNotificationConfig(get) => self.ids(&get.task_id, ""),
-            Request::ListTaskPushNotificationConfigs(list) => self.ids(&list.task_id, ""),
-            Request::DeleteTaskPushNotificationConfig(delete) => self.ids(&delete.task_id, ""),
-            _ => {}
+            other => self.ids(other.task_id().unwrap_or_default(), ""),
         }
     }
 

@@ -1,7 +1,7 @@
 #![doc = include_str!("../README.md")]
 
-#[cfg(feature = "steps")]
-mod admin;
+#[cfg(feature = "admin")]
+pub mod admin;
 #[cfg(feature = "server-core")]
 pub mod binding;
 #[cfg(feature = "server-core")]
@@ -11,7 +11,7 @@ mod server;
 #[cfg(feature = "tap")]
 pub mod tap;
 
-#[cfg(feature = "steps")]
+#[cfg(feature = "admin")]
 pub use admin::Admin;
 #[cfg(feature = "mount")]
 #[doc(no_inline)]

@@ -23,12 +23,14 @@ export async function blankPage(t, options) {
   return context.newPage();
 }
 
-/** Loads an inspector. Its test fails if a script throws, or the browser has to enforce the content policy. */
+const BACK_ENDS = /\/inspector\/api\/|\/admin\/(?!page\/)/;
+
+/** Loads an inspector or the console. Its test fails if a script throws, or the browser has to enforce the content policy. */
 export async function visit(t, url, options) {
   const page = await blankPage(t, options);
   const faults = [];
   // The browser logs each call of the back end that fails, which the page is there to handle.
-  const isFault = (message) => message.type() === 'error' && !message.location().url.includes('/inspector/api/');
+  const isFault = (message) => message.type() === 'error' && !BACK_ENDS.test(message.location().url);
   page.on('pageerror', (error) => faults.push(error.stack));
   page.on('console', (message) => isFault(message) && faults.push(message.text()));
   t.after(() => assert.deepEqual(faults, []));

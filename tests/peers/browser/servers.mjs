@@ -3,7 +3,7 @@
 import { spawn } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { cpSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { createInterface } from 'node:readline';
@@ -19,16 +19,16 @@ const beside = (path) => fileURLToPath(new URL(path, import.meta.url));
  * Runs a program until it prints an address. It can be killed, and started again.
  * @param {Test} t
  * @param {string[]} command
- * @param {{stream: 'stdout' | 'stderr', pattern: RegExp}} address
+ * @param {{stream: 'stdout' | 'stderr', pattern: RegExp, cwd?: string}} address
  * @returns {Promise<Program>}
  */
-async function run(t, [file, ...words], { stream, pattern }) {
+async function run(t, [file, ...words], { stream, pattern, cwd }) {
   let child;
   const program = {
     url: '',
     async start() {
       const stdio = ['ignore', ...['stdout', 'stderr'].map((name) => (name === stream ? 'pipe' : 'ignore'))];
-      child = spawn(file, words, { env: { PATH: process.env.PATH, PYTHONDONTWRITEBYTECODE: '1' }, stdio });
+      child = spawn(file, words, { env: { PATH: process.env.PATH, PYTHONDONTWRITEBYTECODE: '1' }, stdio, cwd });
       let said = '';
       for await (const line of createInterface(child[stream])) {
         said += `${line}\n`;
@@ -63,6 +63,16 @@ export const demo = (t, ...flags) => triwire(t, 'demo-server', '--port=0', ...fl
 /** A demo agent that has its port and its tasks again after a restart. @param {Test} t */
 export const durableDemo = async (t) =>
   runTriwire(t, 'demo-server', `--port=${await steadyPort()}`, `--store=sqlite:${folder(t)}/tasks.db`);
+
+/** Serves the example `desk.mjs` in a worker. `url` is that of its console, and `mend` makes its charges succeed. */
+export async function desk(t, ...flags) {
+  const cwd = folder(t);
+  cpSync(beside('../../../examples/workers/desk.mjs'), `${cwd}/desk.mjs`);
+  cpSync(beside('../../../packages/node'), `${cwd}/node_modules/triwire`, { recursive: true });
+  const command = [process.env.TRIWIRE, 'serve', '--node=desk.mjs', '--resumable', '--port=0', ...flags];
+  const program = await run(t, command, { stream: 'stderr', pattern: /http:\S+\/admin/, cwd });
+  return Object.assign(program, { mend: () => writeFileSync(`${cwd}/bank`, '') });
+}
 
 const PEERS = {
   Python: [beside('../python/bin/python'), beside('../../../tests/peers/python/agent.py')],

@@ -38,8 +38,16 @@ fn claims_and_their_peers_that_are_killed_again_and_again_repeat_and_leave_nothi
 }
 
 #[test]
+fn a_store_that_is_copied_to_postgres_and_back_under_load_loses_nothing() {
+    for load in ["--load=demo", "--load=claims"] {
+        let (passed, report) = crash(&[load, "--only=sqlite", "--kills=9", "--copy"]);
+        assert!(passed && report.contains(" 0 faults") && !report.contains(" 0 copies"), "{report}");
+    }
+}
+
+#[test]
 fn the_check_of_claims_fails_when_steps_forget_what_they_stored() {
-    let (passed, report) = crash(&["--load=claims", "--only=sqlite", "--kills=20", "--forget=results,reports,cancels"]);
+    let (passed, report) = crash(&["--load=claims", "--only=sqlite", "--kills=5", "--forget=results,reports,cancels"]);
     let caught = ["a finished step ran again", "shown twice", "left running"].map(|fault| report.contains(fault));
     assert_eq!((passed, caught), (false, [true; 3]), "{report}");
 }

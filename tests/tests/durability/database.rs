@@ -34,6 +34,22 @@ macro_rules! on_databases {
 pub(crate) use on_databases;
 
 impl Database {
+    /// Its value of `--store`.
+    pub(crate) fn option(&self) -> String {
+        match self {
+            Self::Sqlite(home) => format!("sqlite:{}", home.path().join("tasks.db").display()),
+            Self::Postgres(schema) => schema.url(),
+        }
+    }
+
+    /// An empty one of the other kind.
+    pub(crate) fn other_kind(&self) -> Self {
+        match self {
+            Self::Sqlite(_) => Self::Postgres(Schema::new()),
+            Self::Postgres(_) => Self::Sqlite(tempfile::tempdir().unwrap()),
+        }
+    }
+
     pub(crate) async fn open(&self) -> Arc<dyn Store> {
         self.open_with(false).await
     }

@@ -43,7 +43,7 @@ async fn witness(turn: Turn) -> Result<Outcome, AgentError> {
         .with_message(json!([plan, turn.has_extension(EXTENSION), turn.metadata(), saved, signal]).to_string()))
 }
 
-async fn restore_format_1(database: &Database) {
+pub(crate) async fn restore_format_1(database: &Database) {
     database.restore(1, include_bytes!("format-1.db"), include_str!("format-1.sql")).await;
 }
 
@@ -119,7 +119,7 @@ on_databases!(
     }
 );
 
-async fn carries_on(store: Arc<dyn Store>) {
+pub(crate) async fn carries_on(store: Arc<dyn Store>) {
     let webhook = Webhook::start().await;
     let then: Vec<Task> = triwire::from_json(include_bytes!("format-1.json")).unwrap();
     let scope = triwire::store::Scope::new("", "jwt:https://login.example.com ann");

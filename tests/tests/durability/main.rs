@@ -11,6 +11,7 @@ mod housekeeping;
 mod large_files;
 mod model;
 mod notifications;
+mod operator;
 mod postgres;
 mod queued;
 mod recovery;

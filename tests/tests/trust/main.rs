@@ -1,5 +1,6 @@
 //! Who is calling, whose task it is, and whether the card is real.
 
+mod audit;
 mod browsers;
 mod callers;
 mod claims;
@@ -12,7 +13,9 @@ mod issuer;
 mod jwt;
 mod loopback;
 mod matrix;
+mod operators;
 mod quotas;
+mod reloading;
 mod schemes;
 mod signatures;
 mod support;

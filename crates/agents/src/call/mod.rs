@@ -190,7 +190,7 @@ impl<'a> Plan<'a> {
         let cancel = turn.defer(&format!("{name}/cancel"), move |turn| for_the_end.clone().cancel(turn)).await?;
         let response = match self.patient(turn.step(&remote.first_step, |key| remote.begin(turn, key))).await? {
             Begun::Reply(reply) => SendMessageResponse::new().with_message(*reply),
-            Begun::Task { id, context_id } => self.follow(&remote, &id, &context_id).await?,
+            Begun::Task { id, context_id, .. } => self.follow(&remote, &id, &context_id).await?,
         };
         cancel.dismiss();
         steps.finish();

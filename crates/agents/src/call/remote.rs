@@ -26,7 +26,13 @@ const CLIENT_PATIENCE: Duration = Duration::from_secs(2);
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub(super) enum Begun {
     Reply(Box<Message>),
-    Task { id: String, context_id: String },
+    Task {
+        id: String,
+        context_id: String,
+        /// Where the other agent is, for an operator.
+        #[serde(default)]
+        agent: String,
+    },
 }
 
 /// Why following the remote task stopped.
@@ -101,7 +107,10 @@ impl Remote {
         let mut connection = self.connection.lock().await;
         let open = connection.send(&self.agent, request).await.map_err(for_step)?;
         match (open.task(), open.reply()) {
-            (Some(task), _) => Ok(Begun::Task { id: task.id.clone(), context_id: task.context_id.clone() }),
+            (Some(task), _) => {
+                let agent = self.agent.interface().map(|interface| interface.url.clone()).unwrap_or_default();
+                Ok(Begun::Task { id: task.id.clone(), context_id: task.context_id.clone(), agent })
+            }
             (None, Some(reply)) => Ok(Begun::Reply(Box::new(reply.clone()))),
             (None, None) => Err(AgentError::from("the other agent gave neither a task nor a message").into_final()),
         }

@@ -20,6 +20,9 @@ pub(super) struct Completion {
     /// The parts of its content that are neither text nor thought.
     pub(super) other_parts: Vec<Value>,
     pub(super) finish: Option<Finish>,
+    /// What the server says that it has cost.
+    #[serde(skip)]
+    pub(super) tokens: u64,
     refusal: String,
     /// Non-standard fields to send back, such as `reasoning_content`, without which DeepSeek refuses the next request.
     extra_fields: Map<String, Value>,
@@ -68,6 +71,11 @@ impl Completion {
         let known = self.text.len();
         self.add_content(&delta["content"]);
         Ok(&self.text[known..])
+    }
+
+    /// Takes the count of tokens from a chunk or a whole reply, if it has one.
+    pub(super) fn read_usage(&mut self, reply: &Value) {
+        self.tokens = reply["usage"]["total_tokens"].as_u64().unwrap_or(self.tokens);
     }
 
     fn add_content(&mut self, content: &Value) {

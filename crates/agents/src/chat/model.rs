@@ -23,6 +23,8 @@ use super::refusal::{Cause, Refusal};
 
 const RETRIES: usize = 3;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
+/// The count of tokens follows the last chunk, from the servers that send it.
+const USAGE_WAIT: Duration = Duration::from_secs(1);
 /// A model on a small machine reads a long prompt for minutes before its first token.
 const LONGEST_SILENCE: Duration = Duration::from_secs(600);
 const STREAM_BYTES: usize = 64 << 20;
@@ -104,7 +106,12 @@ impl Model {
         let request = HttpRequest::new(Method::POST, self.url.clone(), self.parameters.clone());
         let reply = with_silence_timeout(self.http.send(request.with_body(JSON, body.to_string().into()))).await?;
         let reply = reply.map_err(|error| AttemptError::transient("The model cannot be reached", error))?;
-        if reply.is_event_stream() { read_stream(reply, answer).await } else { read_whole(reply, answer).await }
+        let wants_usage = body.get("stream_options").is_some();
+        if reply.is_event_stream() {
+            read_stream(reply, wants_usage, answer).await
+        } else {
+            read_whole(reply, answer).await
+        }
     }
 }
 
@@ -124,7 +131,7 @@ async fn with_silence_timeout<T>(work: impl Future<Output = T>) -> Result<T, Age
     timeout(LONGEST_SILENCE, work).await.map_err(silent)
 }
 
-async fn read_stream(reply: HttpReply, answer: &mut Answer) -> Result<Completion, AttemptError> {
+async fn read_stream(reply: HttpReply, wants_usage: bool, answer: &mut Answer) -> Result<Completion, AttemptError> {
     let mut events = events(reply);
     let mut completion = Completion::default();
     while completion.finish.is_none() {
@@ -149,7 +156,17 @@ async fn read_stream(reply: HttpReply, answer: &mut Answer) -> Result<Completion
             };
         }
         let choice = &chunk["choices"][0];
+        completion.read_usage(&chunk);
         apply_delta(&mut completion, &choice["delta"], &choice["finish_reason"], answer).await?;
+    }
+    // The count comes in a chunk of its own after the last. The answer is whole, so nothing here may fail it.
+    while wants_usage
+        && completion.finish.is_some()
+        && completion.tokens == 0
+        && let Ok(Some(Ok(event))) = timeout(USAGE_WAIT, events.next()).await
+        && let Some(Ok(chunk)) = event.data.as_deref().map(serde_json::from_str)
+    {
+        completion.read_usage(&chunk);
     }
     Ok(completion)
 }
@@ -164,6 +181,7 @@ async fn read_whole(mut reply: HttpReply, answer: &mut Answer) -> Result<Complet
     let choice = &json["choices"][0];
     if reply.status().is_success() && choice.is_object() && error_in(&json).is_none() {
         let mut completion = Completion::default();
+        completion.read_usage(&json);
         apply_delta(&mut completion, &choice["message"], &choice["finish_reason"], answer).await?;
         return Ok(completion);
     }

@@ -7,7 +7,7 @@ use super::answer::Answer;
 use super::completion::Completion;
 use super::conversation::Conversation;
 use super::refusal::{Cause, Refusal};
-use super::workaround::Workaround;
+use super::workaround::{STREAM_OPTIONS, Workaround};
 use super::{ASK_USER, Chat, Tool, tool};
 
 const TOO_LONG: &str = "The conversation is too long for the model";
@@ -25,10 +25,15 @@ impl Chat {
         let mut untested: Vec<(Workaround, Option<Refusal>)> = Vec::new();
         loop {
             let mut request = self.request(conversation, rounds_left);
+            if turn.counts_tokens() && request.get(STREAM_OPTIONS).is_none() {
+                request[STREAM_OPTIONS] = json!({ "include_usage": true });
+            }
             for workaround in &workarounds {
                 workaround.apply(&mut request);
             }
-            let (next, cause) = match self.model.complete(&request, turn, answer).await? {
+            let reply = self.model.complete(&request, turn, answer).await?;
+            turn.count_tokens(reply.as_ref().map_or(0, |completion| completion.tokens)).await?;
+            let (next, cause) = match reply {
                 Ok(completion) if self.ignores_tool_choice(&completion, &request) => (Workaround::NoToolChoice, None),
                 Ok(completion) => {
                     for (workaround, cause) in untested {

@@ -12,6 +12,7 @@ use super::ASK_USER;
 use super::refusal::{Cause, Refusal};
 
 const REASONING: &str = "reasoning_content";
+pub(super) const STREAM_OPTIONS: &str = "stream_options";
 
 /// One change to a request. Several are applied in the order of these variants.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,6 +25,8 @@ pub(super) enum Workaround {
     BlankReasoning,
     /// For a server that streams a field of its own, and does not take it back.
     NoField(String),
+    /// For a server that refuses to be asked for its count of tokens.
+    NoStreamOptions,
 }
 
 impl Workaround {
@@ -38,6 +41,9 @@ impl Workaround {
         } else {
             let named = messages(request).flat_map(extra_fields).filter(|field| refusal.names(field));
             candidates.extend(named.cloned().map(Self::NoField));
+        }
+        if refusal.names(STREAM_OPTIONS) {
+            candidates.push(Self::NoStreamOptions);
         }
         if refusal.names("tool_choice") {
             candidates.push(Self::NoToolChoice);
@@ -66,6 +72,9 @@ impl Workaround {
             }
             Self::NoToolChoice if request["tool_choice"] == "none" => remove_tools(request),
             Self::NoToolChoice => {}
+            Self::NoStreamOptions => {
+                request.as_object_mut().map(|fields| fields.remove(STREAM_OPTIONS));
+            }
             Self::BlankReasoning => {
                 for reply in replies(request) {
                     reply.entry(REASONING).or_insert(" ".into());
@@ -87,6 +96,7 @@ impl Workaround {
         match self {
             Self::NoAskUser => format!("Going on without the tool {ASK_USER}, which the model's server refused"),
             Self::NoToolChoice => "Offering no tools in the last round, since tool_choice is not obeyed".into(),
+            Self::NoStreamOptions => format!("Not sending {STREAM_OPTIONS}, so tokens may go uncounted"),
             Self::BlankReasoning => format!("Sending a blank {REASONING} where the model's server misses one"),
             Self::NoField(field) => {
                 format!("Not sending the field {field:?} back, since the model's server refused it")

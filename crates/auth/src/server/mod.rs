@@ -8,6 +8,7 @@ mod jwt;
 mod secrets;
 
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use check::AnyCheck;
@@ -15,7 +16,7 @@ pub use check::{Check, Presented};
 pub use gate::{Gate, Refusal};
 use ipnet::IpNet;
 pub use jwt::Jwt;
-use secrets::{Location, Secrets};
+use secrets::{Location, Secrets, SecretsFile};
 use serde_json::Value;
 use triwire_core::{Caller, Error, ErrorKind, Result, SecurityScheme};
 
@@ -89,6 +90,22 @@ impl Auth {
     /// These callers, each by its bearer token.
     pub fn bearer(tokens: impl IntoIterator<Item = (impl Into<Caller>, impl Into<Secret>)>) -> Self {
         Self::new(Secrets::new(Location::Bearer, tokens))
+    }
+
+    /// [`Auth::api_key`] for a file with one `NAME=KEY` to a line. A change of it holds within a second.
+    ///
+    /// # Errors
+    /// If the file cannot be read now, or has another kind of line than that, an empty one or a `#` comment.
+    pub fn api_key_file(path: impl Into<PathBuf>) -> Result<Self> {
+        SecretsFile::new(Location::Header(API_KEY_HEADER.into()), path.into()).map(Self::new)
+    }
+
+    /// [`Auth::bearer`] for such a file.
+    ///
+    /// # Errors
+    /// As [`Auth::api_key_file`].
+    pub fn bearer_file(path: impl Into<PathBuf>) -> Result<Self> {
+        SecretsFile::new(Location::Bearer, path.into()).map(Self::new)
     }
 
     /// These callers, each by its name and password in HTTP Basic.

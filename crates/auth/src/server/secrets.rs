@@ -1,17 +1,19 @@
 //! Callers that are known by a secret of their own.
 
 use std::borrow::Cow;
+use std::path::PathBuf;
 
 use aws_lc_rs::digest::{Digest, SHA256, digest};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use cookie::Cookie;
 use subtle::ConstantTimeEq;
-use triwire_core::{ApiKeySecurityScheme, Caller, HttpAuthSecurityScheme, Result, SecurityScheme};
+use triwire_core::{ApiKeySecurityScheme, Caller, Error, HttpAuthSecurityScheme, Result, SecurityScheme};
 
 use super::check::{Check, Presented, unauthenticated};
-use crate::Secret;
+use crate::{Reloading, Secret};
 
+#[derive(Clone)]
 pub(super) enum Location {
     Header(String),
     Query(String),
@@ -97,5 +99,43 @@ impl Check for Secrets {
         // `fold`, unlike `find`, compares every secret, so the time taken does not tell which one matched.
         let caller = matching.fold(None, |first, (caller, _)| first.or(Some(caller)));
         caller.cloned().map(Some).ok_or_else(|| unauthenticated(format!("the {} credential is wrong", self.name())))
+    }
+}
+
+/// Secrets from a file with one `NAME=SECRET` to a line, which is read again when it changes.
+pub(super) struct SecretsFile {
+    name: String,
+    secrets: Reloading<Secrets>,
+}
+
+impl SecretsFile {
+    pub(super) fn new(place: Location, path: PathBuf) -> Result<Self> {
+        let shown = path.display().to_string();
+        let parse = move |contents: &[Vec<u8>]| {
+            let text = String::from_utf8_lossy(&contents[0]);
+            let lines =
+                text.lines().map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
+            let pairs = lines.map(|(line, number)| {
+                Secret::split_named(line)
+                    .ok_or_else(|| Error::setup(format!("{shown}, line {number}: expected NAME=SECRET")))
+            });
+            Ok(Secrets::new(place.clone(), pairs.collect::<Result<Vec<_>>>()?))
+        };
+        let secrets = Reloading::new(vec![path], parse)?;
+        Ok(Self { name: secrets.get().name().into(), secrets })
+    }
+}
+
+impl Check for SecretsFile {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn scheme(&self) -> SecurityScheme {
+        self.secrets.get().scheme()
+    }
+
+    async fn check(&self, request: Presented<'_>) -> Result<Option<Caller>> {
+        self.secrets.get().check(request).await
     }
 }

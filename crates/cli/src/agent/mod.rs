@@ -58,6 +58,7 @@ impl AgentOptions {
                 agent: self.agent_flag(),
                 task: self.followed.get().cloned(),
                 has_credentials,
+                is_operator: false,
             })
         })
     }

@@ -10,6 +10,7 @@ pub(crate) mod inspect;
 pub(crate) mod mcp;
 pub(crate) mod send;
 pub(crate) mod serve;
+pub(crate) mod store;
 pub(crate) mod tap;
 pub(crate) mod task;
 pub(crate) mod webhook;

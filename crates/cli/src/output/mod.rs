@@ -2,6 +2,7 @@
 
 pub(crate) mod escape;
 mod progress;
+mod table;
 mod text;
 
 use std::io::{self, Write};

@@ -1,4 +1,4 @@
-//! A line on standard error that shows long work going on. It is drawn only on a terminal.
+//! A line on standard error that shows long work going on. It is redrawn only on a terminal.
 
 use std::time::Duration;
 
@@ -21,6 +21,16 @@ impl Progress {
         let Some(status) = status.filter(|status| !status.state().is_settled()) else { return };
         let text = status.message.as_ref().map(|message| message.text()).unwrap_or_default();
         self.say(&format!("{} {task_id} {text}", status.state()));
+    }
+
+    /// Says how many things are done. Off a terminal, as in a job's log, it writes a line at each ten thousand.
+    pub(crate) fn count(&self, done: u64, total: Option<u64>, things: &str) {
+        let text = || format!("{done}{} {things}", total.map(|total| format!(" of {total}")).unwrap_or_default());
+        if !self.0.is_hidden() {
+            self.say(&text());
+        } else if done > 0 && done.is_multiple_of(10_000) {
+            notice!("{}", text());
+        }
     }
 
     pub(crate) fn say(&self, text: &str) {

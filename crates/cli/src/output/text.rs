@@ -27,7 +27,7 @@ pub(crate) struct Text {
     /// Whose text the open block holds, so that the next chunk can go on in it.
     streaming: Option<Streaming>,
     has_mentioned_thoughts: bool,
-    verbose: bool,
+    pub(super) verbose: bool,
 }
 
 #[derive(PartialEq)]

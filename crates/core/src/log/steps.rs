@@ -22,6 +22,13 @@ impl Checkpoint {
     /// Ends such a run, once only the answer can make the task go on.
     pub const NOW_IDLE: &str = "triwire/now-idle";
 
+    /// The key of the private cause of a task's failure, as text.
+    pub const CAUSE: &str = "triwire/cause";
+    /// Begins the key of each count of model tokens.
+    pub const TOKENS: &str = "triwire/tokens/";
+    /// The key that a retry has, with the ids of the tasks whose idempotency keys it keeps.
+    pub const RETRY: &str = "triwire/retry";
+
     /// The caller's message, if this is one in the inbox or an answer. It is part of the task's history.
     pub fn message(&self) -> Option<Message> {
         let holds_one = self.key == Self::INBOX || self.key.starts_with(Self::ANSWER);

@@ -370,3 +370,21 @@ impl Operation {
         matches!(self, Self::SendStreamingMessage | Self::SubscribeToTask)
     }
 }
+
+impl Request {
+    /// The task that it names, if it names one.
+    pub fn task_id(&self) -> Option<&str> {
+        let id = match self {
+            Self::SendMessage(send) | Self::SendStreamingMessage(send) => &send.message.as_ref()?.task_id,
+            Self::GetTask(get) => &get.id,
+            Self::CancelTask(cancel) => &cancel.id,
+            Self::SubscribeToTask(subscribe) => &subscribe.id,
+            Self::CreateTaskPushNotificationConfig(create) => &create.task_id,
+            Self::GetTaskPushNotificationConfig(get) => &get.task_id,
+            Self::ListTaskPushNotificationConfigs(list) => &list.task_id,
+            Self::DeleteTaskPushNotificationConfig(delete) => &delete.task_id,
+            _ => return None,
+        };
+        Some(id.as_str()).filter(|id| !id.is_empty())
+    }
+}

@@ -130,10 +130,10 @@ impl FileRoutes {
 
         let mut response = Response::new(Body::default());
         *response.headers_mut() = headers::of_download(id, &found.about);
-        let wanted = Wanted::of(&head.headers, &response.headers()[header::ETAG], found.size);
-        let range = wanted.answer(&mut response, found.size);
+        let wanted = Wanted::of(&head.headers, &response.headers()[header::ETAG], found.content.size);
+        let range = wanted.answer(&mut response, found.content.size);
         if head.method == Method::GET {
-            let content = self.files.bucket.read(&file, range).await?;
+            let content = self.files.bucket.read(&file, found.content, range).await?;
             let counted = content.on_progress(move |_| {
                 let _until_the_body_is_dropped = &admitted;
             });
@@ -159,7 +159,7 @@ impl FileRoutes {
 
     /// The tenant that a request for a file names; empty for none.
     pub fn tenant(head: &Parts) -> String {
-        links::parameter(head.uri.query().unwrap_or_default(), "tenant").unwrap_or_default().to_string()
+        links::parameter(head.uri.query().unwrap_or_default(), "tenant").unwrap_or_default()
     }
 
     fn scope(&self, head: &Parts) -> Result<Scope> {

@@ -4,7 +4,7 @@ import { parse } from './json.js';
 
 /**
  * Yields each line of the answer, and throws the one that is an error.
- * @param {'card' | 'call' | 'markdown' | 'form' | 'feed'} path
+ * @param {'card' | 'catalog' | 'call' | 'markdown' | 'form' | 'feed'} path
  * @param {object} ask
  * @param {Credentials} [credentials]
  * @param {AbortSignal} [signal]

@@ -2,19 +2,11 @@
 
 pub(crate) mod task;
 
-use triwire_core::{TaskPushNotificationConfig, TaskState};
+use triwire_core::TaskState;
 use triwire_store::{Head, StoreError, StoreResult, TaskKey};
 
 use crate::database::Database;
 use crate::row;
-
-pub(crate) async fn webhooks(db: &Database, key: &TaskKey) -> StoreResult<Vec<TaskPushNotificationConfig>> {
-    let sql = "SELECT ARRAY(SELECT config FROM $schema.webhooks WHERE task = t.number)
-               FROM $schema.tasks t WHERE id = $1 AND scope_key = $2";
-    row::jsons(&db.one(sql, &[&key.id.as_bytes(), &row::scope_key(&key.scope)]).await?, 0)?
-        .map(row::from_json)
-        .collect()
-}
 
 pub(crate) async fn idle(
     db: &Database,

@@ -8,7 +8,8 @@ use triwire_core::Task;
 use triwire_core::log::{Entry, Position};
 use triwire_store::rows::{self, Mark, Reading, Replay, Saved};
 use triwire_store::{
-    HEAVY_BYTES, Head, Page, Place, Query, READ_BYTES, Scope, Selection, Snapshot, StoreError, StoreResult, TaskKey,
+    HEAVY_BYTES, Head, Keyring, Page, Place, Query, READ_BYTES, Scope, Selection, Snapshot, StoreError, StoreResult,
+    TaskKey,
 };
 
 use crate::chores::{Chore, Chores};
@@ -40,7 +41,7 @@ impl Reader {
         let parameters: [&dyn Parameter; 4] =
             [&key.id.as_bytes(), &scope, &row::bigint(after), &row::bigint(READ_BYTES)];
         let found = self.db.one("SELECT * FROM $schema.replay($1, $2, $3, $4)", &parameters).await?;
-        let mut replay = Replay::new(after);
+        let mut replay = Replay::new(after, &self.db.keys);
         let _full_or_damaged = log_rows(&found, 0)?.try_for_each(|(end, json)| replay.add(end, json));
         replay.finish()
     }
@@ -59,11 +60,13 @@ impl Reader {
 
     async fn try_snapshot(&self, key: &TaskKey, selection: Selection, saved: bool) -> StoreResult<(Snapshot, Mark)> {
         let fetch = async |most_bytes| fetch(&self.db, key, selection, saved, most_bytes).await.map(|task| vec![task]);
-        self.weighed(fetch, move |tasks| Ok((tasks[0].snapshot(selection)?, tasks[0].mark()?))).await
+        let keys = self.db.keys.clone();
+        self.weighed(fetch, move |tasks| Ok((tasks[0].snapshot(selection, &keys)?, tasks[0].mark()?))).await
     }
 
     pub(crate) async fn page(&self, scope: &Scope, query: &Query) -> StoreResult<Page> {
         let selection = query.selection();
+        let keys = self.db.keys.clone();
         let read = move |rows: Vec<Fetched>| {
             let count = |column| row::get::<i64>(&rows[0].0, REST + column).map(|count| count as usize);
             let counts = (count(0)?, count(1)?, count(2)?);
@@ -72,7 +75,7 @@ impl Reader {
             for task in rows {
                 if let Some(head) = row::head(&task.0)? {
                     let is_stale = task.mark()?.is_stale(head);
-                    let (read, is_damaged) = match task.snapshot(selection) {
+                    let (read, is_damaged) = match task.snapshot(selection, &keys) {
                         Err(StoreError::Damaged(_)) => (task.unreadable(head)?, true),
                         snapshot => (snapshot?.task, false),
                     };
@@ -191,8 +194,8 @@ impl Fetched {
         self.head().is_ok() && matches!(row::get::<Option<Vec<i64>>>(&self.0, 5), Ok(None))
     }
 
-    fn snapshot(&self, selection: Selection) -> StoreResult<Snapshot> {
-        let mut reading = Reading::new(selection, self.saved()?)?;
+    fn snapshot(&self, selection: Selection, keys: &Keyring) -> StoreResult<Snapshot> {
+        let mut reading = Reading::new(selection, self.saved()?, keys)?;
         self.rows()?.try_for_each(|(end, json)| reading.add(end, json))?;
         Ok(reading.finish(self.head()?))
     }

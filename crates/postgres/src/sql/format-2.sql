@@ -1,7 +1,7 @@
--- Format 2. The new tables hold nothing that cannot be made again from those of format 1, and begin empty. The
--- functions keep them right whichever build calls, so builds of format 1 can go on until `triwire_format.version` is 2.
+-- Format 2. The new tables begin empty, and hold nothing that a build of format 1 needs. The functions keep them right
+-- whichever build calls, so those builds can go on until `triwire_format.version` is 2.
 --
--- From then on a row of `entries` may be a pack of chunks, under the position of its last.
+-- From then on a row of `entries` may be a pack of chunks, under the position of its last, and any content may be sealed.
 
 -- `version` is the oldest format whose builds can use the schema, and `format` how many of these files it has had.
 ALTER TABLE triwire_format ADD format integer NOT NULL DEFAULT 1, ADD functions integer NOT NULL DEFAULT 1;
@@ -38,3 +38,14 @@ CREATE TABLE context_places (
     id          bytea NOT NULL
 );
 CREATE INDEX context_places_in_order ON context_places (context_key, state, time, id);
+
+-- The events that a webhook did not get.
+CREATE TABLE losses (
+    webhook bigint PRIMARY KEY REFERENCES webhooks ON DELETE CASCADE,
+    after   bigint NOT NULL, -- the position before the first of them
+    time    bigint NOT NULL,
+    cause   bytea NOT NULL
+);
+
+-- The ids of the keys that some content may be sealed with.
+CREATE TABLE encryption_keys (id text PRIMARY KEY);

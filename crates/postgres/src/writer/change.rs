@@ -6,27 +6,34 @@ use tokio::sync::oneshot;
 use tokio_postgres::Row;
 use triwire_core::TaskState;
 use triwire_core::log::Position;
-use triwire_store::{Admission, Append, Appended, Head, StoreError, StoreResult, Watchers, Writer, rows};
+use triwire_store::{Admission, Append, Appended, Head, Keyring, StoreError, StoreResult, Watchers, Writer, rows};
 
 use crate::row;
 
 pub(super) struct Job {
     pub(super) append: Append,
     rows: Vec<rows::Row>,
+    /// The stored form of its webhook, if it has one.
+    webhook: Vec<u8>,
     presumed: Option<Head>,
     reply: oneshot::Sender<StoreResult<Appended>>,
 }
 
 impl Job {
-    pub(super) fn new(append: Append, packs: bool) -> (Box<Self>, oneshot::Receiver<StoreResult<Appended>>) {
+    pub(super) fn new(
+        append: Append,
+        packs: bool,
+        keys: &Keyring,
+    ) -> (Box<Self>, oneshot::Receiver<StoreResult<Appended>>) {
         let presumed = match append.writer {
             Writer::Run(seen) | Writer::Successor(seen) => Some(seen),
             Writer::Outsider(activity) => Some(Head::new(0, TaskState::Working, 0, 0, activity)),
             _ => None,
         };
-        let rows = rows::Row::of(&append.entries, packs);
+        let rows = rows::Row::of(&append.entries, packs, keys);
+        let webhook = append.webhook.as_ref().map(|new| keys.write_json(&new.webhook.config)).unwrap_or_default();
         let (reply, answer) = oneshot::channel();
-        (Box::new(Self { append, rows, presumed, reply }), answer)
+        (Box::new(Self { append, rows, webhook, presumed, reply }), answer)
     }
 
     pub(super) fn answer(self, answer: StoreResult<Appended>) {
@@ -143,10 +150,9 @@ struct NewWebhook<'a> {
 }
 
 impl<'a> Change<'a> {
-    fn of(Job { append, rows, presumed, .. }: &'a Job, earlier_rows: usize) -> Self {
+    fn of(Job { append, rows, webhook, presumed, .. }: &'a Job, earlier_rows: usize) -> Self {
         let scope = &append.key.scope;
         let old = presumed.unwrap_or_default();
-        let scope_key = row::scope_key(scope);
         let text = |text: &str| Bytes(text.into());
         let new_context = append.context_id();
         let step = match append.admit(*presumed) {
@@ -162,8 +168,8 @@ impl<'a> Change<'a> {
         };
         Self {
             id: text(&append.key.id),
-            message: append.message.map(|key| Bytes(row::digest([&scope_key[..], &key.0.to_be_bytes()]))),
-            scope_key: Bytes(scope_key),
+            message: append.message.map(|key| Bytes(rows::message_digest(scope, key))),
+            scope_key: Bytes(row::scope_key(scope)),
             first: earlier_rows + 1,
             last: earlier_rows + rows.len(),
             ends: (rows.len() < append.entries.len()).then(|| ends(rows)),
@@ -182,7 +188,7 @@ impl<'a> Change<'a> {
             step,
             webhook: append.webhook.as_ref().map(|new| NewWebhook {
                 webhook_key: Bytes(row::digest([&new.webhook.config.id])),
-                webhook: Bytes(row::to_json(&new.webhook.config)),
+                webhook: Bytes(webhook.clone()),
                 format: &new.webhook.format,
                 most_webhooks: row::bigint(new.limit),
             }),
@@ -190,7 +196,8 @@ impl<'a> Change<'a> {
     }
 }
 
-fn ends(rows: &[rows::Row]) -> Vec<Position> {
+/// How many entries there are up to each of these rows.
+pub(crate) fn ends(rows: &[rows::Row]) -> Vec<Position> {
     let mut end = 0;
     let end_of = |row: &rows::Row| {
         end += row.entries;

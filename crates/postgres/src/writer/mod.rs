@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 use std::time::Duration;
 
 use change::Job;
+pub(crate) use change::ends;
 use parking_lot::Mutex;
 use replica::Replica;
 use tokio::sync::{Notify, mpsc, oneshot};
@@ -28,6 +29,7 @@ pub(crate) fn heartbeat(lease: Duration) -> Duration {
 pub(crate) struct WriteQueue {
     commands: mpsc::UnboundedSender<Command>,
     pub(crate) mailbox: Arc<Mailbox>,
+    keys: triwire_store::Keyring,
 }
 
 enum Command {
@@ -90,14 +92,15 @@ impl Mailbox {
 
 impl WriteQueue {
     pub(crate) fn start(db: Database, lease: Duration, stop: &CancellationToken) -> Self {
+        let keys = db.keys.clone();
         let (commands, queue) = mpsc::unbounded_channel();
         let mailbox = Arc::new(Mailbox { replica: AtomicI64::new(-1), ..Mailbox::default() });
         tokio::spawn(stop.clone().run_until_cancelled_owned(Replica::new(db, mailbox.clone(), lease).run(queue)));
-        Self { commands, mailbox }
+        Self { commands, mailbox, keys }
     }
 
     pub(crate) async fn append(&self, append: Append) -> StoreResult<Appended> {
-        let (job, answer) = Job::new(append, self.mailbox.packs.load(Ordering::Relaxed));
+        let (job, answer) = Job::new(append, self.mailbox.packs.load(Ordering::Relaxed), &self.keys);
         self.send(Command::Append(job));
         answer.await.map_err(|_| StoreError::failed("the store's runtime has stopped"))?
     }

@@ -17,6 +17,8 @@ pub(crate) struct Host {
     pub(crate) tenants: Vec<String>,
     pub(crate) storage: Storage,
     pub(crate) limits: Limits,
+    /// Tasks keep what only an operator needs.
+    pub(crate) is_operated: bool,
     #[cfg(feature = "files")]
     pub(crate) fetcher: crate::files::Fetcher,
     /// Canceled when a shutdown's grace period has passed.

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use triwire_core::{Artifact, Error, ErrorKind, Message, Part, TaskState};
 
+use crate::store::TaskKey;
+
 /// How a turn settles its task. `()` is completed; text, JSON, a part or an artifact is completed with that result.
 #[derive(Clone, Debug, PartialEq)]
 #[must_use = "an outcome takes effect only when the agent returns it"]
@@ -186,6 +188,16 @@ impl AgentError {
     /// Logs the error, and gives what the caller may be told.
     pub(crate) fn report(&self, task_id: &str) -> String {
         tracing::warn!(task_id, cause = ?self, "the agent failed");
+        self.text_for_caller()
+    }
+
+    /// The same for the error that fails a task, whose caller is logged too.
+    pub(crate) fn report_for(&self, task: &TaskKey) -> String {
+        tracing::warn!(task_id = &*task.id, caller = &*task.scope.owner, cause = ?self, "the agent failed");
+        self.text_for_caller()
+    }
+
+    fn text_for_caller(&self) -> String {
         if self.is_public() { self.cause.to_string() } else { "The agent failed.".into() }
     }
 

@@ -44,6 +44,12 @@ pub trait FileBackend: Send + Sync + 'static {
     /// These tasks have been deleted. It is only a hint, since a crash may come first.
     fn release(&self, tasks: &[TaskKey]);
 
+    /// Removes now the files that only these deleted tasks held, or with `None` every file of the scope.
+    async fn erase(&self, scope: &Scope, task_ids: Option<&[String]>) -> Result<()>;
+
+    /// Encrypts each file that is not under the key that writes yet, and gives their number.
+    async fn reseal(&self) -> Result<usize>;
+
     /// Removes the files that nothing holds, until the future is dropped.
     async fn sweep(&self);
 }

@@ -33,6 +33,7 @@ pub struct HandlerBuilder {
     extensions: Extensions,
     interceptors: Interceptors,
     detect_repeats: bool,
+    is_operated: bool,
     cancel_grace: Duration,
 }
 
@@ -52,6 +53,7 @@ impl HandlerBuilder {
             extensions: Extensions::default(),
             interceptors: Interceptors::default(),
             detect_repeats: true,
+            is_operated: false,
             cancel_grace: Duration::from_secs(5),
         }
     }
@@ -101,6 +103,13 @@ impl HandlerBuilder {
     #[cfg(feature = "steps")]
     pub fn inbox(mut self) -> Self {
         self.others.last_mut().unwrap_or(&mut self.first).has_inbox = true;
+        self
+    }
+
+    /// Stores each turn's caller and trace, and counts model tokens, for the operator's API.
+    #[cfg(feature = "admin")]
+    pub fn operated(mut self) -> Self {
+        self.is_operated = true;
         self
     }
 
@@ -204,6 +213,7 @@ impl HandlerBuilder {
             tenants: self.tenants,
             storage: storage.clone(),
             limits: self.limits,
+            is_operated: self.is_operated,
             overdue: CancellationToken::new(),
         };
         let runner = Runner {

@@ -13,6 +13,8 @@ mod housekeeping;
 mod list;
 #[cfg(feature = "steps")]
 mod mail;
+#[cfg(feature = "admin")]
+mod operator;
 mod quota;
 mod send;
 #[cfg(feature = "steps")]
@@ -28,6 +30,8 @@ use std::time::Duration;
 pub use builder::HandlerBuilder;
 use futures_util::TryFutureExt;
 pub use housekeeping::Lifetimes;
+#[cfg(feature = "admin")]
+pub use operator::Retry;
 #[cfg(feature = "steps")]
 pub use signals::Signaled;
 use tokio::time::{timeout, timeout_at};

@@ -175,7 +175,7 @@ impl Operations {
         let webhook = webhook.map(|config| Box::new(Webhook::new(config, Format::of(&details.context).0)));
         let profile = self.host().profile(&scope.tenant);
         let queued = profile.agent.queues_turns() && self.storage.store.is_durable();
-        let origin = if profile.resumable || queued { details.origin() } else { None };
+        let origin = if profile.resumable || queued || self.host().is_operated { details.origin() } else { None };
         let accepted = Accepted { scope, key, webhook, origin, queued, extensions: details.extensions.clone() };
         let stored = if message.task_id.is_empty() {
             self.create(std::mem::take(message), accepted).await

@@ -42,7 +42,7 @@ impl Operations {
         canceled.map_err(|_| Error::new(ErrorKind::Internal, "the cancel could not be stored"))?
     }
 
-    async fn store_cancel(self: Arc<Self>, key: TaskKey, details: RequestDetails) -> Result<Task> {
+    pub(super) async fn store_cancel(self: Arc<Self>, key: TaskKey, details: RequestDetails) -> Result<Task> {
         loop {
             let Snapshot { task: before, head: seen, .. } = self.storage.load(&key, Selection::STATUS).await?;
             let progress = if before.state() == TaskState::Working { before.status_message() } else { None };

@@ -89,7 +89,7 @@ impl WebhookCursor<'_> {
                 Err(cause @ StoreError::Damaged(_)) => {
                     let task_id = &*self.delivery.key.id;
                     tracing::error!(task_id, webhook = webhook.config.id, %cause, "an event is dropped");
-                    self.sender.policy.report_loss(&webhook.config, &cause.to_string());
+                    self.report_loss(&webhook.config, cause.to_string()).await;
                     self.delivery.cursor += 1;
                 }
                 Err(error) => return Err(error),
@@ -176,7 +176,7 @@ impl WebhookCursor<'_> {
                 Attempt::Delivered => return Ok(Next::Event),
                 Attempt::Refused(cause) => {
                     tracing::warn!(task_id, webhook = config.id, cause, "a webhook refused an event");
-                    policy.report_loss(&config, &cause);
+                    self.report_loss(&config, cause).await;
                     return Ok(Next::Event);
                 }
                 Attempt::Failed { cause, retry_after } => (cause, retry_after),
@@ -189,7 +189,7 @@ impl WebhookCursor<'_> {
                     cause,
                     "gave up on a webhook; its waiting events are dropped"
                 );
-                policy.report_loss(&config, &cause);
+                self.report_loss(&config, cause).await;
                 return Ok(Next::SkipBacklog);
             }
             tracing::debug!(task_id, webhook = config.id, cause, "a webhook failed, and will be tried again");
@@ -227,6 +227,19 @@ impl WebhookCursor<'_> {
             // A later chunk has been stored meanwhile, and its notification has the whole task.
             None => Attempt::Delivered,
         })
+    }
+
+    /// Tells the program, and notes for an operator, that the event after the cursor is lost.
+    async fn report_loss(&self, config: &TaskPushNotificationConfig, cause: String) {
+        self.sender.policy.report_loss(config, &cause);
+        #[cfg(feature = "admin")]
+        if let Some(store) = self.storage.store.operable() {
+            let time = triwire_core::Timestamp::now().unix_millis();
+            let loss = crate::store::operator::Loss { after: self.delivery.cursor, time, cause };
+            if let Err(cause) = store.record_loss(&self.delivery, loss).await {
+                tracing::error!(task_id = &*self.delivery.key.id, %cause, "the loss of an event is not noted");
+            }
+        }
     }
 
     fn let_go_of_large_events(&mut self) {

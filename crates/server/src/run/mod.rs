@@ -167,13 +167,16 @@ impl<'a> Run<'a> {
     }
 
     fn has_stored_origin(&self) -> bool {
-        self.context.profile().resumable || self.context.run_state.queued || self.context.run_state.resumed.is_some()
+        let RunContext { host, run_state, .. } = &*self.context;
+        self.context.profile().resumable || host.is_operated || run_state.queued || run_state.resumed.is_some()
     }
 
     fn end(&self, entries: Result<impl IntoIterator<Item = Entry>, AgentError>) {
-        let failure = |error: AgentError| self.context.failure(&error.report(&self.context.key.id));
+        let failure = |error: AgentError| self.context.failure(&error.report_for(&self.context.key));
         match entries {
             Ok(entries) => self.context.outbox.finish(entries, failure),
+            #[cfg(feature = "admin")]
+            Err(error) if !error.is_public() => self.context.outbox.finish([error.as_cause(), failure(error)], failure),
             Err(error) => self.context.outbox.finish([failure(error)], failure),
         }
     }

@@ -3,7 +3,7 @@
 use rusqlite::{Connection, OptionalExtension, Row, ToSql, params};
 use triwire_core::Task;
 use triwire_store::rows::{self, Mark};
-use triwire_store::{Page, Place, Query, Scope, StoreError, StoreResult};
+use triwire_store::{Keyring, Page, Place, Query, Scope, StoreError, StoreResult};
 
 use super::task;
 use crate::row::{self, Result, Stored, stored};
@@ -80,10 +80,10 @@ pub(crate) fn find(db: &Connection, scope: &Scope, query: &Query) -> Result<Foun
 }
 
 impl Found {
-    pub(crate) fn read(&self, db: &Connection, query: &Query) -> Result<StoreResult<Page>> {
+    pub(crate) fn read(&self, db: &Connection, query: &Query, keys: &Keyring) -> Result<StoreResult<Page>> {
         let mut tasks = Vec::new();
         for (place, task, mark) in &self.tasks {
-            tasks.push(match task::snapshot(db, *task, *mark, query.selection())? {
+            tasks.push(match task::snapshot(db, *task, *mark, query.selection(), keys)? {
                 Ok(snapshot) => snapshot.task,
                 Err(cause @ StoreError::Damaged(_)) => unreadable(db, place, *task, &cause)?,
                 Err(error) => return Ok(Err(error)),

@@ -9,10 +9,10 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rusqlite::{Connection, params};
 use tokio::sync::Semaphore;
-use triwire_core::{TaskPushNotificationConfig, TaskState};
+use triwire_core::TaskState;
 use triwire_store::{HEAVY_BYTES, Head, StoreError, StoreResult, TaskKey};
 
-use crate::row::{self, Result, Stored, stored};
+use crate::row::{Result, Stored, stored};
 
 const LIGHT_READS: usize = 4;
 const HEAVY_READS: usize = 2;
@@ -90,12 +90,6 @@ impl Readers {
     pub(crate) fn close(&self) {
         self.unused.lock().clear();
     }
-}
-
-pub(crate) fn webhooks(db: &Connection, task: Stored) -> Result<Vec<TaskPushNotificationConfig>> {
-    db.prepare_cached("SELECT config FROM webhooks WHERE task = ?")?
-        .query_map([task.number], |row| row::json(row, 0))?
-        .collect()
 }
 
 pub(crate) fn idle(db: &Connection, states: &[TaskState], before: i64, limit: usize) -> Result<Vec<(TaskKey, Head)>> {

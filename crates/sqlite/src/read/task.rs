@@ -3,15 +3,20 @@
 use rusqlite::{Connection, OptionalExtension, params};
 use triwire_core::log::{Entry, Position};
 use triwire_store::rows::{Compacted, Compaction, Mark, Reading, Replay, Saved};
-use triwire_store::{Selection, Snapshot, StoreError, StoreResult};
+use triwire_store::{Keyring, Selection, Snapshot, StoreError, StoreResult};
 
 use crate::row::{self, LAST_POSITION, Result, Stored};
 
-pub(crate) fn entries(db: &Connection, task: Stored, after: Position) -> Result<StoreResult<Vec<Entry>>> {
+pub(crate) fn entries(
+    db: &Connection,
+    task: Stored,
+    after: Position,
+    keys: &Keyring,
+) -> Result<StoreResult<Vec<Entry>>> {
     let mut query =
         db.prepare_cached("SELECT place, json FROM entries WHERE place > ? AND place <= ? ORDER BY place")?;
     let mut rows = query.query([task.place(after), task.place(task.head.position)])?;
-    let mut replay = Replay::new(after);
+    let mut replay = Replay::new(after, keys);
     while let Some(row) = rows.next()?
         && replay.add(row::count(row, 0)? & LAST_POSITION, row.get_ref(1)?.as_bytes()?).is_continue()
     {}
@@ -31,8 +36,9 @@ pub(crate) fn snapshot(
     task: Stored,
     mark: Mark,
     selection: Selection,
+    keys: &Keyring,
 ) -> Result<StoreResult<Snapshot>> {
-    let (mut reading, start) = begin(db, task, mark, selection, |saved| Reading::new(selection, saved))?;
+    let (mut reading, start) = begin(db, task, mark, selection, |saved| Reading::new(selection, saved, keys))?;
     let added = add_rows(db, task, selection, &start, |end, json| reading.add(end, json))?;
     Ok(added.map(|()| reading.finish(task.head)))
 }
@@ -43,9 +49,11 @@ pub(crate) fn compact(
     task: Stored,
     mark: Mark,
     packs: bool,
+    keys: &Keyring,
 ) -> Result<StoreResult<(Compacted, Vec<Position>)>> {
     let selection = Compaction::selection(task.head);
-    let (mut compaction, start) = begin(db, task, mark, selection, |saved| Compaction::new(task.head, saved, packs))?;
+    let (mut compaction, start) =
+        begin(db, task, mark, selection, |saved| Compaction::new(task.head, saved, packs, keys))?;
     let added = add_rows(db, task, selection, &start, |end, json| compaction.add(end, json))?;
     Ok(added.map(|()| {
         let compacted = compaction.finish();
@@ -78,7 +86,7 @@ fn begin<T>(
             let notes = row.get_ref(2)?.as_bytes_or_null()?;
             let artifacts = row.get_ref(3)?.as_bytes_or_null()?;
             let start = |history| Start { position: mark.position, history, has_artifacts: artifacts.is_some() };
-            let start = row::json(row, 0).map(start).map_err(StoreError::damaged);
+            let start = serde_json::from_slice(row.get_ref(0)?.as_bytes()?).map(start).map_err(StoreError::damaged);
             Ok(start.and_then(|start| Ok((new(Some(Saved { mark, summary, notes, artifacts }))?, start))))
         })?;
         match begun {

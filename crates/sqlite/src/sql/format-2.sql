@@ -1,7 +1,7 @@
--- Format 2. These tables hold nothing that cannot be made again from those of format 1, and begin empty. Triggers keep
--- them right, so a build of format 1 can go on using the file until `user_version` is 2.
+-- Format 2. These tables begin empty, and hold nothing that a build of format 1 needs. Triggers keep them right, so
+-- such a build can go on using the file until `user_version` is 2.
 --
--- From then on a row of `entries` may be a pack of chunks, under the position of its last.
+-- From then on a row of `entries` may be a pack of chunks, under the position of its last, and any content may be sealed.
 
 -- How many of the files in this folder have been applied.
 CREATE TABLE format (version INTEGER NOT NULL) STRICT;
@@ -84,3 +84,26 @@ END;
 
 -- Written and emptied again in one commit, to learn whether a disk that was full has room.
 CREATE TABLE probe (filler BLOB NOT NULL) STRICT;
+
+-- The events that a webhook did not get.
+CREATE TABLE losses (
+    webhook INTEGER PRIMARY KEY,
+    after   INTEGER NOT NULL, -- the position before the first of them
+    time    INTEGER NOT NULL,
+    cause   TEXT NOT NULL
+) STRICT;
+
+CREATE TRIGGER loss_goes_with_webhook AFTER DELETE ON webhooks BEGIN
+    DELETE FROM losses WHERE webhook = old.number;
+END;
+
+-- The ids of the keys that some content may be sealed with.
+CREATE TABLE encryption_keys (id TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
+
+-- The message keys of tasks that were copied here, which came only as digests.
+CREATE TABLE copied_messages (digest BLOB PRIMARY KEY, task INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+CREATE INDEX copied_messages_by_task ON copied_messages (task);
+
+CREATE TRIGGER copied_messages_go_with_task AFTER DELETE ON tasks BEGIN
+    DELETE FROM copied_messages WHERE task = old.number;
+END;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rusqlite::params;
 use triwire_store::rows::Row;
-use triwire_store::{Activity, Admission, Append, Appended, Head, StoreError, StoreResult, TaskKey, Work};
+use triwire_store::{Activity, Admission, Append, Appended, Head, MessageKey, StoreError, StoreResult, TaskKey, Work};
 
 use super::Transaction;
 use crate::row::{LAST_POSITION, Result, Stored};
@@ -17,7 +17,7 @@ impl Transaction<'_> {
     pub(crate) fn append(&mut self, append: &Append, rows: &[Row]) -> Result<StoreResult<Appended>> {
         let key = &append.key;
         let message = append.message.map(|message| message.0.to_be_bytes());
-        if let Some(id) = message.map(|message| self.first_task(key, message)).transpose()?.flatten() {
+        if let Some(id) = append.message.map(|message| self.first_task(key, message)).transpose()?.flatten() {
             return Ok(Ok(Appended::Repeat(id)));
         }
         let before = Stored::find(self.db, key)?;
@@ -88,10 +88,12 @@ impl Transaction<'_> {
     }
 
     /// The task of this scope that the message already belongs to.
-    fn first_task(&self, key: &TaskKey, message: [u8; 16]) -> Result<Option<Arc<str>>> {
+    fn first_task(&self, key: &TaskKey, message: MessageKey) -> Result<Option<Arc<str>>> {
         let sql =
             "SELECT id FROM messages CROSS JOIN tasks ON number = task WHERE key = ? AND +tenant = ? AND +owner = ?";
-        Ok(self.rows(sql, params![message, key.scope.tenant, key.scope.owner], |row| row.get(0))?.pop())
+        let own =
+            self.rows(sql, params![message.0.to_be_bytes(), key.scope.tenant, key.scope.owner], |row| row.get(0))?;
+        own.into_iter().next().map_or_else(|| self.first_copied_task(&key.scope, message), |id| Ok(Some(id)))
     }
 
     /// Gives the task's number.

@@ -1,5 +1,6 @@
 //! The one thread that writes. Whatever has queued up while it synced one commit goes into the next.
 
+mod copies;
 mod derived;
 mod log;
 mod timers;
@@ -18,7 +19,7 @@ use rusqlite::Connection;
 use tokio::sync::{Notify, oneshot};
 pub(crate) use transaction::Transaction;
 use triwire_core::Timestamp;
-use triwire_store::{Histogram, StoreError, StoreResult, Watchers, Work};
+use triwire_store::{Histogram, Keyring, StoreError, StoreResult, Watchers, Work};
 use wal::Wal;
 
 use crate::row::Result;
@@ -53,6 +54,8 @@ pub(crate) struct Mailbox {
     begun: AtomicBool,
     /// Those who wait for the write-ahead log to be folded into the file.
     awaiting_fold: Mutex<Vec<oneshot::Sender<()>>>,
+    /// Those who wait for the files to hold nothing of what was deleted.
+    awaiting_purge: Mutex<Vec<oneshot::Sender<Committed>>>,
 }
 
 /// How a commit ended. Each of its jobs gets the same error.
@@ -140,12 +143,20 @@ fn stopped(_: oneshot::error::RecvError) -> StoreError {
 }
 
 impl WriteQueue {
-    pub(crate) fn start(db: Connection, lock: File) -> std::io::Result<Self> {
+    pub(crate) fn start(db: Connection, lock: File, keys: Keyring) -> std::io::Result<Self> {
         let (jobs, queue) = mpsc::channel();
         let mailbox = Arc::<Mailbox>::default();
         let wal = Wal::of(&db).map_err(std::io::Error::other)?;
-        let mut thread =
-            Thread { db, wal, mailbox: mailbox.clone(), next_due: None, probe_at: None, syncs: true, _lock: lock };
+        let mut thread = Thread {
+            db,
+            keys,
+            wal,
+            mailbox: mailbox.clone(),
+            next_due: None,
+            probe_at: None,
+            syncs: true,
+            _lock: lock,
+        };
         let thread = std::thread::Builder::new().name("triwire-sqlite".into()).spawn(move || thread.run(&queue))?;
         Ok(Self { jobs: Some(Jobs(jobs)), thread: Some(thread), mailbox })
     }
@@ -177,6 +188,14 @@ impl WriteQueue {
         self.jobs().wake();
         let _answered_by_its_drop = folded.await;
     }
+
+    /// Writes the file anew, and empties the write-ahead log. Other writes wait meanwhile.
+    pub(crate) async fn purge(&self) -> StoreResult<()> {
+        let (done, purged) = oneshot::channel();
+        self.mailbox.awaiting_purge.lock().push(done);
+        self.jobs().wake();
+        purged.await.map_err(stopped)?.map_err(StoreError::failed)
+    }
 }
 
 /// Waits for the last commit, and for the write-ahead log to be folded into the file.
@@ -189,6 +208,7 @@ impl Drop for WriteQueue {
 
 struct Thread {
     db: Connection,
+    keys: Keyring,
     wal: Wal,
     mailbox: Arc<Mailbox>,
     next_due: Option<i64>,
@@ -231,6 +251,13 @@ impl Thread {
 
     /// What is done between commits.
     fn tend_file(&mut self) {
+        let awaiting_purge = std::mem::take(&mut *self.mailbox.awaiting_purge.lock());
+        if !awaiting_purge.is_empty() {
+            let purged = self.wal.purge(&self.db).map_err(Arc::new);
+            for done in awaiting_purge {
+                let _caller_may_have_left = done.send(purged.clone());
+            }
+        }
         let awaiting_fold = std::mem::take(&mut *self.mailbox.awaiting_fold.lock());
         if awaiting_fold.is_empty() {
             self.wal.fold_if_long(&self.db);
@@ -258,7 +285,7 @@ impl Thread {
             self.syncs = syncs;
         }
         let began = std::time::Instant::now();
-        let mut transaction = Transaction::begin(&self.db, self.next_due)?;
+        let mut transaction = Transaction::begin(&self.db, &self.keys, self.next_due)?;
         if begun {
             transaction.offer_all_again()?;
         }

@@ -5,10 +5,11 @@ use std::time::Duration;
 use rusqlite::params;
 use triwire_core::Timestamp;
 use triwire_core::log::{Entry, Wait};
-use triwire_store::rows::Row;
+use triwire_store::rows::{self, Row};
 use triwire_store::{Append, TaskKey, Work};
 
 use super::{Transaction, now};
+use crate::portable::copied_signal_key;
 use crate::row::{self, Result, Stored, stored};
 
 impl Transaction<'_> {
@@ -20,7 +21,7 @@ impl Transaction<'_> {
             let expires = (Timestamp::now() + keep).unix_millis();
             self.execute(
                 "INSERT OR IGNORE INTO signals VALUES (?, ?, ?)",
-                params![key, expires, row::to_json(signal)],
+                params![key, expires, self.keys.write_json(signal)],
             )?;
         }
         waiting.iter().try_for_each(|task| self.wake(task, signal))?;
@@ -29,10 +30,19 @@ impl Transaction<'_> {
 
     pub(super) fn begin_wait(&mut self, task: &TaskKey, wait: &Wait) -> Result<()> {
         self.expect_due(wait.deadline.unix_millis());
-        let kept = self.rows("DELETE FROM signals WHERE key = ? RETURNING expires, json", [&wait.key], |row| {
-            Ok((row.get::<_, i64>(0)?, row::json::<Entry>(row, 1)?))
-        })?;
-        kept.iter().filter(|(expires, _)| *expires > now()).try_for_each(|(_, signal)| self.wake(task, signal))
+        let mut kept = self.take_kept(&wait.key)?;
+        kept.retain(|(expires, _)| *expires > now());
+        kept.first().map_or(Ok(()), |(_, signal)| self.wake(task, signal))
+    }
+
+    /// Removes the signals that are kept under this key, and gives each with its expiry. A copied one came first.
+    pub(crate) fn take_kept(&self, key: &str) -> Result<Vec<(i64, Entry)>> {
+        let mut kept = Vec::new();
+        for key in [&copied_signal_key(&rows::digest([key])), key] {
+            let read = |row: &rusqlite::Row| Ok((row.get(0)?, row::json(row, 1, self.keys)?));
+            kept.extend(self.rows("DELETE FROM signals WHERE key = ? RETURNING expires, json", [key], read)?);
+        }
+        Ok(kept)
     }
 
     /// Takes back what the last handler was given.
@@ -65,6 +75,6 @@ impl Transaction<'_> {
 
     fn wake(&mut self, task: &TaskKey, signal: &Entry) -> Result<()> {
         let append = Append::signal(task.clone(), signal.clone());
-        self.append(&append, &Row::of(&append.entries, false)).map(drop)
+        self.append(&append, &Row::of(&append.entries, false, self.keys)).map(drop)
     }
 }

@@ -4,32 +4,41 @@ use std::sync::Arc;
 use rusqlite::{Connection, Params, Row, params};
 use triwire_core::TaskState;
 use triwire_core::log::Entry;
-use triwire_store::{Head, Scope, Work};
+use triwire_store::{Head, Keyring, Scope, Work};
 
 use super::Mailbox;
 use crate::row::Result;
 
 /// Changes that share one commit, and the news of them, which is kept back until that has succeeded.
 pub(crate) struct Transaction<'a> {
-    pub(super) db: &'a Connection,
+    pub(crate) db: &'a Connection,
+    pub(crate) keys: &'a Keyring,
     pub(super) appended: Vec<(Arc<str>, Head, Arc<[Entry]>)>,
     pub(super) deleted: Vec<Arc<str>>,
-    pub(super) work: Vec<Work>,
+    pub(crate) work: Vec<Work>,
     pub(super) next_due: Option<i64>,
     counts: HashMap<(Scope, TaskState), i64>,
 }
 
 impl<'a> Transaction<'a> {
-    pub(super) fn begin(db: &'a Connection, next_due: Option<i64>) -> Result<Self> {
+    pub(super) fn begin(db: &'a Connection, keys: &'a Keyring, next_due: Option<i64>) -> Result<Self> {
         db.prepare_cached("BEGIN IMMEDIATE")?.execute([])?;
-        Ok(Self { db, appended: Vec::new(), deleted: Vec::new(), work: Vec::new(), next_due, counts: HashMap::new() })
+        Ok(Self {
+            db,
+            keys,
+            appended: Vec::new(),
+            deleted: Vec::new(),
+            work: Vec::new(),
+            next_due,
+            counts: HashMap::new(),
+        })
     }
 
-    pub(super) fn execute(&self, sql: &str, parameters: impl Params) -> Result<usize> {
+    pub(crate) fn execute(&self, sql: &str, parameters: impl Params) -> Result<usize> {
         self.db.prepare_cached(sql)?.execute(parameters)
     }
 
-    pub(super) fn rows<T>(
+    pub(crate) fn rows<T>(
         &self,
         sql: &str,
         parameters: impl Params,
@@ -42,7 +51,7 @@ impl<'a> Transaction<'a> {
         crate::format::upgrade(self.db)
     }
 
-    pub(super) fn count(&mut self, scope: &Scope, state: TaskState, change: i64) {
+    pub(crate) fn count(&mut self, scope: &Scope, state: TaskState, change: i64) {
         *self.counts.entry((scope.clone(), state)).or_default() += change;
     }
 

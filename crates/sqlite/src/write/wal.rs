@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use rusqlite::Connection;
+use rusqlite::{Connection, ffi};
 
 use crate::row::Result;
 
@@ -12,6 +12,7 @@ use crate::row::Result;
 const LONGEST: u64 = 128 << 20;
 /// How long writes wait for the reads that are under way.
 const PATIENCE: Duration = Duration::from_secs(2);
+const PURGE_TRIES: u32 = 3;
 
 pub(super) struct Wal {
     path: PathBuf,
@@ -31,6 +32,22 @@ impl Wal {
         }
         // A backup reads for long, and must not make each commit wait.
         self.fold_at = self.length() + LONGEST;
+    }
+
+    /// Deleting overwrites a row, but not the stale copies that moving it between pages has left. Only a new file has none.
+    pub(super) fn purge(&mut self, db: &Connection) -> Result<()> {
+        // The copy is as large as the file, so it must not be in memory.
+        let vacuumed = db.execute_batch("PRAGMA temp_store = FILE; VACUUM");
+        db.execute_batch("PRAGMA temp_store = MEMORY")?;
+        vacuumed?;
+        for _ in 0..PURGE_TRIES {
+            self.fold(db);
+            if self.length() == 0 {
+                return Ok(());
+            }
+        }
+        let message = "a long read, such as a backup, keeps the write-ahead log from being emptied";
+        Err(rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_BUSY), Some(message.into())))
     }
 
     pub(super) fn fold_if_long(&mut self, db: &Connection) {

@@ -27,9 +27,22 @@ impl Transaction<'_> {
         let number = delivery.webhook as i64;
         let behind = delivery.cursor < task.head.position;
         let sql = "UPDATE webhooks SET cursor = ?, behind = ? WHERE number = ? RETURNING config, format";
-        let read = |row: &Row| Ok(Webhook::new(row::json(row, 0)?, row.get::<_, String>(1)?));
+        let read = |row: &Row| Ok(Webhook::new(row::json(row, 0, self.keys)?, row.get::<_, String>(1)?));
         let webhook = self.rows(sql, params![delivery.cursor as i64, behind, number], read)?.pop();
         Ok(if behind { webhook } else { None })
+    }
+
+    pub(crate) fn redeliver(&mut self, key: &TaskKey, webhook: i64) -> Result<StoreResult<bool>> {
+        let Some(task) = Stored::find(self.db, key)? else { return Ok(Err(StoreError::NotFound)) };
+        let sql = "UPDATE webhooks SET cursor = after, behind = TRUE FROM losses
+                   WHERE webhook = number AND number = ? AND task = ? AND NOT behind
+                   RETURNING number, cursor, (SELECT context FROM tasks WHERE tasks.number = task)";
+        let Some(work) = self.rows(sql, [webhook, task.number], |row| delivery(key.clone(), row))?.pop() else {
+            return Ok(Ok(false));
+        };
+        self.execute("DELETE FROM losses WHERE webhook = ?", [webhook])?;
+        self.work.push(work);
+        Ok(Ok(true))
     }
 
     pub(super) fn check_room_for_webhook(
@@ -47,7 +60,13 @@ impl Transaction<'_> {
         self.execute(
             "INSERT INTO webhooks VALUES (NULL, ?, ?, ?, ?, ?, FALSE)
              ON CONFLICT DO UPDATE SET config = excluded.config, format = excluded.format",
-            params![task.number, webhook.config.id, row::to_json(&webhook.config), webhook.format, cursor as i64],
+            params![
+                task.number,
+                webhook.config.id,
+                self.keys.write_json(&webhook.config),
+                webhook.format,
+                cursor as i64
+            ],
         )?;
         Ok(())
     }

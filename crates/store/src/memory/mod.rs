@@ -2,6 +2,8 @@
 
 mod index;
 mod log;
+#[cfg(feature = "operator")]
+mod operator;
 mod record;
 mod sealed;
 mod tasks;
@@ -221,5 +223,10 @@ impl Store for MemoryStore {
 
     async fn count(&self) -> StoreResult<Vec<(TaskState, u64)>> {
         Ok(self.tasks.lock().count())
+    }
+
+    #[cfg(feature = "operator")]
+    fn operable(&self) -> Option<&dyn crate::operator::Operable> {
+        Some(self)
     }
 }

@@ -50,6 +50,8 @@ pub(super) struct Hook {
     pub(super) number: u64,
     pub(super) cursor: Position,
     pub(super) held: bool,
+    #[cfg(feature = "operator")]
+    pub(super) loss: Option<Box<crate::operator::Loss>>,
 }
 
 impl Record {
@@ -152,7 +154,14 @@ impl Record {
     pub(super) fn put_webhook(&mut self, webhook: Webhook, number: u64) {
         match self.webhooks.iter_mut().find(|hook| hook.webhook.config.id == webhook.config.id) {
             Some(hook) => hook.webhook = webhook,
-            None => self.webhooks.push(Hook { webhook, number, cursor: self.head.position, held: false }),
+            None => self.webhooks.push(Hook {
+                webhook,
+                number,
+                cursor: self.head.position,
+                held: false,
+                #[cfg(feature = "operator")]
+                loss: None,
+            }),
         }
     }
 

@@ -28,12 +28,14 @@ const MOST_SPARED: usize = 256;
 #[derive(Debug, Default)]
 pub(super) struct Tasks {
     // The server names tasks and owners, so these two need no hash that resists attack.
-    records: HashMap<Arc<str>, Box<Record>>,
+    pub(super) records: HashMap<Arc<str>, Box<Record>>,
     indexes: HashMap<Scope, Index>,
     /// The tasks that may be evicted, in the order that they finished.
     finished: VecDeque<Arc<str>>,
-    due: Vec<Work>,
-    waits: Waits,
+    pub(super) due: Vec<Work>,
+    pub(super) waits: Waits,
+    #[cfg(feature = "operator")]
+    pub(super) listings: Option<Box<super::operator::Listings>>,
     /// Told of a signal at once. The store tells them of other appends, outside its lock.
     watchers: Watchers,
     last_webhook: u64,
@@ -208,6 +210,12 @@ impl Tasks {
             record.place.time = time;
             index.place(record, (before.position > 0).then_some((before.state, &old_place)));
         }
+        #[cfg(feature = "operator")]
+        if let Some(listings) = &mut self.listings
+            && (status_time.is_some() || before.activity != head.activity)
+        {
+            listings.note_change(record);
+        }
         self.due.extend(record.deliveries(false));
         for hook in &mut record.webhooks {
             hook.held = true;
@@ -242,10 +250,13 @@ impl Tasks {
         let result = change(record);
         self.used = self.used + record.size() - size;
         if was_finished {
-            self.evictable = self.evictable + record.size() - size;
-        } else if record.is_finished() {
+            self.evictable -= size;
+        }
+        if record.is_finished() {
             self.evictable += record.size();
-            self.finished.push_back(record.place.id.clone());
+            if !was_finished {
+                self.finished.push_back(record.place.id.clone());
+            }
         }
         self.evict();
         Ok(result)
@@ -279,6 +290,10 @@ impl Tasks {
 
     fn remove(&mut self, id: &Arc<str>) {
         let Some(record) = self.records.remove(id) else { return };
+        #[cfg(feature = "operator")]
+        if let Some(listings) = &mut self.listings {
+            listings.forget(id);
+        }
         self.used -= record.size();
         if record.is_finished() {
             self.evictable -= record.size();

@@ -84,7 +84,7 @@ impl Waits {
         }
     }
 
-    fn take_kept(&mut self, key: &str) -> Option<Entry> {
+    pub(super) fn take_kept(&mut self, key: &str) -> Option<Entry> {
         let (signal, expiry) = self.kept.remove(key)?;
         self.kept_by_expiry.remove(&(expiry, key.into()));
         self.kept_bytes -= signal_size(key, &signal);

@@ -4,9 +4,9 @@ use triwire_core::Artifact;
 use triwire_core::log::Position;
 
 use super::summary::{Notes, Summary};
-use super::{Mark, Parsed, Reading, Saved, pack_json, to_json};
+use super::{Mark, Parsed, Reading, Saved, pack_json};
 use crate::pack::Pack;
-use crate::{Head, Selection, Snapshot, StoreResult};
+use crate::{Head, Keyring, Selection, Snapshot, StoreResult};
 
 /// A log shorter than this has too few chunks to be worth a copy of its artifacts.
 const SHORT_LOG: Position = 16;
@@ -68,8 +68,8 @@ impl Compaction {
     ///
     /// # Errors
     /// As [`Reading::new`].
-    pub fn new(head: Head, saved: Option<Saved>, packs: bool) -> StoreResult<Self> {
-        let reading = Reading::new(Self::selection(head), saved)?;
+    pub fn new(head: Head, saved: Option<Saved>, packs: bool, keys: &Keyring) -> StoreResult<Self> {
+        let reading = Reading::new(Self::selection(head), saved, keys)?;
         let history_bytes = saved.map_or(0, |saved| saved.mark.history_bytes);
         Ok(Self { reading, head, history: Vec::new(), history_bytes, packs: packs.then(Vec::new) })
     }
@@ -79,7 +79,7 @@ impl Compaction {
     /// # Errors
     /// As [`Reading::add`].
     pub fn add(&mut self, end: Position, json: &[u8]) -> StoreResult<()> {
-        let row = Parsed::from_json(json)?;
+        let row = Parsed::read(json, &self.reading.keys)?;
         if let Some(packs) = &mut self.packs {
             pack(packs, end, &row);
         }
@@ -96,6 +96,7 @@ impl Compaction {
     /// The result, once the rows up to the head are in.
     pub fn finish(self) -> Compacted {
         let Self { reading, head, history, history_bytes, packs } = self;
+        let keys = reading.keys.clone();
         let messages = reading.messages();
         let Snapshot { mut task, run_state, .. } = reading.finish(head);
         let artifacts = Self::selection(head).artifacts.then(|| std::mem::take(&mut task.artifacts));
@@ -107,13 +108,13 @@ impl Compaction {
         let repacked = |OpenPack { pack, end, .. }: OpenPack| Repacked {
             first: (end + 1).saturating_sub(pack.count() as Position),
             last: end,
-            json: pack_json(pack),
+            json: pack_json(pack, &keys),
         };
         Compacted {
             mark: Mark { position: head.position, size: head.size, summary_bytes, history_bytes, artifact_bytes },
-            summary: to_json(&Summary { task, messages }),
-            notes: to_json(&Notes::from(run_state)),
-            artifacts: artifacts.as_ref().map(to_json),
+            summary: keys.write_json(&Summary { task, messages }),
+            notes: keys.write_json(&Notes::from(run_state)),
+            artifacts: artifacts.as_ref().map(|artifacts| keys.write_json(artifacts)),
             new_history: history,
             packs: packs.into_iter().flatten().filter(|open| open.rows > 1).map(repacked).collect(),
         }

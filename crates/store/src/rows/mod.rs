@@ -1,28 +1,33 @@
-//! The stored forms of a log, for a store that keeps bytes in rows. Both SQL stores are built on these.
+//! The stored forms of a log, for a store that keeps bytes in rows. Both SQL stores are built on these. Each form
+//! is sealed by the store's [`Keyring`].
 //!
 //! A **row** is the JSON of one entry, or of a **pack** of consecutive chunks. It is kept under the position of its last
 //! entry. Beside the rows, a store keeps one **snapshot** for each long log, so that a read costs what the task holds
 //! and not how it came about. [`Reading`] folds a snapshot and the rows after it, and [`Compaction`] makes the next.
 
 mod compaction;
+mod digest;
 mod reading;
 mod summary;
 
 use std::ops::ControlFlow;
 
 pub use compaction::{Compacted, Compaction, Repacked};
+pub use digest::{digest, message_digest, scope_digest};
 pub use reading::{Reading, Saved};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use triwire_core::log::{Entry, Position};
 use triwire_core::{Task, TaskState, TaskStatus, Timestamp};
 
 pub use crate::backlog::Mark;
 use crate::pack::{self, Pack, Piece};
-use crate::{Head, Place, READ_BYTES, Selection, StoreError, StoreResult};
+use crate::{Head, Keyring, Place, READ_BYTES, Selection, StoreError, StoreResult};
 
 /// A context with more tasks than this is worth an index of its own.
 pub const LARGE_CONTEXT: usize = 64;
+
+/// Why a store that an older release can still open takes no key, and no copied tasks.
+pub const NEEDS_UPGRADE: &str = "an older release can still open it; first start once with --upgrade-store and no key";
 
 const PACK_START: &[u8] = br#"{"chunks":"#;
 
@@ -40,14 +45,14 @@ pub struct Row {
 
 impl Row {
     /// The rows of these entries. Chunks are packed only if `packs`, since format 1 has no packs.
-    pub fn of(entries: &[Entry], packs: bool) -> Vec<Self> {
+    pub fn of(entries: &[Entry], packs: bool, keys: &Keyring) -> Vec<Self> {
         let pieces = if packs { pack::pieces(entries) } else { entries.iter().map(Piece::Entry).collect() };
         let row = |piece| match piece {
             Piece::Entry(entry) => {
-                Self { entries: 1, is_artifact: matches!(entry, Entry::Artifact(_)), json: to_json(entry) }
+                Self { entries: 1, is_artifact: matches!(entry, Entry::Artifact(_)), json: keys.write_json(entry) }
             }
             Piece::Chunks(pack) => {
-                Self { entries: pack.count() as Position, is_artifact: true, json: pack_json(*pack) }
+                Self { entries: pack.count() as Position, is_artifact: true, json: pack_json(*pack, keys) }
             }
         };
         pieces.into_iter().map(row).collect()
@@ -57,6 +62,7 @@ impl Row {
 /// Gathers the entries that follow a position, for [`Store::read`](crate::Store::read).
 #[derive(Debug)]
 pub struct Replay {
+    keys: Keyring,
     after: Position,
     entries: Vec<Entry>,
     size: usize,
@@ -65,14 +71,14 @@ pub struct Replay {
 
 impl Replay {
     /// For the entries after this position.
-    pub fn new(after: Position) -> Self {
-        Self { after, entries: Vec::new(), size: 0, damage: None }
+    pub fn new(after: Position, keys: &Keyring) -> Self {
+        Self { keys: keys.clone(), after, entries: Vec::new(), size: 0, damage: None }
     }
 
     /// Takes the next row, whose last entry is at `end`, and says whether it needs more.
     pub fn add(&mut self, end: Position, json: &[u8]) -> ControlFlow<()> {
         let wanted = end.saturating_sub(self.after + self.entries.len() as Position) as usize;
-        match Parsed::from_json(json) {
+        match Parsed::read(json, &self.keys) {
             Ok(Parsed::Entry(entry)) if wanted == 1 => self.push(entry),
             Ok(Parsed::Chunks(pack)) if wanted <= pack.count() => {
                 pack.entries(pack.count() - wanted).try_for_each(|entry| self.push(entry))
@@ -107,10 +113,10 @@ impl Replay {
 ///
 /// # Errors
 /// [`StoreError::Damaged`] if a row cannot be read.
-pub fn entries<'a>(rows: impl IntoIterator<Item = &'a [u8]>) -> StoreResult<Vec<Entry>> {
+pub fn entries<'a>(rows: impl IntoIterator<Item = &'a [u8]>, keys: &Keyring) -> StoreResult<Vec<Entry>> {
     let mut entries = Vec::new();
     for json in rows {
-        match Parsed::from_json(json)? {
+        match Parsed::read(json, keys)? {
             Parsed::Entry(entry) => entries.push(entry),
             Parsed::Chunks(pack) => entries.extend(pack.entries(0)),
         }
@@ -156,23 +162,16 @@ struct PackRow {
 }
 
 impl Parsed {
-    fn from_json(json: &[u8]) -> StoreResult<Self> {
+    fn read(stored: &[u8], keys: &Keyring) -> StoreResult<Self> {
+        let json = keys.open(stored)?;
         if !json.starts_with(PACK_START) {
-            return from_json(json).map(Self::Entry);
+            return serde_json::from_slice(&json).map(Self::Entry).map_err(StoreError::damaged);
         }
-        let PackRow { chunks } = from_json(json)?;
+        let PackRow { chunks } = serde_json::from_slice(&json).map_err(StoreError::damaged)?;
         if chunks.is_sound() { Ok(Self::Chunks(chunks)) } else { Err(StoreError::damaged("a pack has wrong lengths")) }
     }
 }
 
-fn pack_json(chunks: Pack) -> Vec<u8> {
-    to_json(&PackRow { chunks })
-}
-
-fn from_json<T: DeserializeOwned>(json: &[u8]) -> StoreResult<T> {
-    serde_json::from_slice(json).map_err(StoreError::damaged)
-}
-
-fn to_json(value: &impl Serialize) -> Vec<u8> {
-    serde_json::to_vec(value).expect("protocol values have only strings as keys")
+fn pack_json(chunks: Pack, keys: &Keyring) -> Vec<u8> {
+    keys.write_json(&PackRow { chunks })
 }

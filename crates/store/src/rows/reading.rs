@@ -6,8 +6,8 @@ use triwire_core::Message;
 use triwire_core::log::{Entry, Fold, Position};
 
 use super::summary::{Notes, Summary};
-use super::{Mark, Parsed, from_json};
-use crate::{Head, RunState, Selection, Snapshot, StoreError, StoreResult};
+use super::{Mark, Parsed};
+use crate::{Head, Keyring, RunState, Selection, Snapshot, StoreError, StoreResult};
 
 /// The parts of a stored snapshot that a [`Selection`] needs.
 #[derive(Clone, Copy, Debug)]
@@ -30,6 +30,7 @@ pub struct Saved<'a> {
 /// - the rows after the snapshot, or all rows if there is none, but for those of artifacts that are not selected.
 #[derive(Debug)]
 pub struct Reading {
+    pub(super) keys: Keyring,
     selection: Selection,
     mark: Mark,
     /// Its history has only the messages after the snapshot.
@@ -45,8 +46,9 @@ impl Reading {
     ///
     /// # Errors
     /// [`StoreError::Damaged`] if the snapshot cannot be read. The log can still be read from its start.
-    pub fn new(selection: Selection, saved: Option<Saved>) -> StoreResult<Self> {
+    pub fn new(selection: Selection, saved: Option<Saved>, keys: &Keyring) -> StoreResult<Self> {
         let mut reading = Self {
+            keys: keys.clone(),
             selection,
             mark: Mark::default(),
             fold: Fold::default(),
@@ -55,12 +57,12 @@ impl Reading {
             earlier_count: 0,
         };
         let Some(saved) = saved else { return Ok(reading) };
-        let Summary { mut task, messages } = from_json(saved.summary)?;
+        let Summary { mut task, messages } = keys.read_json(saved.summary)?;
         if let Some(artifacts) = saved.artifacts {
-            task.artifacts = from_json(artifacts)?;
+            task.artifacts = keys.read_json(artifacts)?;
         }
         if let Some(notes) = saved.notes {
-            reading.run_state = from_json::<Notes>(notes)?.into();
+            reading.run_state = keys.read_json::<Notes>(notes)?.into();
         }
         Ok(Self { mark: saved.mark, fold: task.into(), earlier_count: messages, ..reading })
     }
@@ -70,7 +72,7 @@ impl Reading {
     /// # Errors
     /// [`StoreError::Damaged`] if it cannot be read, or cannot follow those before it.
     pub fn add(&mut self, end: Position, json: &[u8]) -> StoreResult<()> {
-        self.apply(end, Parsed::from_json(json)?)
+        self.apply(end, Parsed::read(json, &self.keys)?)
     }
 
     /// The task, once the rows up to this head are in.

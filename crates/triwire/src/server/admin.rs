@@ -1,76 +1,119 @@
-//! The operator's API, under `/admin`. It has credentials of its own, and reaches the tasks of every caller.
+//! Serving the operator's API under `/admin`, behind credentials of its own.
 
 use std::sync::Arc;
 
-use http::{Method, StatusCode};
-use serde_json::{Value, json};
+use http::request::Parts;
+use http::{HeaderValue, Method, StatusCode, header};
+use serde_json::Value;
+use triwire_admin::{Operator, Route, Subject};
 use triwire_core::{Caller, Error, ErrorKind, Result};
 use triwire_http::JSON;
-use triwire_http::server::{self, Body, BodyBudget, RequestBody};
+use triwire_http::server::{self, Body, RequestBody};
 use triwire_rest::RestServer;
-use triwire_server::{Handler, Signaled};
 
 use super::address::ConnectionInfo;
-use super::security::Gate;
+use super::audit;
+use super::front::Front;
+use super::gates::Refusal;
 
-#[derive(Debug)]
-pub(super) struct AdminApi {
-    pub(super) path: String,
-    pub(super) gate: Gate,
-    pub(super) gates: Arc<super::gates::Gates>,
-    pub(super) handler: Handler,
-    pub(super) budget: BodyBudget,
-}
-
-impl AdminApi {
-    pub(super) fn serves(&self, path: &str) -> bool {
-        path.strip_prefix(&self.path).is_some_and(|rest| rest.starts_with('/'))
+impl Front {
+    pub(super) async fn with_operator(mut self) -> Result<Self> {
+        let handler = self.handler.clone();
+        self.operator = match (&self.guards.operators, &self.guards.signalers) {
+            (Some(_), _) => Some(Operator::with_index(handler).await?),
+            (None, Some(_)) => Some(Operator::new(handler)),
+            (None, None) => None,
+        };
+        Ok(self)
     }
 
-    pub(super) async fn handle(
+    /// What follows `/admin` in a path, if that is on and the path is within it.
+    pub(super) fn admin_path<'a>(&self, path: &'a str) -> Option<&'a str> {
+        path.strip_prefix(self.addresses.admin.as_ref()?).filter(|rest| rest.is_empty() || rest.starts_with('/'))
+    }
+
+    pub(super) async fn operate(
+        self: Arc<Self>,
+        request: http::Request<impl RequestBody>,
+        connection: ConnectionInfo,
+    ) -> http::Response<Body> {
+        let mut response = self.respond_to_operator(request, connection).await;
+        response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+        response.headers_mut().insert(Route::HEADER, HeaderValue::from_static("1"));
+        response
+    }
+
+    async fn respond_to_operator(
         self: Arc<Self>,
         request: http::Request<impl RequestBody>,
         connection: ConnectionInfo,
     ) -> http::Response<Body> {
         let (mut head, body) = request.into_parts();
-        if let Err(refusal) = self.gates.admit_at_any(&[&self.gate], &mut head, &connection).await {
+        let found = self.admin_path(head.uri.path()).and_then(Route::at);
+        let route = found.as_ref().map(|(route, _)| *route);
+        audit::note_act(&head.extensions, route, &Subject::default());
+        if let Err(refusal) = self.admit_operator(route, &mut head, &connection).await {
             server::discard(body);
             return refusal.respond(RestServer::refuse);
         }
-        if head.method != Method::POST {
+        let Some((route, id)) = found.filter(|(route, _)| route.method() == head.method) else {
             server::discard(body);
-            let error = Error::new(ErrorKind::MethodNotFound, "the operator's API takes only POST");
-            return server::method_not_allowed(RestServer::refuse(&error), "POST");
-        }
-        let answer = async {
-            let body = self.budget.read_json(&head.headers, body, &self.handler.limits()).await?;
-            let operator = head.extensions.get::<Caller>().map_or("", Caller::name);
-            let acted = self.act(operator, &head.uri.path()[self.path.len()..], &body).await;
-            acted.map_err(|error| (server::status_of(&error), error))
+            return refuse_route(route, &head);
         };
-        match answer.await {
+        let body = match self.bindings.budget.read_json(&head.headers, body, &self.handler.limits()).await {
+            Ok(body) => body,
+            Err((status, error)) => return with_status(RestServer::refuse(&error), status),
+        };
+        // In a task of its own, so that an operator who hangs up leaves no erasure half done.
+        let answering = tokio::spawn(async move { self.answer_operator(route, &id, &head, &body).await });
+        let lost = |_| Err(Error::new(ErrorKind::Internal, "the operator's request was cut short"));
+        match answering.await.unwrap_or_else(lost) {
             Ok(answer) => server::respond_whole(Default::default(), JSON, answer.to_string()),
-            Err((status, error)) => with_status(RestServer::refuse(&error), status),
+            Err(error) => RestServer::refuse(&error),
         }
     }
 
-    async fn act(&self, operator: &str, path: &str, body: &[u8]) -> Result<Value> {
-        let unknown = || Error::new(ErrorKind::MethodNotFound, format!("the operator's API has nothing at {path}"));
-        let (id, action) = path.strip_prefix("/tasks/").and_then(|rest| rest.split_once('/')).ok_or_else(unknown)?;
-        let body: Value = triwire_core::from_json(body).map_err(|error| Error::invalid("the body", error))?;
-        let field = |name: &str| body.get(name).cloned().ok_or_else(|| Error::required(name));
-        let text = |name: &str| body[name].as_str().ok_or_else(|| Error::required(name));
-        let answer = match action {
-            "signal" => match self.handler.signal_task(id, text("name")?, field("value")?).await? {
-                Signaled::NoSuchTask => return Err(Error::task_not_found(id)),
-                outcome => json!({ "outcome": outcome }),
-            },
-            "resume" => self.handler.resume_step(id, text("step")?).await.map(|()| json!({}))?,
-            "settle" => self.handler.settle_step(id, text("step")?, field("result")?).await.map(|()| json!({}))?,
-            _ => return Err(unknown()),
-        };
-        tracing::info!(operator, action, task_id = id, "an operator has acted");
-        Ok(answer)
+    async fn admit_operator(
+        &self,
+        route: Option<Route>,
+        head: &mut Parts,
+        connection: &ConnectionInfo,
+    ) -> Result<(), Refusal> {
+        let guards = &self.guards;
+        let gates = Vec::from_iter(guards.operators.iter().chain(&guards.signalers));
+        let passed = guards.gates.admit_at_any(&gates, head, connection).await?;
+        let is_operator = passed == 0 && guards.operators.is_some();
+        if !is_operator && route != Some(Route::Act("signal")) {
+            return Err(Error::new(ErrorKind::Forbidden, "this credential may only signal a task").into());
+        }
+        Ok(())
+    }
+
+    async fn answer_operator(&self, route: Route, id: &str, head: &Parts, body: &[u8]) -> Result<Value> {
+        // Any page can post without a body, and the browser would add the operator's cookie or certificate.
+        if body.is_empty() && head.method == Method::POST && head.headers.contains_key(header::ORIGIN) {
+            return Err(Error::new(ErrorKind::Forbidden, "a request from a web page needs a JSON body"));
+        }
+        let operator = self.operator.as_ref().ok_or_else(|| Error::new(ErrorKind::Internal, "there is no operator"))?;
+        let mut subject = Subject::default();
+        let answer = operator.answer(route, id, head.uri.query().unwrap_or_default(), body, &mut subject).await;
+        audit::note_act(&head.extensions, Some(route), &subject);
+        audit::note_outcome(&head.extensions, answer.as_ref().err().map(Error::kind));
+        if answer.is_ok() && head.method == Method::POST && !subject.dry_run {
+            let operator = head.extensions.get::<Caller>().map_or("", Caller::name);
+            tracing::info!(operator, action = route.name(), task_id = subject.task_id, "an operator has acted");
+        }
+        answer
+    }
+}
+
+/// `route` is the one at the request's path, if there is any.
+fn refuse_route(route: Option<Route>, head: &Parts) -> http::Response<Body> {
+    let message = format!("the operator's API has no {} {}", head.method, head.uri.path());
+    let response = RestServer::refuse(&Error::new(ErrorKind::MethodNotFound, message));
+    match route {
+        Some(route) => server::method_not_allowed(response, if route.method() == Method::GET { "GET" } else { "POST" }),
+        None => response,
     }
 }
 

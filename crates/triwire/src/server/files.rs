@@ -1,6 +1,7 @@
 //! A server's files: opening their store, and letting the requests for them in.
 
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use http::request::Parts;
@@ -11,6 +12,7 @@ use triwire_http::server::{self, Body, RequestBody};
 use triwire_rest::RestServer;
 use triwire_server::HandlerBuilder;
 use triwire_server::files::LinkBase;
+use triwire_server::store::Keyring;
 
 use super::address::{Addresses, Base, ConnectionInfo};
 use super::front::Front;
@@ -26,9 +28,13 @@ pub(super) struct FileSettings {
 
 impl FileSettings {
     /// Lets the options win over the code.
-    pub(super) fn apply(&mut self, options: &FileOptions) -> Result<()> {
+    pub(super) fn apply(&mut self, options: &FileOptions, key_files: &[PathBuf]) -> Result<()> {
         if let Some(place) = &options.files {
             self.store = Some(place.parse().map_err(|cause| Error::caused_by(ErrorKind::Setup, "--files", &cause))?);
+        }
+        if !key_files.is_empty() {
+            let keys = Keyring::from_files(key_files)?;
+            self.store = self.store.take().map(|store| store.encrypted(keys));
         }
         options.change(&mut self.policy);
         Ok(())

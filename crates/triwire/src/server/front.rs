@@ -11,9 +11,7 @@ use triwire_http::catalog::Catalog;
 use triwire_http::server::{self, Body, RequestBody};
 use triwire_server::Handler;
 
-use super::address::{Addresses, ConnectionInfo, JWKS_PATH};
-#[cfg(feature = "steps")]
-use super::admin::AdminApi;
+use super::address::{Addresses, ConnectionInfo, JWKS_PATH, client_address};
 use super::bindings::{BindingId, Bindings, CustomBinding};
 use super::callers::PathTenant;
 use super::card::{Cards, RequestTarget};
@@ -31,9 +29,9 @@ pub(super) struct Front {
     pub(super) monitor: Arc<Monitor>,
     #[cfg(feature = "files")]
     pub(super) files: Option<Arc<triwire_files::FileRoutes>>,
-    bindings: Bindings,
-    #[cfg(feature = "steps")]
-    admin: Option<Arc<AdminApi>>,
+    pub(super) bindings: Bindings,
+    #[cfg(feature = "admin")]
+    pub(super) operator: Option<triwire_admin::Operator>,
 }
 
 impl Front {
@@ -49,21 +47,11 @@ impl Front {
             return Err(Error::setup(format!("permissions are set for the tenant {unknown:?}, which is not served")));
         }
         let cards = Arc::new(Cards::new(&handler, &addresses, &guards)?);
-        let bindings = Bindings::new(&handler, &addresses, &cards, &guards.gates, custom_bindings)?;
-        let monitor = Arc::new(Monitor::new(handler.clone(), metrics, &bindings.names()));
-        #[cfg(feature = "steps")]
-        let admin = addresses.admin.clone().zip(guards.admin_gate.clone()).map(|(path, gate)| {
-            Arc::new(AdminApi {
-                path,
-                gate,
-                gates: guards.gates.clone(),
-                handler: handler.clone(),
-                budget: bindings.budget.clone(),
-            })
-        });
+        let bindings = Bindings::new(&handler, &addresses, &cards, &guards, custom_bindings)?;
+        let monitor = Arc::new(Monitor::new(handler.clone(), guards.audit.clone(), metrics, &bindings.names()));
         Ok(Self {
-            #[cfg(feature = "steps")]
-            admin,
+            #[cfg(feature = "admin")]
+            operator: None,
             #[cfg(feature = "files")]
             files: None,
             handler,
@@ -81,16 +69,26 @@ impl Front {
         connection: &ConnectionInfo,
     ) -> ResponseFuture {
         if let Err(error) = self.guards.check_host(&request) {
-            return ready(self.refuse(self.bindings.find(&request), request, &error));
+            let binding = self.bindings.find(&request);
+            let name = binding.map_or("HTTP", |binding| self.bindings.name(binding));
+            return self.audited(request, connection, (name, None), |front, request| {
+                ready(front.refuse(binding, request, &error))
+            });
         }
         // Before CORS, since an origin that may call the agent may not use its inspector or the operator's API.
         #[cfg(feature = "inspector")]
         if super::inspector::serves(&self.addresses, &request) {
             return self.inspect(request, connection);
         }
-        #[cfg(feature = "steps")]
-        if let Some(admin) = self.admin.as_ref().filter(|admin| admin.serves(request.uri().path())) {
-            return Box::pin(admin.clone().handle(request, connection.clone()));
+        #[cfg(feature = "admin")]
+        if let Some(_within) = self.admin_path(request.uri().path()) {
+            #[cfg(feature = "inspector")]
+            if let Some(page) = triwire_inspector::console(request.method(), _within) {
+                return ready(page);
+            }
+            return self.audited(request, connection, ("admin", None), |front, request| {
+                Box::pin(front.operate(request, connection.clone()))
+            });
         }
         let Some(cors) = self.guards.cors.clone() else { return self.route(request, connection) };
         let connection = connection.clone();
@@ -123,24 +121,49 @@ impl Front {
         Box::pin(async move { inspector.handle(http::Request::from_parts(head, body)).await })
     }
 
+    /// Has `answer` answer a request, and puts that in the audit log, if there is one.
+    fn audited<B: RequestBody>(
+        self: Arc<Self>,
+        request: http::Request<B>,
+        connection: &ConnectionInfo,
+        binding_and_operation: (&'static str, Option<&str>),
+        answer: impl FnOnce(Arc<Self>, http::Request<B>) -> ResponseFuture,
+    ) -> ResponseFuture {
+        let Some(audit) = self.guards.audit.clone() else { return answer(self, request) };
+        if !audit.is_writable() {
+            let error = Error::new(ErrorKind::Unavailable, "the audit log cannot be written");
+            return ready(self.refuse(self.bindings.find(&request), request, &error));
+        }
+        let address = client_address(request.headers(), connection, &self.addresses.trusted_proxies);
+        audit.record(request, binding_and_operation, address, |request| answer(self, request))
+    }
+
     /// Only the cards, the keys and health are answered without credentials; every binding is behind the gate.
     fn route(self: Arc<Self>, request: http::Request<impl RequestBody>, connection: &ConnectionInfo) -> ResponseFuture {
         #[cfg(feature = "files")]
         if let Some(files) = self.files.clone().filter(|files| files.serves(request.uri().path())) {
-            return Box::pin(self.transfer(files, request, connection.clone()));
+            let operation = if request.method() == http::Method::PUT { "files.upload" } else { "files.download" };
+            return self.audited(request, connection, ("HTTP", Some(operation)), |front, request| {
+                Box::pin(front.transfer(files, request, connection.clone()))
+            });
         }
-        match self.bindings.find(&request) {
-            Some(binding) if !self.guards.gates.are_open() => {
-                Box::pin(self.authenticate(Some(binding), request, connection.clone()))
-            }
-            Some(binding) => self.call(binding, request, connection),
-            None => match self.probe(request.uri().path()) {
-                Some(Probe::Metrics) if self.guards.gates.of("").is_some() => {
-                    Box::pin(self.authenticate(None, request, connection.clone()))
+        if let Some(binding) = self.bindings.find(&request) {
+            let name = self.bindings.name(binding);
+            return self.audited(request, connection, (name, None), |front, request| {
+                match front.guards.gates.are_open() {
+                    true => front.call(binding, request, connection),
+                    false => Box::pin(front.authenticate(Some(binding), request, connection.clone())),
                 }
-                Some(probe) => self.monitor.clone().respond(probe, request),
-                None => ready(self.serve_public(request, connection)),
-            },
+            });
+        }
+        match self.probe(request.uri().path()) {
+            Some(Probe::Metrics) if self.guards.gates.of("").is_some() => {
+                self.audited(request, connection, ("HTTP", Some("metrics")), |front, request| {
+                    Box::pin(front.authenticate(None, request, connection.clone()))
+                })
+            }
+            Some(probe) => self.monitor.clone().respond(probe, request),
+            None => ready(self.serve_public(request, connection)),
         }
     }
 

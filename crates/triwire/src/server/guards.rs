@@ -1,6 +1,7 @@
 //! What stands between a request and the bindings, made from a server's settings.
 
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use tower_http::cors::CorsLayer;
@@ -8,9 +9,10 @@ use triwire_auth::CardSigner;
 use triwire_core::{Error, Result};
 
 use super::address::{Addresses, JWKS_PATH};
+use super::audit::Audit;
 use super::browser::{self, AllowedHosts};
 use super::gates::Gates;
-use super::security::{Gate, Security};
+use super::security::Security;
 
 #[derive(Debug, Default)]
 pub(super) struct GuardSettings {
@@ -18,14 +20,18 @@ pub(super) struct GuardSettings {
     pub(super) failed_login_rate: Option<u32>,
     pub(super) cors_origins: Vec<String>,
     pub(super) hosts: Vec<String>,
+    pub(super) audit: Option<PathBuf>,
 }
 
 /// Each is `None` where it is switched off.
 #[derive(Debug)]
 pub(super) struct Guards {
     pub(super) gates: Arc<Gates>,
-    #[cfg(feature = "steps")]
-    pub(super) admin_gate: Option<Gate>,
+    #[cfg(feature = "admin")]
+    pub(super) operators: Option<super::security::Gate>,
+    #[cfg(feature = "admin")]
+    pub(super) signalers: Option<super::security::Gate>,
+    pub(super) audit: Option<Audit>,
     pub(super) cors: Option<CorsLayer>,
     pub(super) signer: Option<CardSigner>,
     hosts: Option<AllowedHosts>,
@@ -38,7 +44,7 @@ impl Guards {
         addresses: &mut Addresses,
         listening: Option<SocketAddr>,
     ) -> Result<Self> {
-        let GuardSettings { security, failed_login_rate, cors_origins, mut hosts } = settings;
+        let GuardSettings { security, failed_login_rate, cors_origins, mut hosts, audit } = settings;
         if security.has_tls() && listening.is_none() {
             return Err(Error::setup("a mounted agent has the TLS of the server that it is in"));
         }
@@ -52,8 +58,11 @@ impl Guards {
         };
         Ok(Self {
             gates,
-            #[cfg(feature = "steps")]
-            admin_gate: security.admin_gate()?,
+            #[cfg(feature = "admin")]
+            operators: security.admin_gate(&security.operators)?,
+            #[cfg(feature = "admin")]
+            signalers: security.admin_gate(&security.signalers)?,
+            audit: audit.as_deref().map(Audit::open).transpose()?,
             signer: security.signer(key_url)?,
             cors: browser::cors(&cors_origins, addresses.files.is_some())?,
             // With TLS, a page that rebinds its name would have to hold our certificate.

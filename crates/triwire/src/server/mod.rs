@@ -3,9 +3,9 @@
 //! A feature that the rest of this module calls into is one module, with a stand-in under `without/`.
 
 pub(crate) mod address;
-#[cfg(feature = "steps")]
+#[cfg(feature = "admin")]
 mod admin;
-#[path = "without/audit.rs"]
+#[cfg_attr(not(feature = "admin"), path = "without/audit.rs")]
 mod audit;
 mod bindings;
 pub(crate) mod browser;
@@ -168,10 +168,26 @@ impl Server {
     }
 
     /// Switches on the operator's API under `/admin`, for those who meet this. Call it again for an alternative.
-    /// They can signal the task of any caller, as [`Admin`](crate::Admin) does.
-    #[cfg(feature = "steps")]
+    /// They see and mend the tasks of every caller, as [`Admin`](crate::Admin) does. With the feature `inspector`, that
+    /// path also has their console.
+    #[cfg(feature = "admin")]
     pub fn admin(mut self, auth: impl Into<crate::Auth>) -> Self {
         self.guards.security.operators.push(auth.into());
+        self
+    }
+
+    /// Lets those who meet this [signal](crate::Admin::signal) the task of any caller, and do nothing else.
+    #[cfg(feature = "admin")]
+    pub fn signalers(mut self, auth: impl Into<crate::Auth>) -> Self {
+        self.guards.security.signalers.push(auth.into());
+        self
+    }
+
+    /// Appends a line of JSON to this file for each call, refusal and operator's act. While the file cannot be written,
+    /// calls are refused.
+    #[cfg(feature = "admin")]
+    pub fn audit(mut self, path: impl Into<std::path::PathBuf>) -> Self {
+        self.guards.audit = Some(path.into());
         self
     }
 
@@ -351,8 +367,9 @@ impl Server {
             self.guards.cors_origins.extend_from_slice(&self.options.security.cors_origin);
             self.guards.hosts.extend_from_slice(&self.options.security.allow_host);
         }
+        self.guards.audit = self.options.monitoring.audit.clone().or(self.guards.audit.take());
         #[cfg(feature = "files")]
-        self.files.apply(&self.options.files)?;
+        self.files.apply(&self.options.files, &self.options.encryption_key)?;
         if self.options.files.files.is_some() && !cfg!(feature = "files") {
             return Err(Error::setup("--files: this program was built without triwire's feature `files`"));
         }
@@ -367,16 +384,20 @@ impl Server {
         addresses.custom_bindings = self.custom_bindings.iter().map(|each| (each.name, each.path.clone())).collect();
         addresses.has_bare_grpc = self.has_bare_grpc;
         addresses.catalog = self.catalog;
-        addresses.admin = self.guards.security.has_operators().then(|| format!("{}/admin", addresses.paths.card));
+        addresses.admin = self.guards.security.has_admin_api().then(|| format!("{}/admin", addresses.paths.card));
         #[cfg(feature = "files")]
         self.files.add_path(&mut addresses);
         let guards = Guards::new(self.guards, &mut addresses, listening)?;
         let handler = self.options.configure(v03::with_webhook_format(self.handler)).await?;
+        #[cfg(feature = "admin")]
+        let handler = if guards.operators.is_some() { handler.operated() } else { handler };
         #[cfg(feature = "files")]
         let (handler, files) = self.files.open(handler, &addresses, listening).await?;
         let front = Front::new(handler.build(), addresses, guards, self.custom_bindings, self.custom_metrics)?;
         #[cfg(feature = "files")]
         let front = front.with_files(files);
+        #[cfg(feature = "admin")]
+        let front = front.with_operator().await?;
         Ok(front)
     }
 }

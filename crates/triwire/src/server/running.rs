@@ -150,6 +150,9 @@ impl fmt::Display for Running {
         if let Some(path) = &self.front.addresses.inspector {
             write!(f, "\n  {:<10} {}", "Inspector", self.base().url(path))?;
         }
+        if let Some(path) = &self.front.addresses.admin {
+            write!(f, "\n  {:<10} {}", "Operators", self.base().url(path))?;
+        }
         if let Some(path) = &self.front.addresses.files {
             write!(f, "\n  {:<10} {}", "Files", self.base().url(path))?;
         }

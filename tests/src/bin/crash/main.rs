@@ -48,6 +48,10 @@ struct Options {
     #[arg(long)]
     show_early: bool,
 
+    /// Copy the store of the server on SQLite to PostgreSQL after a third of the kills, and back after two thirds
+    #[arg(long, conflicts_with_all = ["from", "forget", "show_early"])]
+    copy: bool,
+
     /// This program as an earlier release built it. It makes the store, takes turns with this build for the first half of
     /// the kills, and is then replaced. The store is upgraded for the last quarter
     #[arg(long, value_name = "PROGRAM")]
@@ -64,6 +68,12 @@ struct Options {
     /// Be a server, with these options
     #[arg(long, hide = true, num_args = 1.., allow_hyphen_values = true)]
     serve: Vec<String>,
+}
+
+impl Options {
+    fn moves_store_at(&self, kill: u32) -> bool {
+        self.copy && self.kills >= 3 && [self.kills / 3, self.kills * 2 / 3].contains(&kill)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -91,6 +101,11 @@ trait Target {
 
     /// Upgrades the store.
     async fn upgrade(&mut self) -> Result<()>;
+
+    /// Goes on with a copy of its store, of the other kind.
+    async fn move_store(&mut self, _: &mut Rng) -> Result<()> {
+        Ok(())
+    }
 
     /// Its store, to read the logs from. That may stop it.
     async fn store(&mut self) -> Result<Box<dyn triwire::Store>>;
@@ -158,6 +173,9 @@ async fn try_out(mut target: impl Target, options: &Options) -> Result<(String, 
         }
         if options.from.is_some() && kill == kills * 3 / 4 {
             target.upgrade().await?;
+        }
+        if options.moves_store_at(kill) {
+            target.move_store(&mut random).await?;
         }
         target.strike(&mut random).await?;
     }

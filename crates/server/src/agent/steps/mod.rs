@@ -5,6 +5,8 @@
 //! [slot] in the journal. The [driver] polls the agent, and ends the run once every branch of it waits. Signals, answers
 //! and messages reach a task as [mail].
 
+#[cfg(feature = "admin")]
+pub(crate) mod carry;
 mod clock;
 mod deferred;
 mod driver;
@@ -17,6 +19,7 @@ mod replay;
 mod reports;
 mod slot;
 mod step;
+mod tokens;
 mod waiters;
 mod waits;
 

@@ -67,6 +67,11 @@ pub(crate) enum Stage {
     Failed,
 }
 
+/// Whether a step has this name, or is in the group of this name.
+pub(crate) fn is_within(step: &str, name: &str) -> bool {
+    step.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
 impl Record {
     pub(crate) fn key(name: &str) -> String {
         format!("{}{name}", Checkpoint::STEP)
@@ -168,6 +173,12 @@ impl AgentError {
     /// Whether a step was cut short that must not run again, so that it may or may not have had its effect.
     pub fn is_in_doubt(&self) -> bool {
         self.failure_kind() == Some(FailureKind::InDoubt)
+    }
+
+    /// The entry that keeps its text for an operator.
+    #[cfg(feature = "admin")]
+    pub(crate) fn as_cause(&self) -> triwire_core::log::Entry {
+        triwire_core::log::Entry::Checkpoint(Arc::new(Checkpoint::new(Checkpoint::CAUSE, Failure::of(self).cause)))
     }
 
     fn failure_kind(&self) -> Option<FailureKind> {

@@ -7,9 +7,10 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use triwire_core::log::Checkpoint;
 use triwire_core::{BoxFuture, Error};
 
-use super::record::{Failure, FailureKind};
+use super::record::{Failure, FailureKind, is_within};
 use super::slot::{Busy, IN_STEP, Slot, canceled};
 use super::{Record, Stage, clock, mail};
 use crate::{AgentError, Turn, validate};
@@ -75,9 +76,13 @@ impl Turn {
         Step { turn: self, name: name.into(), body, policy }
     }
 
-    /// The key that the step of this name gets: 32 hex digits.
+    /// The key that the step of this name gets: 32 hex digits. An operator's retry of the task gets the same one.
     pub fn idempotency_key(&self, name: &str) -> String {
-        format!("{:032x}", mail::key_within(&self.0.key.id, &Record::key(name)).0)
+        let first_user = self.0.run_state.checkpoints.get(Checkpoint::RETRY).and_then(|retry| {
+            let redone = retry.value["redone"].as_object()?.iter().filter(|(group, _)| is_within(name, group));
+            redone.max_by_key(|(group, _)| group.len()).map_or(&retry.value["first"], |(_, task_id)| task_id).as_str()
+        });
+        format!("{:032x}", mail::key_within(first_user.unwrap_or(&self.0.key.id), &Record::key(name)).0)
     }
 
     /// The result of a step, if it has finished with one. This is how [`Agent::clean_up`](crate::Agent::clean_up)

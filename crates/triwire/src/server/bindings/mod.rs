@@ -18,9 +18,11 @@ use triwire_rest::RestServer;
 use triwire_server::Handler;
 
 use super::address::{Addresses, tenant_segments};
+use super::audit::Noted;
 use super::callers::{ForAdk, InVersion, TenantFromPath};
 use super::card::{Cards, WithExtendedCard};
-use super::gates::{BehindOwnGate, Gates};
+use super::gates::BehindOwnGate;
+use super::guards::Guards;
 use super::monitor::{Observed, Probe};
 
 /// One of a server's bindings.
@@ -50,7 +52,7 @@ pub(super) struct Bindings {
     pub(super) grpc: GrpcServer,
     pub(super) custom: Vec<CustomServer>,
     /// What all of them read requests and write replies within. The inspector and the operator's API read within it too.
-    #[cfg_attr(not(any(feature = "inspector", feature = "steps")), expect(dead_code))]
+    #[cfg_attr(not(any(feature = "inspector", feature = "admin")), expect(dead_code))]
     pub(super) budget: BodyBudget,
     addresses: Arc<Addresses>,
     tenants: Vec<String>,
@@ -61,7 +63,7 @@ impl Bindings {
         handler: &Handler,
         addresses: &Arc<Addresses>,
         cards: &Arc<Cards>,
-        gates: &Arc<Gates>,
+        guards: &Guards,
         custom: Vec<CustomBinding>,
     ) -> Result<Self> {
         let paths = &addresses.paths;
@@ -76,7 +78,8 @@ impl Bindings {
         }
         routes::check(&custom, addresses, &tenants)?;
         let agent = || {
-            BehindOwnGate(gates.clone(), ForAdk(WithExtendedCard { handler: handler.clone(), cards: cards.clone() }))
+            let agent = ForAdk(WithExtendedCard { handler: handler.clone(), cards: cards.clone() });
+            Noted(guards.audit.is_some(), BehindOwnGate(guards.gates.clone(), agent))
         };
 
         let observed = |name| Observed(name, agent());
@@ -113,6 +116,13 @@ impl Bindings {
     pub(super) fn names(&self) -> Vec<&'static str> {
         let standard = Binding::ALL.iter().map(|binding| binding.name());
         standard.chain(self.custom.iter().map(|server| server.custom.name)).collect()
+    }
+
+    pub(super) fn name(&self, binding: BindingId) -> &'static str {
+        match binding {
+            BindingId::Standard(binding) => binding.name(),
+            BindingId::Custom(index) => self.custom[index].custom.name,
+        }
     }
 
     /// The binding that a request is for, unless that is switched off.

@@ -40,7 +40,9 @@ impl Routes {
                 routes.add_rest(version, &paths.rest);
             }
         }
-        routes.any_method.extend(addresses.admin.iter().map(|admin| format!("{admin}/tasks/{{id}}/{{action}}")));
+        if let Some(admin) = &addresses.admin {
+            routes.any_method.extend([format!("{admin}/{{*rest}}"), format!("{admin}/"), admin.clone()]);
+        }
         if addresses.catalog.is_some() {
             routes.any_method.extend([Catalog::PATH.into(), format!("{}{}", paths.card, Catalog::PATH)]);
         }

@@ -39,11 +39,13 @@ pub(super) fn for_visit(
 ) -> Inspector {
     let base = addresses.base(&visit.headers, visit.uri.authority(), connection).url("");
     let card_url = format!("{base}{}{}{}", addresses.paths.card, tenant_segment(&visit.uri), CARD_PATHS[0]);
+    let catalog = addresses.catalog.map(|_| format!("{base}{}", addresses.paths.card));
     let kept_visit = visit.clone();
     let inspector = Inspector::in_process(card_url, &visit.headers, move |call| {
         let response = as_from_visitor(call, &kept_visit, &base).map(&route);
         Box::pin(async { Ok(response?.await) })
     });
+    let inspector = catalog.into_iter().fold(inspector, Inspector::catalog);
     let gates = guards.gates.clone();
     let visit = visit.clone();
     let connection = connection.clone();

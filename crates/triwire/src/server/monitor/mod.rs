@@ -21,6 +21,8 @@ use triwire_rest::RestServer;
 use triwire_server::Handler;
 use triwire_server::store::{Scope, StoreError, TaskKey};
 
+use super::audit::Audit;
+
 const TEXT: &str = "text/plain; charset=utf-8";
 /// As many watches of health may be open as streams, but a low limit on those leaves this many.
 const FEWEST_HEALTH_WATCHES: usize = 1000;
@@ -53,6 +55,7 @@ pub(super) struct Monitor {
     /// Canceled when the server is told to stop.
     pub(super) draining: CancellationToken,
     handler: Handler,
+    audit: Option<Audit>,
     custom_metrics: CustomMetrics,
     store_answers: Polled<()>,
     task_counts: Polled<Vec<(TaskState, u64)>>,
@@ -62,12 +65,18 @@ pub(super) struct Monitor {
 }
 
 impl Monitor {
-    pub(super) fn new(handler: Handler, custom_metrics: CustomMetrics, binding_names: &[&'static str]) -> Self {
+    pub(super) fn new(
+        handler: Handler,
+        audit: Option<Audit>,
+        custom_metrics: CustomMetrics,
+        binding_names: &[&'static str],
+    ) -> Self {
         let watches = handler.limits().open_streams.clamp(FEWEST_HEALTH_WATCHES, Semaphore::MAX_PERMITS);
         Self {
             calls: Calls::new(binding_names),
             draining: CancellationToken::new(),
             handler,
+            audit,
             custom_metrics,
             store_answers: Polled::default(),
             task_counts: Polled::default(),
@@ -122,6 +131,9 @@ impl Monitor {
         }
         if !self.handler.store().is_writable() {
             return Err("the store takes no writes");
+        }
+        if self.audit.as_ref().is_some_and(|audit| !audit.is_writable()) {
+            return Err("the audit log cannot be written");
         }
         // No task has this id, so a working store answers "not found", which counts as success.
         let key = TaskKey::new(Scope::new("", ""), "readiness");

@@ -31,6 +31,8 @@ macro_rules! options {
 #[cfg(feature = "options")]
 mod file;
 mod files;
+#[cfg(feature = "options")]
+mod keys;
 #[cfg(feature = "logging")]
 mod logging;
 mod monitoring;
@@ -133,6 +135,10 @@ options! {
         #[arg(long, env = "TRIWIRE_UPGRADE_STORE", value_parser = BoolishValueParser::new())]
         #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
         pub upgrade_store: Option<bool>,
+
+        /// Encrypt the store and the files with the key in this file; repeatable, and the first one writes
+        #[arg(long, env = "TRIWIRE_ENCRYPTION_KEY", value_name = "FILE", value_delimiter = ',')]
+        pub encryption_key: Vec<std::path::PathBuf>,
 
         /// How long after a replica on PostgreSQL dies its tasks are taken over (default 10s)
         #[cfg(feature = "options")]
@@ -283,8 +289,20 @@ impl ServerOptions {
 
     pub(super) async fn configure(&self, mut handler: HandlerBuilder) -> Result<HandlerBuilder> {
         #[cfg(feature = "options")]
-        if let Some(store) = &self.store {
-            handler = handler.shared_store(store.open(self.lease, self.upgrade_store == Some(true)).await?);
+        let named = match &self.store {
+            Some(store) => Some(store.open_to_serve(self).await?),
+            None => None,
+        };
+        #[cfg(not(feature = "options"))]
+        let named = None;
+        match named {
+            Some(store) => handler = handler.shared_store(store),
+            None if !self.encryption_key.is_empty() && handler.task_store().is_durable() => {
+                return Err(Error::setup(
+                    "--encryption-key needs --store; a store from code is opened with its own keys",
+                ));
+            }
+            None => {}
         }
         if self.allow_repeated_messages == Some(true) {
             handler = handler.allow_repeated_messages();

@@ -14,6 +14,10 @@ options! {
         #[arg(long, env = "TRIWIRE_METRICS_PORT", value_name = "PORT", help_heading = MONITORING)]
         pub metrics_port: Option<u16>,
 
+        /// Append a line of JSON here for each call, refusal and operator's act; calls are refused while that fails
+        #[arg(long, env = "TRIWIRE_AUDIT", value_name = "FILE", help_heading = MONITORING)]
+        pub audit: Option<std::path::PathBuf>,
+
         /// What to log, such as info or warn,triwire=debug (default $RUST_LOG, or warn)
         #[cfg(feature = "logging")]
         #[arg(long, env = "TRIWIRE_LOG", value_name = "FILTER", help_heading = MONITORING)]

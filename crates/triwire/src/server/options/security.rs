@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use ipnet::IpNet;
-use triwire_auth::{Auth, Jwt, Keys, Secret, SigningKey, read_file};
+use triwire_auth::{Auth, Jwt, Keys, Secret, SigningKey};
 use triwire_core::{Error, HttpAuthSecurityScheme, Result, SecurityScheme};
 
+use super::keys::GivenKeys;
 use super::parse::Setting;
 use crate::server::security::{Security, Tls};
 
@@ -16,12 +17,12 @@ options! {
     #[command(about = None, long_about = None)]
     #[non_exhaustive]
     pub struct SecurityOptions {
-        /// Let in the caller NAME by this key in the header X-API-Key; repeatable
+        /// Let in the caller NAME by this key in the header X-API-Key, or those in @FILE; repeatable
         #[arg(long, env = "TRIWIRE_ACCEPT_API_KEY", hide_env_values = true, value_name = "NAME=KEY")]
         #[arg(value_delimiter = ',', help_heading = CALLERS)]
         pub accept_api_key: Vec<Secret>,
 
-        /// Let in the caller NAME by this bearer token; repeatable
+        /// Let in the caller NAME by this bearer token, or those in @FILE; repeatable
         #[arg(long, env = "TRIWIRE_ACCEPT_BEARER", hide_env_values = true, value_name = "NAME=TOKEN")]
         #[arg(value_delimiter = ',', help_heading = CALLERS)]
         pub accept_bearer: Vec<Secret>,
@@ -70,10 +71,23 @@ options! {
         #[arg(long, env = "TRIWIRE_FAILED_LOGIN_RATE", value_name = "N", help_heading = CALLERS)]
         pub failed_login_rate: Option<u32>,
 
-        /// Switch on the operator's API under /admin for NAME, by this bearer token or X-API-Key; repeatable
+        /// Switch on the operator's API and console at /admin for NAME by this key, or for those in @FILE; repeatable
         #[arg(long, env = "TRIWIRE_ADMIN_KEY", hide_env_values = true, value_name = "NAME=KEY")]
-        #[arg(value_delimiter = ',', help_heading = CALLERS)]
+        #[arg(value_delimiter = ',', help_heading = OPERATORS)]
         pub admin_key: Vec<Secret>,
+
+        /// The same for each accepted JWT that has this scope or role
+        #[arg(long, env = "TRIWIRE_ADMIN_SCOPE", value_name = "SCOPE", help_heading = OPERATORS)]
+        pub admin_scope: Option<String>,
+
+        /// Let NAME signal any task by this key, and do nothing else, or those in @FILE; repeatable
+        #[arg(long, env = "TRIWIRE_SIGNAL_KEY", hide_env_values = true, value_name = "NAME=KEY")]
+        #[arg(value_delimiter = ',', help_heading = OPERATORS)]
+        pub signal_key: Vec<Secret>,
+
+        /// The same for each accepted JWT that has this scope or role
+        #[arg(long, env = "TRIWIRE_SIGNAL_SCOPE", value_name = "SCOPE", help_heading = OPERATORS)]
+        pub signal_scope: Option<String>,
 
         /// Serve TLS with this PEM certificate chain
         #[arg(long, env = "TRIWIRE_TLS_CERT", value_name = "FILE", help_heading = TRUST)]
@@ -102,22 +116,52 @@ options! {
 }
 
 const CALLERS: &str = "Callers";
+const OPERATORS: &str = "Operators";
 const TRUST: &str = "TLS, signatures and browsers";
 
 impl SecurityOptions {
     /// Adds the credentials, TLS and signing keys to those that were given in code.
     pub(in crate::server) fn add_to(&self, security: &mut Security, proxies: &[IpNet]) -> Result<()> {
         security.accepted.extend(self.accepted(proxies)?);
-        if !self.admin_key.is_empty() {
-            if !cfg!(feature = "steps") {
-                return Err(Error::setup("--admin-key: this program was built without triwire's feature `steps`"));
-            }
-            let keys = named_secrets("--admin-key", &self.admin_key)?;
-            security.operators.extend([Auth::bearer(keys.clone()), Auth::api_key(keys)]);
-        }
+        self.check_admin_keys(self)?;
+        security.operators.extend(self.admin_ways("admin", &self.admin_key, self.admin_scope.as_deref())?);
+        security.signalers.extend(self.admin_ways("signal", &self.signal_key, self.signal_scope.as_deref())?);
         security.tls = self.tls(security.tls.take())?;
         for path in &self.sign_key {
             security.signing_keys.push(SigningKey::from_file(path)?);
+        }
+        Ok(())
+    }
+
+    /// The ways into the operator's API that `--RIGHT-key` and `--RIGHT-scope` give.
+    fn admin_ways(&self, right: &str, keys: &[Secret], scope: Option<&str>) -> Result<Vec<Auth>> {
+        let keys = GivenKeys::new(&format!("--{right}-key"), keys)?;
+        let mut ways = [keys.as_bearer_tokens()?, keys.as_api_keys()?].concat();
+        if let Some(scope) = scope {
+            let jwts = Self { require_scope: vec![scope.into()], ..self.clone() }.jwts();
+            let about = |cause| Error::caused_by(triwire_core::ErrorKind::Setup, format!("--{right}-scope"), &cause);
+            ways.extend(jwts.map_err(about)?);
+        }
+        if !ways.is_empty() && !cfg!(feature = "admin") {
+            return Err(Error::setup(format!(
+                "--{right}-key: this program was built without triwire's feature `admin`"
+            )));
+        }
+        Ok(ways)
+    }
+
+    /// Refuses a key or a scope that would make an operator of every holder of a caller's.
+    fn check_admin_keys(&self, callers: &Self) -> Result<()> {
+        let secret =
+            |given: &Secret| Secret::split_named(given.expose()).map_or(given.expose(), |(_, key)| key).to_owned();
+        let of_callers = Vec::from_iter(callers.accept_api_key.iter().chain(&callers.accept_bearer).map(secret));
+        let shares_key = self.admin_key.iter().chain(&self.signal_key).any(|key| of_callers.contains(&secret(key)));
+        let shares_scope =
+            self.admin_scope.iter().chain(&self.signal_scope).any(|it| callers.require_scope.contains(it));
+        if shares_key || shares_scope {
+            return Err(Error::setup(
+                "the operator's API needs keys and scopes of its own, and one of them is also a caller's",
+            ));
         }
         Ok(())
     }
@@ -127,6 +171,9 @@ impl SecurityOptions {
         let whole_server = [
             ("failed-login-rate", self.failed_login_rate.is_some()),
             ("admin-key", !self.admin_key.is_empty()),
+            ("admin-scope", self.admin_scope.is_some()),
+            ("signal-key", !self.signal_key.is_empty()),
+            ("signal-scope", self.signal_scope.is_some()),
             ("tls-cert", self.tls_cert.is_some()),
             ("tls-key", self.tls_key.is_some()),
             ("client-ca", self.client_ca.is_some()),
@@ -137,6 +184,7 @@ impl SecurityOptions {
         if let Some((name, _)) = whole_server.into_iter().find(|(_, is_set)| *is_set) {
             return Err(Error::setup(format!("{name} is for the whole server, and cannot be set for one agent")));
         }
+        server.check_admin_keys(&self)?;
         if !self.refines_jwts() || self.jwks.is_some() || !self.oidc_issuer.is_empty() {
             return self.accepted(proxies);
         }
@@ -148,13 +196,8 @@ impl SecurityOptions {
     }
 
     fn accepted(&self, proxies: &[IpNet]) -> Result<Vec<Auth>> {
-        let mut accepted = Vec::new();
-        if !self.accept_api_key.is_empty() {
-            accepted.push(Auth::api_key(named_secrets("--accept-api-key", &self.accept_api_key)?));
-        }
-        if !self.accept_bearer.is_empty() {
-            accepted.push(Auth::bearer(named_secrets("--accept-bearer", &self.accept_bearer)?));
-        }
+        let mut accepted = GivenKeys::new("--accept-api-key", &self.accept_api_key)?.as_api_keys()?;
+        accepted.extend(GivenKeys::new("--accept-bearer", &self.accept_bearer)?.as_bearer_tokens()?);
         accepted.extend(self.jwts()?);
         if let Some(header) = &self.caller_header {
             if proxies.is_empty() {
@@ -217,20 +260,9 @@ impl SecurityOptions {
             _ => return Err(Error::setup("--tls-cert and --tls-key go together")),
         };
         match (tls, &self.client_ca) {
-            (Some(tls), Some(path)) => tls.client_ca(read_file(path)?).map(Some),
+            (Some(tls), Some(path)) => tls.client_ca_file(path).map(Some),
             (None, Some(_)) => Err(Error::setup("--client-ca needs --tls-cert and --tls-key")),
             (tls, None) => Ok(tls),
         }
     }
-}
-
-/// Splits each `NAME=SECRET`. This is not left to the parser, whose errors quote what they were given.
-fn named_secrets<'a>(flag: &str, pairs: &'a [Secret]) -> Result<Vec<(&'a str, &'a str)>> {
-    let split = |pair: &'a Secret| {
-        let (name, secret) = pair.expose().split_once('=')?;
-        // What ends in `=` and has no other is a bare base64 secret.
-        (!name.is_empty() && !secret.trim_matches('=').trim().is_empty()).then_some((name.trim(), secret.trim()))
-    };
-    let pairs: Option<Vec<_>> = pairs.iter().map(split).collect();
-    pairs.ok_or_else(|| Error::setup(format!("{flag}: expected NAME=SECRET, with no comma in either")))
 }

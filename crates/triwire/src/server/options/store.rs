@@ -9,6 +9,8 @@ use triwire_auth::Secret;
 use triwire_core::{Error, Result};
 use triwire_server::{MemoryStore, Store};
 
+use super::ServerOptions;
+
 /// The value of `--store`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -39,13 +41,32 @@ impl FromStr for StoreOption {
 }
 
 impl StoreOption {
+    /// Opens the store, or makes it. With the keys in these files it encrypts what it writes from now on.
+    ///
+    /// # Errors
+    /// If it cannot be opened, needs a key that is not among these, or the program was built without its feature.
+    pub async fn open(&self, key_files: &[PathBuf]) -> Result<Arc<dyn Store>> {
+        self.open_with(key_files, None, false).await
+    }
+
+    pub(super) async fn open_to_serve(&self, options: &ServerOptions) -> Result<Arc<dyn Store>> {
+        let upgrade = options.upgrade_store == Some(true);
+        if upgrade && !options.encryption_key.is_empty() {
+            // Only an upgraded store takes a key. One that has a key already refuses this, and needs no upgrade.
+            let _the_next_opening_says_why = self.open_with(&[], options.lease, true).await;
+        }
+        self.open_with(&options.encryption_key, options.lease, upgrade).await
+    }
+
     #[cfg_attr(not(feature = "postgres"), expect(unused_variables))]
-    pub(super) async fn open(&self, lease: Option<Duration>, upgrade: bool) -> Result<Arc<dyn Store>> {
+    async fn open_with(&self, key_files: &[PathBuf], lease: Option<Duration>, upgrade: bool) -> Result<Arc<dyn Store>> {
+        #[cfg(any(feature = "sqlite", feature = "postgres"))]
+        let keys = triwire_server::store::Keyring::from_files(key_files)?;
         match self {
             Self::Memory(bytes) => Ok(Arc::new(MemoryStore::with_limit(*bytes))),
             #[cfg(feature = "sqlite")]
             Self::Sqlite(path) => {
-                let store = triwire_sqlite::SqliteStore::open(path).await?;
+                let store = triwire_sqlite::SqliteStore::open_encrypted(path, keys).await?;
                 if upgrade {
                     store.upgrade().await?;
                 }
@@ -57,7 +78,7 @@ impl StoreOption {
             Self::Postgres(url) => {
                 use triwire_postgres::PostgresStore;
                 let lease = lease.unwrap_or(PostgresStore::DEFAULT_LEASE);
-                let store = PostgresStore::with_lease(url.expose(), lease).await?;
+                let store = PostgresStore::open_encrypted(url.expose(), lease, keys).await?;
                 if upgrade {
                     store.upgrade().await?;
                 }

@@ -19,6 +19,8 @@ pub(super) struct Security {
     pub(super) accepted_by_tenant: BTreeMap<String, Vec<Auth>>,
     /// Who may use the operator's API.
     pub(super) operators: Vec<Auth>,
+    /// Who may only signal through it.
+    pub(super) signalers: Vec<Auth>,
     pub(super) tls: Option<Tls>,
     pub(super) signing_keys: Vec<SigningKey>,
 }
@@ -45,14 +47,14 @@ impl Security {
         Ok(gates)
     }
 
-    pub(super) fn has_operators(&self) -> bool {
-        !self.operators.is_empty()
+    pub(super) fn has_admin_api(&self) -> bool {
+        !self.operators.is_empty() || !self.signalers.is_empty()
     }
 
-    /// `None` if the operator's API is off.
-    #[cfg(feature = "steps")]
-    pub(super) fn admin_gate(&self) -> Result<Option<Gate>> {
-        if self.has_operators() { self.gate_of(self.operators.clone()) } else { Ok(None) }
+    /// `None` if nobody is let in. A caller's client certificate alone is never enough.
+    #[cfg(feature = "admin")]
+    pub(super) fn admin_gate(&self, ways: &[Auth]) -> Result<Option<Gate>> {
+        if ways.is_empty() { Ok(None) } else { self.gate_of(ways.into()) }
     }
 
     fn gate_of(&self, mut ways: Vec<Auth>) -> Result<Option<Gate>> {

@@ -19,7 +19,7 @@ impl Security {
         false
     }
 
-    pub(super) fn has_operators(&self) -> bool {
+    pub(super) fn has_admin_api(&self) -> bool {
         false
     }
 

@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use fastrand::Rng;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
+use triwire::admin::Action;
 use triwire::{Admin, Client, ClientFactory, Credential, Message, Signaled, Task, TaskState, json};
 use triwire_tests::{Gate, PATIENCE};
 
@@ -38,6 +39,9 @@ pub(super) fn start(
             while !stop.is_cancelled() {
                 filed.push(if kind == 0 { customer.withdraw().await } else { customer.see_through().await });
             }
+            if kind == 0 {
+                filed.push(customer.withdraw_when_asked().await);
+            }
             filed
         });
     }
@@ -70,6 +74,14 @@ impl Customer {
         Ok(Filed { task: patiently(|| self.agent.cancel_task(&task.id)).await?, account: None })
     }
 
+    /// A claim that waits for its customer has no run, and no draw of the other withdrawals is sure to find one so.
+    async fn withdraw_when_asked(&mut self) -> Result<Filed> {
+        let task = self.file(ENDLESS[1]).await?;
+        patiently(|| self.agent.wait(&task.id)).await?;
+        pause(1500).await;
+        Ok(Filed { task: patiently(|| self.agent.cancel_task(&task.id)).await?, account: None })
+    }
+
     async fn see_through(&mut self) -> Result<Filed> {
         let task = self.file("plain").await?;
         let task = patiently(|| self.agent.wait(&task.id)).await?;
@@ -88,7 +100,8 @@ impl Customer {
             if task.state().is_terminal() || began.elapsed() > PATIENCE {
                 return Ok(Filed { task, account: Some(account) });
             }
-            let _refused_unless_parked = self.admin.settle_step(&task.id, "pay", IN_DOUBT).await;
+            let settle = Action::Settle { step: "pay".into(), result: IN_DOUBT.into() };
+            let _refused_unless_parked = self.admin.act(&task.id, &settle).await;
         }
     }
 }

@@ -91,7 +91,10 @@ pub(crate) async fn try_out(
     let stop = Gate::new();
     let customers = customers::start(&clients, target.port(), &mut random, &stop)?;
     let mut peer_kills = 0;
-    for _ in 0..options.kills {
+    for kill in 0..options.kills {
+        if options.moves_store_at(kill) {
+            target.move_store(&mut random).await?;
+        }
         if random.u8(..3) > 0 {
             target.strike(&mut random).await?;
             continue;

@@ -1,0 +1,46 @@
+//! Deciding what a retry must do again, beside the steps that did not succeed.
+
+use triwire_core::log::Checkpoint;
+use triwire_core::{Error, Result, TaskState};
+use triwire_server::Retry;
+use triwire_server::store::RunState;
+
+use crate::{remote, steps, unsupported};
+
+/// `redo` is what the operator has named.
+pub(crate) fn plan(run_state: &RunState, redo: &[String]) -> Result<Retry> {
+    let has_step = |name: &str| run_state.checkpoints.contains_key(&format!("{}{name}", Checkpoint::STEP));
+    let has_group =
+        |name: &str| steps::with_prefix(run_state, &format!("{}{name}/", Checkpoint::STEP)).next().is_some();
+    if let Some(unknown) = redo.iter().find(|name| !has_step(name) && !has_group(name)) {
+        return Err(Error::invalid("redo", format_args!("the task has no step {unknown:?}")));
+    }
+
+    let mut retry = Retry::default();
+    retry.redo = redo.into();
+    let mut undoings = Vec::new();
+    for (name, _) in steps::records(run_state).filter(|(_, record)| record.stage == "deferred") {
+        // A call that had not ended was canceled with the task.
+        match name.strip_suffix("/cancel").filter(|call| !has_step(call)) {
+            Some(call) => retry.redo.push(call.into()),
+            None => undoings.push(name),
+        }
+    }
+    if redo.is_empty() && !undoings.is_empty() {
+        return Err(unsupported(format!(
+            "the task's deferred actions {undoings:?} have run, and may have undone steps that a retry would skip; \
+             name the steps to run again (--redo), or an action itself if it undid none"
+        )));
+    }
+
+    let unsuccessful = remote::ends_of_calls(run_state).into_iter().filter(|(_, end)| *end != TaskState::Completed);
+    retry.redo.extend(unsuccessful.map(|(call, _)| call.into()));
+    for (prefix, link) in steps::with_prefix(run_state, remote::LINK) {
+        let has_reply = link["stage"].get("replied").is_some();
+        if !has_reply && remote::end_of_delegate(run_state, prefix) != Some(TaskState::Completed) {
+            retry.forget.extend([remote::LINK, remote::LINK_END].map(|start| format!("{start}{prefix}")));
+            retry.redo.extend(prefix.strip_suffix('/').map(String::from));
+        }
+    }
+    Ok(retry)
+}
