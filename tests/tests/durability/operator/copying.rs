@@ -60,7 +60,11 @@ on_databases!(
         let target = database.other_kind();
         let (from, to) = (database.open().await, target.open().await);
         let interrupted = Gate::new();
-        let copying = copy(&*from, &*to, |done| (done.copied == 20).then(|| interrupted.cancel()).unwrap_or_default());
+        let copying = copy(&*from, &*to, |done| {
+            if done.copied == 20 {
+                interrupted.cancel();
+            }
+        });
         interrupted.run_until_cancelled(copying).await;
         let record = Arc::new(from.portable().unwrap().records(0, 60).await.unwrap().pop().unwrap());
         let entries = from.read(&record.key, 0).await.unwrap()[..2].to_vec();
