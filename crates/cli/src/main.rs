@@ -88,7 +88,11 @@ enum Command {
 const SERVERS: [&str; 2] = ["serve", "demo-server"];
 
 fn command_line(settings: &Settings) -> clap::Command {
-    Cli::command().mut_subcommands(|each| if SERVERS.contains(&each.get_name()) { each } else { settings.apply(each) })
+    Cli::command().mut_subcommands(|each| match SERVERS.contains(&each.get_name()) {
+        true if std::env::args_os().any(|word| word == "-h") => serve::help::brief(each),
+        true => each,
+        false => settings.apply(each),
+    })
 }
 
 fn main() -> ExitCode {

@@ -48,3 +48,14 @@ async fn the_reference_says_what_help_says() {
 fn is_shared(group: &str) -> bool {
     SHARED.iter().any(|heading| group.starts_with(heading))
 }
+
+#[tokio::test]
+async fn a_servers_short_help_fits_a_screen_and_its_long_help_has_the_rest() {
+    for (command, options) in [("serve", 15), ("demo-server", 8)] {
+        let short = run(&[command, "-h"]).await.text();
+        assert!(short.lines().count() <= 24 && short.lines().all(|line| line.chars().count() <= 110), "{short}");
+        assert_eq!(short.lines().filter(|line| line.starts_with("  ")).count(), options, "{short}");
+        let long = run(&[command, "--help"]).await.text();
+        assert!(long.contains("\nThe store:\n") && long.contains("--max-nesting") && !short.contains("--max-nesting"));
+    }
+}

@@ -3,6 +3,7 @@
 mod agent;
 mod config;
 mod exec;
+pub(crate) mod help;
 mod openai;
 mod proxy;
 mod worker;

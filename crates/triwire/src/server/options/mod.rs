@@ -57,7 +57,7 @@ use triwire_server::push::Destination;
 use {
     clap::builder::BoolishValueParser,
     humantime::parse_duration,
-    parse::{LIMITS, range, size},
+    parse::{ADDRESSES, LIMITS, RUNS, STORE, WEBHOOKS, range, size},
 };
 #[cfg(feature = "options")]
 pub use {file::ConfigFile, security::SecurityOptions, store::StoreOption};
@@ -80,102 +80,114 @@ options! {
         pub config: Option<std::path::PathBuf>,
 
         /// The address to listen at (default 127.0.0.1)
-        #[arg(long, env = "TRIWIRE_HOST")]
+        #[arg(long, env = "TRIWIRE_HOST", help_heading = ADDRESSES)]
         pub host: Option<String>,
 
         /// The port for all three bindings (default $PORT, or 41241)
-        #[arg(long, env = "TRIWIRE_PORT")]
+        #[arg(long, env = "TRIWIRE_PORT", help_heading = ADDRESSES)]
         pub port: Option<u16>,
 
         /// Serve and advertise only these, in this order: JSONRPC, REST, GRPC
-        #[arg(long, env = "TRIWIRE_BINDINGS", value_delimiter = ',')]
+        #[arg(long, env = "TRIWIRE_BINDINGS", value_delimiter = ',', help_heading = ADDRESSES)]
         pub bindings: Vec<Binding>,
 
         /// Serve and advertise only version 1.0 of the protocol, and not 0.3 beside it
         #[arg(long, env = "TRIWIRE_NO_V03", value_parser = BoolishValueParser::new())]
         #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
+        #[arg(help_heading = ADDRESSES)]
         pub no_v03: Option<bool>,
 
         /// Serve a page at /inspector on which to try the agent (default: only demo-server does)
         #[arg(long, env = "TRIWIRE_INSPECTOR", value_parser = BoolishValueParser::new())]
         #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
+        #[arg(help_heading = ADDRESSES)]
         pub inspector: Option<bool>,
 
         /// Also serve gRPC on a port of its own, and advertise that
-        #[arg(long, env = "TRIWIRE_GRPC_PORT", value_name = "PORT")]
+        #[arg(long, env = "TRIWIRE_GRPC_PORT", value_name = "PORT", help_heading = ADDRESSES)]
         pub grpc_port: Option<u16>,
 
         /// The address that the card gives (default: the one that each request came to)
-        #[arg(long, env = "TRIWIRE_PUBLIC_URL", value_name = "URL")]
+        #[arg(long, env = "TRIWIRE_PUBLIC_URL", value_name = "URL", help_heading = ADDRESSES)]
         pub public_url: Option<String>,
 
         /// The gRPC address that the card gives: HOST:PORT or a URL
-        #[arg(long, env = "TRIWIRE_PUBLIC_GRPC_URL", value_name = "ADDRESS")]
+        #[arg(long, env = "TRIWIRE_PUBLIC_GRPC_URL", value_name = "ADDRESS", help_heading = ADDRESSES)]
         pub public_grpc_url: Option<String>,
 
         /// A proxy whose forwarded headers count; repeatable
         #[arg(long, env = "TRIWIRE_TRUSTED_PROXY", value_name = "CIDR", value_delimiter = ',', value_parser = range)]
+        #[arg(help_heading = ADDRESSES)]
         pub trusted_proxy: Vec<IpNet>,
 
         /// How long to go on serving after SIGTERM, while /readyz says no (default 0s)
         #[arg(long, env = "TRIWIRE_DRAIN_DELAY", value_name = "TIME", value_parser = parse_duration)]
+        #[arg(help_heading = RUNS)]
         pub drain_delay: Option<Duration>,
 
         /// How long running tasks then have to end (default 25s)
         #[arg(long, env = "TRIWIRE_SHUTDOWN_GRACE", value_name = "TIME", value_parser = parse_duration)]
+        #[arg(help_heading = RUNS)]
         pub shutdown_grace: Option<Duration>,
 
         /// Where tasks are kept: memory, memory:SIZE, sqlite:PATH or postgres://…
         #[cfg(feature = "options")]
-        #[arg(long, env = "TRIWIRE_STORE", hide_env_values = true)]
+        #[arg(long, env = "TRIWIRE_STORE", hide_env_values = true, help_heading = STORE)]
         pub store: Option<StoreOption>,
 
         /// Let an older release's store use the newest format; that release then cannot open it, so back it up first
         #[cfg(feature = "options")]
         #[arg(long, env = "TRIWIRE_UPGRADE_STORE", value_parser = BoolishValueParser::new())]
         #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
+        #[arg(help_heading = STORE)]
         pub upgrade_store: Option<bool>,
 
         /// Encrypt the store and the files with the key in this file; repeatable, and the first one writes
-        #[arg(long, env = "TRIWIRE_ENCRYPTION_KEY", value_name = "FILE", value_delimiter = ',')]
+        #[arg(long, env = "TRIWIRE_ENCRYPTION_KEY", value_name = "FILE", value_delimiter = ',', help_heading = STORE)]
         pub encryption_key: Vec<std::path::PathBuf>,
 
         /// How long after a replica on PostgreSQL dies its tasks are taken over (default 10s)
         #[cfg(feature = "options")]
-        #[arg(long, env = "TRIWIRE_LEASE", value_name = "TIME", value_parser = parse_duration)]
+        #[arg(long, env = "TRIWIRE_LEASE", value_name = "TIME", value_parser = parse_duration, help_heading = STORE)]
         pub lease: Option<Duration>,
 
         /// Let webhooks reach this private destination; repeatable
         #[arg(long, env = "TRIWIRE_PUSH_ALLOW", value_name = "HOST|CIDR", value_delimiter = ',')]
+        #[arg(help_heading = WEBHOOKS)]
         pub push_allow: Vec<Destination>,
 
         /// Also serve calls that name this tenant; repeatable
-        #[arg(long, env = "TRIWIRE_TENANT", value_name = "NAME", value_delimiter = ',')]
+        #[arg(long, env = "TRIWIRE_TENANT", value_name = "NAME", value_delimiter = ',', help_heading = ADDRESSES)]
         pub tenant: Vec<String>,
 
         /// Run a message again when it is sent again
         #[arg(long, env = "TRIWIRE_ALLOW_REPEATED_MESSAGES", value_parser = BoolishValueParser::new())]
         #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
+        #[arg(help_heading = STORE)]
         pub allow_repeated_messages: Option<bool>,
 
         /// Delete a task this long after it ended (default: never)
         #[arg(long, env = "TRIWIRE_KEEP_FINISHED", value_name = "TIME", value_parser = parse_duration)]
+        #[arg(help_heading = STORE)]
         pub keep_finished: Option<Duration>,
 
         /// Cancel a task whose question has had no answer for this long (default: never)
         #[arg(long, env = "TRIWIRE_EXPIRE_PAUSED", value_name = "TIME", value_parser = parse_duration)]
+        #[arg(help_heading = STORE)]
         pub expire_paused: Option<Duration>,
 
         /// Fail a task when one run takes longer than this (default: never)
         #[arg(long, env = "TRIWIRE_MAX_RUN_TIME", value_name = "TIME", value_parser = parse_duration)]
+        #[arg(help_heading = RUNS)]
         pub max_run_time: Option<Duration>,
 
         /// How often one turn is resumed after a crash before its task fails (default 5)
-        #[arg(long, env = "TRIWIRE_RESUME_ATTEMPTS", value_name = "N")]
+        #[arg(long, env = "TRIWIRE_RESUME_ATTEMPTS", value_name = "N", help_heading = RUNS)]
         pub resume_attempts: Option<u32>,
 
         /// How long a webhook that fails is tried before its events are dropped (default 1h)
         #[arg(long, env = "TRIWIRE_PUSH_GIVE_UP", value_name = "TIME", value_parser = parse_duration)]
+        #[arg(help_heading = WEBHOOKS)]
         pub push_give_up: Option<Duration>,
 
         /// Who may call.

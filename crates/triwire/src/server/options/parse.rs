@@ -6,7 +6,11 @@ use triwire_core::{Error, Result};
 
 use super::{ConfigFile, ServerOptions};
 
-/// A heading in `--help`.
+// The headings in `--help`.
+pub(super) const ADDRESSES: &str = "Addresses";
+pub(super) const STORE: &str = "The store";
+pub(super) const RUNS: &str = "Runs and shutdown";
+pub(super) const WEBHOOKS: &str = "Webhooks";
 pub(super) const LIMITS: &str = "Limits";
 
 /// An option, or a set of them, that may be unset.
