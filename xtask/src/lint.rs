@@ -16,6 +16,7 @@ const PYTHON_PEERS: &[&str] = &[
     "frameworks/adk",
     "frameworks/agent-framework",
     "frameworks/agno",
+    "frameworks/cluster",
     "frameworks/crewai",
     "frameworks/fasta2a",
     "frameworks/langgraph",

@@ -48,6 +48,11 @@ class Worker:
         self._open[number] = scope, task
         task.add_done_callback(lambda _: self._open.pop(number))
 
+    def close(self) -> None:
+        """The server has gone, so what is canceled from here on is no fault of the agent's."""
+        for scope, _ in self._open.values():
+            scope.close()
+
     async def beat(self) -> None:
         """The server replaces a worker whose event loop is stuck."""
         while True:
@@ -73,10 +78,13 @@ async def serve(module: ModuleType, found: Any, port: int, secret: str) -> None:
     writer.write(f"{secret}{encode(loaded.hello())}\n".encode())
     worker = Worker(loaded, Outgoing(writer))
     beating = asyncio.create_task(worker.beat())
-    while (line := await reader.readline()).endswith(b"\n"):
-        number, frame = json.loads(line)
-        await worker.take(number, *frame.popitem())
-    beating.cancel()
+    try:
+        while (line := await reader.readline()).endswith(b"\n"):
+            number, frame = json.loads(line)
+            await worker.take(number, *frame.popitem())
+    finally:
+        beating.cancel()
+        worker.close()
 
 
 def main() -> None:

@@ -112,7 +112,8 @@ async fn a_drain_lets_turns_finish_and_no_worker_outlives_its_server() {
             // A service manager signals the worker too.
             assert!(Command::new("sh").args(["-c", &format!("kill {pid}")]).status().unwrap().success());
             serving.process.signal(signal).await;
-            serving.process.finish().await;
+            let said = serving.process.finish().await.stderr;
+            assert!(!said.contains("Traceback"), "{said}");
             eventually("the worker ends", async || (!is_running(&pid)).then_some(())).await;
 
             let serving = source.serve_in(serving.directory, &[]).await;

@@ -261,8 +261,9 @@ impl RunContext {
         }
         if !self.profile().resumable && self.host.storage.store.is_durable() {
             static WARNED: Once = Once::new();
-            WARNED
-                .call_once(|| tracing::warn!("An agent takes steps but is not resumable, so a crash fails its tasks"));
+            WARNED.call_once(|| {
+                tracing::warn!("An agent takes steps but is not resumable (--resumable), so a crash fails its tasks")
+            });
         }
         let end = |artifact: &Artifact| match artifact.parts.last().and_then(Part::as_text) {
             Some(text) => (artifact.parts.len() - 1, text.len()),
