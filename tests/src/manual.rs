@@ -42,5 +42,8 @@ struct Steps;
 #[doc = include_str!("../../docs/tap.md")]
 struct Tap;
 
+#[doc = include_str!("../../docs/tutorial.md")]
+struct Tutorial;
+
 #[doc = include_str!("../../README.md")]
 struct Readme;
