@@ -23,7 +23,7 @@ jobs:
           oldest=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
           rustup toolchain install "$oldest" --profile minimal
           cargo "+$oldest" package --workspace --locked \
-            --exclude 'triwire-example*' --exclude shouter --exclude triwire-fuzz --exclude triwire-tests --exclude xtask
+            --exclude 'triwire-example*' --exclude shouter --exclude triwire-fuzz --exclude 'triwire-tests*' --exclude xtask
       - uses: actions/upload-artifact@v4
         with:
           name: crates

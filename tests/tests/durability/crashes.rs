@@ -23,6 +23,14 @@ fn the_check_fails_when_events_are_shown_before_they_are_stored() {
 }
 
 #[test]
+fn a_power_cut_loses_nothing_unless_the_disk_lies_about_syncing() {
+    let (passed, report) = crash(&["--load=demo", "--only=sqlite", "--kills=10", "--power-cut"]);
+    assert!(passed && report.contains(" 0 faults") && !report.contains(" 0 tasks"), "{report}");
+    let (passed, report) = crash(&["--load=demo", "--only=sqlite", "--kills=4", "--power-cut", "--lying-disk"]);
+    assert!(!passed && report.contains("TaskNotFound"), "{report}");
+}
+
+#[test]
 fn replicas_behind_nginx_lose_nothing_when_they_or_their_own_server_of_postgres_fail() {
     let (passed, report) = crash(&["--load=demo", "--only=postgres", "--kills=6"]);
     let has_moved = report.contains("moved to another replica") && !report.contains(" 0 runs moved");

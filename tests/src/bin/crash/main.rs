@@ -48,6 +48,14 @@ struct Options {
     #[arg(long)]
     show_early: bool,
 
+    /// With each kill of the server on SQLite, drop all that it wrote and had not synced
+    #[arg(long, conflicts_with_all = ["from", "copy"])]
+    power_cut: bool,
+
+    /// Make its disk lie about syncing, to see the check fail
+    #[arg(long, requires = "power_cut")]
+    lying_disk: bool,
+
     /// Copy the store of the server on SQLite to PostgreSQL after a third of the kills, and back after two thirds
     #[arg(long, conflicts_with_all = ["from", "forget", "show_early"])]
     copy: bool,
@@ -71,6 +79,14 @@ struct Options {
 }
 
 impl Options {
+    /// Starts the server on SQLite with this role, and the faults of its own that were asked for.
+    fn single(&self, home: &Path, mut role: Vec<String>) -> Result<Single> {
+        let flags =
+            [("--show-early", self.show_early), ("--power-cut", self.power_cut), ("--lying-disk", self.lying_disk)];
+        role.extend(flags.into_iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| flag.into()));
+        Single::start(home.canonicalize()?.join("tasks.db"), self.from.as_deref(), &role, self.power_cut)
+    }
+
     fn moves_store_at(&self, kill: u32) -> bool {
         self.copy && self.kills >= 3 && [self.kills / 3, self.kills * 2 / 3].contains(&kill)
     }
@@ -145,8 +161,7 @@ async fn with_demo(store: Store, options: &Options) -> Result<(String, Vec<Strin
         return try_out(Cluster::start(from, &[]).await?, options).await;
     }
     let home = tempfile::tempdir()?;
-    let role = Vec::from_iter(options.show_early.then(|| "--show-early".into()));
-    try_out(Single::start(home.path().join("tasks.db"), from, &role)?, options).await
+    try_out(options.single(home.path(), Vec::new())?, options).await
 }
 
 async fn with_claims(store: Store, options: &Options) -> Result<(String, Vec<String>)> {
@@ -158,7 +173,7 @@ async fn with_claims(store: Store, options: &Options) -> Result<(String, Vec<Str
     }
     let forgotten = options.forget.iter().filter_map(Forget::to_possible_value);
     role.extend(forgotten.map(|what| format!("--forget={}", what.get_name())));
-    claims::try_out(Single::start(home.path().join("tasks.db"), None, &role)?, others, options).await
+    claims::try_out(options.single(home.path(), role)?, others, options).await
 }
 
 async fn try_out(mut target: impl Target, options: &Options) -> Result<(String, Vec<String>)> {

@@ -18,6 +18,9 @@ use crate::{Options, claim, services};
 /// Serves until its input closes, so that it never outlives the check.
 pub(crate) async fn serve(role: Options) -> Result<()> {
     let mut options = ServerOptions::parse(role.serve.iter().map(String::as_str))?;
+    if let Some(StoreOption::Sqlite(file)) = options.store.as_ref().filter(|_| role.power_cut) {
+        triwire_tests_disk::watch(file, !role.lying_disk);
+    }
     let card = AgentCard::new("Victim", "Gets killed");
     let server = if role.assess {
         Server::new(card, services::assess).resumable()

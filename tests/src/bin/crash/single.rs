@@ -21,6 +21,7 @@ const UNDO_MIGRATION: &str = "
 pub(crate) struct Single {
     server: Victim,
     file: PathBuf,
+    cuts_power: bool,
     /// Where its store was copied to.
     schema: Option<Schema>,
     copied_tasks: u64,
@@ -29,9 +30,9 @@ pub(crate) struct Single {
 }
 
 impl Single {
-    pub(crate) fn start(file: PathBuf, earlier: Option<&Path>, role: &[String]) -> Result<Self> {
+    pub(crate) fn start(file: PathBuf, earlier: Option<&Path>, role: &[String], cuts_power: bool) -> Result<Self> {
         let server = Victim::start(earlier, role, &[format!("--store=sqlite:{}", file.display())])?;
-        Ok(Self { server, file, schema: None, copied_tasks: 0, kills: 0, migrations: 0 })
+        Ok(Self { server, file, cuts_power, schema: None, copied_tasks: 0, kills: 0, migrations: 0 })
     }
 
     fn undo_migration(&mut self) -> Result<()> {
@@ -52,6 +53,9 @@ impl Target for Single {
         pause(if random.u8(..10) == 0 { random.u64(..30) } else { random.u64(100..900) }).await;
         self.server.kill().await?;
         self.kills += 1;
+        if self.cuts_power {
+            triwire_tests_disk::cut_power(&self.file)?;
+        }
         if self.server.earlier.is_some() && random.bool() {
             self.undo_migration()?;
         }
