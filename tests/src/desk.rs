@@ -18,8 +18,8 @@ const DAY: Duration = Duration::from_secs(86_400);
 ///
 /// - `pay` reserves and then charges, which fails while the bank is down. `park` parks there instead.
 /// - `doubt` has a charge that may run only once, and runs out of time while the bank is down.
-/// - `undo` is `pay` with a release of the reservation deferred. `call` has another agent pay.
-/// - `approve` waits for the signal `approval`, and `wait` for the key that is its second word.
+/// - `undo` is `pay` with a release of the reservation deferred. `call` gives another agent the rest of the text, or `pay`.
+/// - `approve` waits for the signal `approval`, and `wait` for the key that is its second word. `order` waits so, and then pays.
 /// - `ask` asks, and pays once it is answered. Any other text is echoed.
 #[derive(Clone, Debug, Default)]
 pub struct Desk {
@@ -54,7 +54,7 @@ impl Desk {
     async fn pay(&self, turn: &Turn, way: &str) -> Result<Outcome, AgentError> {
         turn.checkpoint("ledger", &Self::PRIVATE).await?;
         let release = match way {
-            "undo" => Some(turn.defer("release", async |_| Ok(())).await?),
+            "undo" => Some(turn.defer("booking/cancel", async |_| Ok(())).await?),
             _ => None,
         };
         let reserve = async |key| {
@@ -84,10 +84,12 @@ impl Agent for Desk {
         let (way, rest) = text.split_once(' ').unwrap_or((&text, ""));
         Ok(match (way, &self.colleague) {
             ("ask", _) if turn.is_first() => Outcome::input_required("Really?"),
-            ("pay" | "park" | "doubt" | "undo" | "ask", _) => self.pay(&turn, way).await?,
-            ("call", Some(colleague)) => turn.call::<String>("payment", colleague, "pay").await?.into(),
+            ("wait" | "order", _) if turn.wake().is_none() => Outcome::waiting(rest, DAY),
+            ("pay" | "park" | "doubt" | "undo" | "ask" | "order", _) => self.pay(&turn, way).await?,
+            ("call", Some(colleague)) => {
+                turn.call::<String>("payment", colleague, if rest.is_empty() { "pay" } else { rest }).await?.into()
+            }
             ("approve", _) => turn.wait_for::<Value>("approval", DAY).await?.into(),
-            ("wait", _) if turn.wake().is_none() => Outcome::waiting(rest, DAY),
             _ => turn.message().parts.clone().into(),
         })
     }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use triwire_core::{Error, Result};
 use triwire_server::Signaled;
-use triwire_server::store::{Activity, Selection, TaskKey};
+use triwire_server::store::{Selection, TaskKey};
 
 use crate::{Filter, Operator, TaskSummary, failed, operable, retry, steps, unsupported};
 
@@ -20,7 +20,7 @@ pub enum Action {
     Cancel {},
     /// Gives a value to its wait.
     Signal {
-        /// The name of a step's wait, or the key of the agent's own, which wakes every task that waits on it.
+        /// The name of a step's wait, or the key of the agent's own.
         name: String,
         /// The value.
         value: Value,
@@ -67,7 +67,7 @@ impl Action {
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[non_exhaustive]
 pub struct Acted {
-    /// `canceled`, `resumed`, `settled`, `retried` or `redelivering`; for a signal, as [`Signaled`] names it.
+    /// `canceled`, `resumed`, `settled`, `retried`, `alreadyRetried` or `redelivering`; for a signal, as [`Signaled`] names it.
     pub outcome: String,
     /// The new task of a retry.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -131,29 +131,16 @@ impl Operator {
         let only = |outcome: &str| Acted { outcome: outcome.into(), task: None };
         match action {
             Action::Cancel {} => self.handler.cancel_task_at(key).await.map(|_| only("canceled")),
-            Action::Signal { name, value } => {
-                let signaled = self.signal(key, name, value.clone()).await?;
-                Ok(only(json!(signaled).as_str().unwrap_or_default()))
-            }
+            Action::Signal { name, value } => match self.handler.signal_task(&key.id, name, value.clone()).await? {
+                Signaled::NoSuchTask => Err(Error::task_not_found(&key.id)),
+                signaled => Ok(only(json!(signaled).as_str().unwrap_or_default())),
+            },
             Action::Resume { step } => self.resume(key, step.as_deref()).await.map(|()| only("resumed")),
             Action::Settle { step, result } => {
                 self.handler.settle_step(&key.id, step, result.clone()).await.map(|()| only("settled"))
             }
-            Action::Retry { redo } => Ok(Acted { task: Some(self.retry(key, redo).await?), ..only("retried") }),
+            Action::Retry { redo } => self.retry(key, redo).await,
             Action::Redeliver {} => self.redeliver(key).await.map(|()| only("redelivering")),
-        }
-    }
-
-    async fn signal(&self, key: &TaskKey, name: &str, value: Value) -> Result<Signaled> {
-        let task = self.select(key, Selection::RUN_STATE).await?;
-        let wait = task.run_state.wait.filter(|wait| task.head.activity == Activity::Waiting && !wait.is_of_steps());
-        if wait.is_some_and(|wait| wait.key == name) {
-            let woken = self.handler.signal(name, value).await?;
-            return Ok(if woken > 0 { Signaled::Delivered } else { Signaled::Kept });
-        }
-        match self.handler.signal_task(&key.id, name, value).await? {
-            Signaled::NoSuchTask => Err(Error::task_not_found(&key.id)),
-            signaled => Ok(signaled),
         }
     }
 
@@ -178,13 +165,15 @@ impl Operator {
         }
     }
 
-    async fn retry(&self, key: &TaskKey, redo: &[String]) -> Result<TaskSummary> {
+    async fn retry(&self, key: &TaskKey, redo: &[String]) -> Result<Acted> {
         let old = self.select(key, Selection::RUN_STATE).await?;
         // The handler says best why a task in another state is not retried.
         let has_given_up = old.head.state.is_terminal() && old.head.state != triwire_core::TaskState::Completed;
         let plan = if has_given_up { retry::plan(&old.run_state, redo)? } else { Default::default() };
-        let new = TaskKey::new(key.scope.clone(), &self.handler.retry_task(key, &plan).await?);
-        Ok(TaskSummary::of_snapshot(&new, &self.select(&new, Selection::RUN_STATE).await?))
+        let retried = self.handler.retry_task(key, &plan).await?;
+        let new = TaskKey::new(key.scope.clone(), &retried.id);
+        let task = TaskSummary::of_snapshot(&new, &self.select(&new, Selection::RUN_STATE).await?);
+        Ok(Acted { outcome: if retried.is_new { "retried" } else { "alreadyRetried" }.into(), task: Some(task) })
     }
 
     async fn redeliver(&self, key: &TaskKey) -> Result<()> {

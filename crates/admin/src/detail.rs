@@ -212,14 +212,21 @@ struct Timeline {
     events: VecDeque<Event>,
     left_out: usize,
     now: Timestamp,
+    follows_message: bool,
 }
 
 impl Timeline {
     fn add(&mut self, entry: &Entry) {
         if let Some(status) = entry.new_status() {
             self.now = status.timestamp.unwrap_or(self.now);
+            // A message has no time of its own, and is stored together with the status that it brings about.
+            if let Some(message) = self.events.back_mut().filter(|_| self.follows_message) {
+                message.time = self.now;
+            }
             self.push(&state_name(status.state()), status.message.as_ref().map(text_of).unwrap_or_default());
         }
+        self.follows_message =
+            matches!(entry, Entry::Received(_)) || self.follows_message && entry.new_status().is_none();
         match entry {
             Entry::Created(task) => task.history.iter().for_each(|message| self.push("message", text_of(message))),
             Entry::Received(message) => self.push("message", text_of(message)),

@@ -48,17 +48,26 @@ impl Operator {
     /// # Errors
     /// If it names nothing, no task matches, or tasks of several owners do. Nothing is erased then.
     pub async fn erase(&self, erasure: &Erasure) -> Result<Erased> {
-        let named = [&erasure.caller, &erasure.context, &erasure.task];
-        if named.into_iter().flatten().next().is_none()
-            || named.into_iter().flatten().any(|name| name.trim().is_empty())
-        {
+        let names = Vec::from_iter([&erasure.caller, &erasure.context, &erasure.task].into_iter().flatten());
+        if names.is_empty() || names.iter().any(|name| name.trim().is_empty()) {
             return Err(Error::invalid(
                 "the erasure",
                 "must name a caller, a context or a task, and none may be empty",
             ));
         }
         let store = operable(self.store())?;
+        let is_whole_caller = erasure.context.is_none() && erasure.task.is_none();
         let mut by_scope = self.matching(erasure).await?;
+        // With the realm, the owner is known even if all that is left is uploads.
+        if let (Some(name), Some(realm), true) =
+            (&erasure.caller, &erasure.realm, is_whole_caller && by_scope.is_empty())
+        {
+            by_scope.entry(Scope::new("", &format!("{realm} {name}"))).or_default();
+        }
+        if by_scope.is_empty() && !erasure.dry_run {
+            // An earlier try may have deleted the tasks, and failed at this.
+            store.purge(Vec::new()).await.map_err(failed)?;
+        }
         let owner = only_owner(by_scope.keys())?;
         let (realm, caller) = owner.realm_and_name();
         let mut erased =
@@ -67,7 +76,6 @@ impl Operator {
             return Ok(erased);
         }
 
-        let is_whole_caller = erasure.context.is_none() && erasure.task.is_none();
         for tenant in self.handler.tenants().iter().map(String::as_str).chain([""]).filter(|_| is_whole_caller) {
             by_scope.entry(Scope::new(tenant, &owner.owner)).or_default();
         }
@@ -104,7 +112,7 @@ impl Operator {
             }
         };
         match (&erasure.task, &erasure.context) {
-            (Some(id), None) => add(self.find(id).await?),
+            (Some(id), None) => self.store().find(id).await.map_err(failed)?.into_iter().for_each(add),
             _ => {
                 let mut search = Search::default();
                 search.caller.clone_from(&erasure.caller);

@@ -38,6 +38,8 @@ pub struct Export {
     pub realm: String,
     /// The oldest status first. A task that changes meanwhile comes again on a later page.
     pub tasks: Vec<Exported>,
+    /// The ids of the tasks that are left out, since they are damaged.
+    pub damaged: Vec<String>,
     /// Where to go on, if more may follow.
     pub next_page_token: Option<String>,
 }
@@ -73,11 +75,16 @@ impl Operator {
         search.after = place_of(owner.page_token.as_deref())?;
         let (listings, mut next_page_token) = self.page(&Status::ALL, &search, PAGE_TASKS).await?;
         let mut tasks = Vec::new();
+        let mut damaged = Vec::new();
         let mut bytes = 0;
         for listing in listings.iter().filter(|listing| listing.key.scope.realm_and_name().0 == realm) {
             let snapshot = match self.store().select(&listing.key, Selection::TASK).await {
                 Err(StoreError::NotFound) => continue,
-                snapshot => snapshot.map_err(|error| failed(error).with_metadata("taskId", &*listing.key.id))?,
+                Err(StoreError::Damaged(_)) => {
+                    damaged.push(listing.key.id.to_string());
+                    continue;
+                }
+                snapshot => snapshot.map_err(failed)?,
             };
             let scope = &listing.key.scope;
             tasks.push(Exported { agent: scope.tenant.to_string(), task: self.with_links(scope, snapshot.task) });
@@ -87,7 +94,7 @@ impl Operator {
                 break;
             }
         }
-        Ok(Export { realm, tasks, next_page_token })
+        Ok(Export { realm, tasks, damaged, next_page_token })
     }
 
     async fn only_realm(&self, search: Search, named: Option<&str>) -> Result<String> {

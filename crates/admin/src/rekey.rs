@@ -36,8 +36,12 @@ impl Operator {
             done.values += values;
             done.next = next;
         }
-        if let Some(files) = self.handler.file_backend().filter(|_| done.next.is_none()) {
-            done.files = files.reseal().await?;
+        if done.next.is_none() {
+            if let Some(files) = self.handler.file_backend() {
+                done.files = files.reseal().await?;
+            }
+            // Last, so that no server starts without a key that something still needs.
+            store.forget_other_keys().await.map_err(failed)?;
         }
         Ok(done)
     }

@@ -16,16 +16,8 @@ pub(crate) fn plan(run_state: &RunState, redo: &[String]) -> Result<Retry> {
         return Err(Error::invalid("redo", format_args!("the task has no step {unknown:?}")));
     }
 
-    let mut retry = Retry::default();
-    retry.redo = redo.into();
-    let mut undoings = Vec::new();
-    for (name, _) in steps::records(run_state).filter(|(_, record)| record.stage == "deferred") {
-        // A call that had not ended was canceled with the task.
-        match name.strip_suffix("/cancel").filter(|call| !has_step(call)) {
-            Some(call) => retry.redo.push(call.into()),
-            None => undoings.push(name),
-        }
-    }
+    let deferred = steps::records(run_state).filter(|(_, record)| record.stage == "deferred").map(|(name, _)| name);
+    let undoings = Vec::from_iter(deferred.filter(|name| !name.ends_with("/cancel-remote-task")));
     if redo.is_empty() && !undoings.is_empty() {
         return Err(unsupported(format!(
             "the task's deferred actions {undoings:?} have run, and may have undone steps that a retry would skip; \
@@ -33,11 +25,12 @@ pub(crate) fn plan(run_state: &RunState, redo: &[String]) -> Result<Retry> {
         )));
     }
 
+    // A remote task whose end was not seen may have completed, so the retry looks at it again and begins no other.
+    let mut retry = Retry::default();
     let unsuccessful = remote::ends_of_calls(run_state).into_iter().filter(|(_, end)| *end != TaskState::Completed);
-    retry.redo.extend(unsuccessful.map(|(call, _)| call.into()));
-    for (prefix, link) in steps::with_prefix(run_state, remote::LINK) {
-        let has_reply = link["stage"].get("replied").is_some();
-        if !has_reply && remote::end_of_delegate(run_state, prefix) != Some(TaskState::Completed) {
+    retry.redo = redo.iter().cloned().chain(unsuccessful.map(|(call, _)| call.into())).collect();
+    for (prefix, _) in steps::with_prefix(run_state, remote::LINK) {
+        if remote::end_of_delegate(run_state, prefix).is_some_and(|end| end != TaskState::Completed) {
             retry.forget.extend([remote::LINK, remote::LINK_END].map(|start| format!("{start}{prefix}")));
             retry.redo.extend(prefix.strip_suffix('/').map(String::from));
         }

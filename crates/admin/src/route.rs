@@ -47,9 +47,15 @@ pub struct Subject {
     /// The tasks that a batch acted on.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub task_ids: Vec<String>,
+    /// Those for which its action failed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub failed_task_ids: Vec<String>,
     /// The caller whose tasks were erased or exported.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub owner: Option<String>,
+    /// That caller's realm.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner_realm: Option<String>,
     /// The context that was erased.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context_id: Option<String>,
@@ -152,8 +158,10 @@ impl Operator {
             Route::Batch(name) => {
                 subject.dry_run = from_body(body.remove("dryRun").unwrap_or(false.into()))?;
                 let batch = self.act_on_all(&from_query(query)?, &action(name, body)?, subject.dry_run).await?;
-                let acted_on = batch.results.iter().filter(|item| item.result.is_some());
-                subject.task_ids = acted_on.map(|item| item.task.id.clone()).collect();
+                for item in batch.results.iter().filter(|_| !subject.dry_run) {
+                    let ids = if item.error.is_some() { &mut subject.failed_task_ids } else { &mut subject.task_ids };
+                    ids.push(item.task.id.clone());
+                }
                 json!(batch)
             }
             Route::Overview => {
@@ -163,12 +171,17 @@ impl Operator {
                 let erasure: Erasure = from_body(body.into())?;
                 let Erasure { caller: owner, context: context_id, task: task_id, dry_run, .. } = erasure.clone();
                 *subject = Subject { task_id, owner, context_id, dry_run, ..Subject::default() };
-                json!(self.erase(&erasure).await?)
+                let erased = self.erase(&erasure).await?;
+                subject.owner = Some(erased.caller.clone());
+                subject.owner_realm = Some(erased.realm.clone());
+                json!(erased)
             }
             Route::Export => {
                 let owner: Owner = from_query(query)?;
                 subject.owner = Some(owner.caller.clone());
-                json!(self.export(&owner).await?)
+                let export = self.export(&owner).await?;
+                subject.owner_realm = Some(export.realm.clone());
+                json!(export)
             }
             Route::Rekey => json!(self.rekey(from_body::<RekeyBody>(body.into())?.from).await?),
         })

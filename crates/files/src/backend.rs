@@ -251,14 +251,23 @@ impl FileBackend for Files {
         if self.bucket.keys.writer_id().is_none() {
             return Ok(0);
         }
-        self.bucket.reseal_link_key(&self.link_key).await?;
         let mut resealed = 0;
+        let mut first_error = None;
         let mut files = pin!(self.bucket.files(None));
         while let Some((file, listing)) = files.try_next().await? {
-            if let Some(content) = listing.content.filter(|_| listing.is_whole()) {
-                resealed += usize::from(self.bucket.reseal(&file, content).await?);
+            let Some(content) = listing.content.filter(|_| listing.is_whole()) else { continue };
+            match self.bucket.reseal(&file, content).await {
+                Ok(was_stale) => resealed += usize::from(was_stale),
+                Err(error) => {
+                    let what =
+                        format!("the file {} cannot be encrypted anew, so the old keys are still needed", file.id);
+                    first_error.get_or_insert_with(|| Error::caused_by(error.kind(), what, &error));
+                }
             }
         }
+        first_error.map_or(Ok(()), Err)?;
+        // Last, since a server that can open this takes it that it has the keys of all files.
+        self.bucket.reseal_link_key(&self.link_key).await?;
         Ok(resealed)
     }
 

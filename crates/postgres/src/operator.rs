@@ -88,7 +88,7 @@ impl Operable for PostgresStore {
             return Ok(Vec::new());
         }
         let state = |hook: &Row| {
-            let config = self.db.keys.read_json(row::get(hook, 1)?).map_err(StoreError::failed)?;
+            let config = self.db.keys.read_json(row::get(hook, 1)?)?;
             let loss = |after: i64| {
                 StoreResult::Ok(Loss {
                     after: after as u64,
@@ -147,9 +147,8 @@ impl Operable for PostgresStore {
 
     async fn reseal(&self, [stage, first, second]: [i64; 3]) -> StoreResult<(usize, Option<[i64; 3]>)> {
         let keys = &self.db.keys;
+        self.check_replicas_keys().await?;
         let Some(&(table, column, [a, b])) = usize::try_from(stage).ok().and_then(|stage| SEALED.get(stage)) else {
-            let writer = keys.writer_id().unwrap_or_default();
-            self.db.rows("DELETE FROM $schema.encryption_keys WHERE id <> $1 AND $1 <> ''", &[&writer]).await?;
             return Ok((0, None));
         };
         let is_stale = format!("substring({column} FOR octet_length($3)) <> $3");
@@ -184,6 +183,25 @@ impl Operable for PostgresStore {
         self.db.rows(&sql, &[firsts, seconds, old, new]).await?;
         let goes_on = table != "signals" || !new.is_empty();
         Ok((new.len(), Some(next.filter(|_| goes_on).unwrap_or([stage + 1, 0, 0]))))
+    }
+
+    async fn forget_other_keys(&self) -> StoreResult<()> {
+        self.check_replicas_keys().await?;
+        let Some(writer) = self.db.keys.writer_id() else { return Ok(()) };
+        Ok(self.db.rows("DELETE FROM $schema.encryption_keys WHERE id <> $1", &[&writer]).await.map(drop)?)
+    }
+}
+
+impl PostgresStore {
+    /// A replica that writes with another key would undo the work of sealing anew.
+    async fn check_replicas_keys(&self) -> StoreResult<()> {
+        let sql = "SELECT FROM $schema.replicas WHERE key_id <> $1 AND expires >= now()";
+        match self.db.rows(sql, &[&self.db.keys.writer_id().unwrap_or_default()]).await?.len() {
+            0 => Ok(()),
+            others => Err(StoreError::failed(format!(
+                "{others} of its replicas write with another key; restart each with the same --encryption-key first"
+            ))),
+        }
     }
 }
 

@@ -81,6 +81,17 @@ pub(crate) async fn adopt_keys(db: &Database, oldest: i32) -> Result<(), Cause> 
     if oldest < PACKS {
         return Err(rows::NEEDS_UPGRADE.into());
     }
+    if !db
+        .rows("SELECT FROM $schema.replicas WHERE key_id = '' AND expires >= now()", &[])
+        .await
+        .map_err(StoreError::from)?
+        .is_empty()
+    {
+        return Err(
+            "a replica without a key is using it, and could not read what this one would write; stop all of them first"
+                .into(),
+        );
+    }
     let added = db.rows("INSERT INTO $schema.encryption_keys VALUES ($1) ON CONFLICT DO NOTHING", &[&writer]).await;
     Ok(added.map(drop).map_err(StoreError::from)?)
 }

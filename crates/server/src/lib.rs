@@ -20,11 +20,11 @@ pub use agent::steps::{Deferred, Group, Step};
 pub use agent::{Agent, AgentError, Chunks, Extension, Incoming, IntoOutcome, Next, Outcome, Turn};
 /// For implementing [`Store`] and [`push::Network`].
 pub use async_trait::async_trait;
-#[cfg(feature = "admin")]
-pub use handler::Retry;
 #[cfg(feature = "steps")]
 pub use handler::Signaled;
 pub use handler::{Handler, HandlerBuilder, Lifetimes, Load};
+#[cfg(feature = "admin")]
+pub use handler::{Retried, Retry};
 #[cfg(feature = "skills")]
 pub use skills::{Skill, SkillOutput, Skills};
 #[doc(no_inline)]

@@ -78,18 +78,16 @@ impl Operable for SqliteStore {
         let keys = self.keys.clone();
         let state = move |row: &Row| {
             let loss = |after: i64| Result::Ok(Loss { after: after as u64, time: row.get(5)?, cause: row.get(6)? });
-            Ok(WebhookState {
-                webhook: Webhook::new(row::json(row, 0, &keys)?, row.get::<_, String>(1)?),
-                number: row::count(row, 2)?,
-                cursor: row::count(row, 3)?,
-                loss: row.get::<_, Option<i64>>(4)?.map(loss).transpose()?,
-            })
+            let format: String = row.get(1)?;
+            let (number, cursor) = (row::count(row, 2)?, row::count(row, 3)?);
+            let loss = row.get::<_, Option<i64>>(4)?.map(loss).transpose()?;
+            let config = keys.read_json(row.get_ref(0)?.as_bytes()?);
+            Ok(config.map(|config| WebhookState { webhook: Webhook::new(config, format), number, cursor, loss }))
         };
         let sql = "SELECT config, format, number, cursor, after, time, cause
                    FROM webhooks LEFT JOIN losses ON webhook = number WHERE task = ?";
-        let read = move |db: &Connection, task: Stored| {
-            db.prepare_cached(sql)?.query_map([task.number], state)?.collect::<Result<_>>().map(Ok)
-        };
+        let read =
+            move |db: &Connection, task: Stored| db.prepare_cached(sql)?.query_map([task.number], state)?.collect();
         self.readers.of_task(key, read).await
     }
 
@@ -119,16 +117,20 @@ impl Operable for SqliteStore {
 
     async fn reseal(&self, [stage, after, _]: [i64; 3]) -> StoreResult<(usize, Option<[i64; 3]>)> {
         let Some(&(table, column)) = usize::try_from(stage).ok().and_then(|stage| SEALED.get(stage)) else {
-            let writer = self.keys.writer_id();
-            let forget = move |transaction: &mut Transaction| {
-                transaction.execute("DELETE FROM encryption_keys WHERE id != ?", [writer]).map(Ok)
-            };
-            self.writer.jobs().write(forget).await?;
-            return self.writer.purge().await.map(|()| (0, None));
+            return Ok((0, None));
         };
         let resealing = self.writer.jobs().write_unsynced(move |transaction| reseal(transaction, table, column, after));
         let (count, last) = resealing.await?;
         Ok((count, Some(last.map_or([stage + 1, 0, 0], |last| [stage, last, 0]))))
+    }
+
+    async fn forget_other_keys(&self) -> StoreResult<()> {
+        let writer = self.keys.writer_id();
+        let forget = move |transaction: &mut Transaction| {
+            transaction.execute("DELETE FROM encryption_keys WHERE id != ?", [writer]).map(Ok)
+        };
+        self.writer.jobs().write(forget).await?;
+        self.writer.purge().await
     }
 }
 

@@ -5,7 +5,7 @@ use triwire_store::operator::{KeptSignal, Piece, Portable, TaskRecord, WebhookSt
 use triwire_store::{MessageKey, StoreResult, async_trait, rows};
 
 use crate::SqliteStore;
-use crate::row::{self, LAST_POSITION, Result, Stored, stored};
+use crate::row::{LAST_POSITION, Result, Stored, stored};
 
 /// Begins the key of a signal that was copied here. The digest of its real key follows.
 const COPIED_SIGNAL: &str = "triwire/copied/";
@@ -58,11 +58,13 @@ impl Portable for SqliteStore {
             let key: String = row.get(0)?;
             let copied = key.strip_prefix(COPIED_SIGNAL).and_then(|digest| hex::decode(digest).ok());
             let digest = copied.unwrap_or_else(|| rows::digest([&key]));
-            Ok(KeptSignal { place: key.into(), key: digest, expires: row.get(1)?, entry: row::json(row, 2, &keys)? })
+            let expires = row.get(1)?;
+            let entry = keys.read_json(row.get_ref(2)?.as_bytes()?);
+            Ok(entry.map(|entry| KeptSignal { place: key.into(), key: digest, expires, entry }))
         };
         let sql = "SELECT key, expires, json FROM signals WHERE key > ? ORDER BY key LIMIT 16";
         let read = move |db: &Connection| {
-            db.prepare_cached(sql)?.query_map([String::from_utf8_lossy(&after)], signal)?.collect::<Result<_>>().map(Ok)
+            db.prepare_cached(sql)?.query_map([String::from_utf8_lossy(&after)], signal)?.collect()
         };
         self.readers.read(read).await
     }

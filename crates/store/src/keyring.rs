@@ -30,7 +30,10 @@ const PREFIX_BYTES: usize = 9;
 /// # Ok::<(), triwire_core::Error>(())
 /// ```
 #[derive(Clone, Default)]
-pub struct Keyring(Arc<[Key]>);
+pub struct Keyring {
+    keys: Arc<[Key]>,
+    must_be_in_use: bool,
+}
 
 struct Key {
     prefix: [u8; PREFIX_BYTES],
@@ -50,29 +53,44 @@ impl Keyring {
     /// # Errors
     /// If one is shorter than 32 bytes.
     pub fn new(secrets: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result<Self> {
-        secrets.into_iter().map(|secret| Key::new(secret.as_ref())).collect::<Result<_>>().map(Self)
+        secrets
+            .into_iter()
+            .map(|secret| Key::new(secret.as_ref()))
+            .collect::<Result<_>>()
+            .map(|keys| Self { keys, must_be_in_use: false })
     }
 
     /// A keyring of the secrets in these files, one to a file.
     ///
     /// # Errors
-    /// If a file cannot be read, or is too short. The message names it.
+    /// If a file cannot be read, is too short, or holds more than a key. The message names it.
     pub fn from_files(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self> {
         let read = |path: &Path| {
             let about = |cause: &dyn std::error::Error| Error::caused_by(ErrorKind::Setup, path.display(), cause);
-            Key::new(&std::fs::read(path).map_err(|cause| about(&cause))?).map_err(|cause| about(&cause))
+            let content = std::fs::read(path).map_err(|cause| about(&cause))?;
+            check_key_file(&content).and_then(|()| Key::new(&content)).map_err(|cause| about(&cause))
         };
-        paths.into_iter().map(|path| read(path.as_ref())).collect::<Result<_>>().map(Self)
+        paths
+            .into_iter()
+            .map(|path| read(path.as_ref()))
+            .collect::<Result<_>>()
+            .map(|keys| Self { keys, must_be_in_use: false })
+    }
+
+    /// The same keys for a store that must be left as it is: one that does not use the first yet refuses them.
+    #[must_use]
+    pub fn already_in_use(self) -> Self {
+        Self { must_be_in_use: true, ..self }
     }
 
     /// The id of the key that writes, which tells nothing of the key. `None` if there is no key.
     pub fn writer_id(&self) -> Option<String> {
-        self.0.first().map(Key::id)
+        self.keys.first().map(Key::id)
     }
 
     /// What every value that it seals begins with. It is empty if there is no key.
     pub fn prefix(&self) -> &[u8] {
-        self.0.first().map_or(&[], |key| &key.prefix)
+        self.keys.first().map_or(&[], |key| &key.prefix)
     }
 
     /// Checks that it has each of the keys with these ids.
@@ -80,8 +98,16 @@ impl Keyring {
     /// # Errors
     /// One that names the first that is missing.
     pub fn check(&self, needed: impl IntoIterator<Item = String>) -> StoreResult<()> {
-        let missing = needed.into_iter().find(|id| self.0.iter().all(|key| key.id() != *id));
-        missing.map_or(Ok(()), |id| Err(self.lacks(&id)))
+        let needed = Vec::from_iter(needed);
+        if let Some(missing) = needed.iter().find(|id| self.keys.iter().all(|key| key.id() != **id)) {
+            return Err(self.lacks(missing));
+        }
+        match self.writer_id() {
+            Some(id) if self.must_be_in_use && !needed.contains(&id) => {
+                Err(StoreError::failed(format!("it is not encrypted with the key {id}")))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Encrypts a value, if there is a key.
@@ -134,7 +160,7 @@ impl Keyring {
 
     /// The header and the cipher of a new value, if there is a key.
     pub fn begin_sealing(&self) -> Option<([u8; Self::HEADER_BYTES], Cipher)> {
-        let key = self.0.first()?;
+        let key = self.keys.first()?;
         let mut header = [0; Self::HEADER_BYTES];
         let (prefix, salt) = header.split_at_mut(PREFIX_BYTES);
         prefix.copy_from_slice(&key.prefix);
@@ -148,12 +174,13 @@ impl Keyring {
     /// As [`Keyring::open`].
     pub fn begin_opening(&self, start: &[u8]) -> StoreResult<Cipher> {
         let header = start.get(..Self::HEADER_BYTES).ok_or_else(|| StoreError::damaged("an encrypted value is cut"))?;
-        let key = self.0.iter().find(|key| header.starts_with(&key.prefix));
+        let key = self.keys.iter().find(|key| header.starts_with(&key.prefix));
         Ok(key.ok_or_else(|| self.lacks(&hex::encode(&header[1..PREFIX_BYTES])))?.cipher(header))
     }
 
     fn lacks(&self, id: &str) -> StoreError {
-        let given = if self.0.is_empty() { "no key was given" } else { "that is not among the keys that were given" };
+        let given =
+            if self.keys.is_empty() { "no key was given" } else { "that is not among the keys that were given" };
         StoreError::failed(format!("it is encrypted with the key {id}, and {given} (--encryption-key)"))
     }
 }
@@ -203,6 +230,17 @@ impl Cipher {
     }
 }
 
+/// Whatever else a file held would be part of the key, and tidying it away would lock the store.
+fn check_key_file(content: &[u8]) -> Result<()> {
+    match (content, str::from_utf8(content)) {
+        ([0xff, 0xfe, _, 0, _, 0, ..], _) => Err(Error::setup("it is UTF-16; save it as UTF-8")),
+        (_, Ok(text)) if text.trim().contains(char::is_whitespace) => {
+            Err(Error::setup("it must hold only the key, as one word; `openssl rand -base64 32` makes one"))
+        }
+        _ => Ok(()),
+    }
+}
+
 fn nonce(index: u64, is_last: bool) -> Nonce {
     let mut nonce = [0; 12];
     nonce[..8].copy_from_slice(&index.to_be_bytes());
@@ -212,7 +250,7 @@ fn nonce(index: u64, is_last: bool) -> Nonce {
 
 impl fmt::Debug for Keyring {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_list().entries(self.0.iter().map(Key::id)).finish()
+        f.debug_list().entries(self.keys.iter().map(Key::id)).finish()
     }
 }
 
@@ -228,6 +266,14 @@ mod tests {
         let ids = saved.map(|secret| Keyring::new([secret]).unwrap().writer_id().unwrap());
         assert_eq!(ids, ["606c7f91cbd1aa23"; 3]);
         assert!(Keyring::new(["short\n"]).unwrap_err().message().contains("32 random bytes"));
+        assert!(
+            check_key_file(format!("\u{feff}{SECRET}\r\n").as_bytes()).is_ok() && check_key_file(&[200; 32]).is_ok()
+        );
+        let in_utf16 = format!("\u{feff}{SECRET}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for wrong in [format!("# the key\n{SECRET}").into_bytes(), format!("{SECRET}\n{SECRET}").into_bytes(), in_utf16]
+        {
+            assert!(check_key_file(&wrong).is_err());
+        }
     }
 
     #[test]

@@ -115,8 +115,9 @@ impl Admin {
         let error = &answer["error"];
         if reply.status().as_u16() < 500 && !reply.headers().contains_key(Route::HEADER) {
             let said = error["message"].as_str().map_or_else(|| reply.status().to_string(), String::from);
-            let message =
-                format!("the operator's API did not answer, and is off without --admin-key (the server said: {said})");
+            let message = format!(
+                "the operator's API did not answer: it is off without --admin-key, or this is not the server's root (the server said: {said})"
+            );
             return Err(Error::new(ErrorKind::MethodNotFound, message));
         }
         match error["message"].as_str() {

@@ -105,12 +105,16 @@ async fn a_callers_client_certificate_is_no_operators() {
 
 #[tokio::test]
 async fn a_key_or_a_scope_that_callers_have_too_is_refused_at_the_start() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "ann = same\r\n").unwrap();
+    let in_file = format!("--accept-api-key=@{}", file.path().display());
     for (flags, why) in [
-        (&["--admin-key=olga=same", "--accept-bearer=ann=same"][..], "also a caller's"),
-        (&["--signal-key=@keys", "--accept-api-key=@keys"], "keys"),
+        (&["--admin-key=olga=same", "--accept-bearer=ann=same"][..], "two share one"),
+        (&["--signal-key=shop=same", &in_file], "two share one"),
+        (&["--signal-key=shop=same", "--admin-key=olga=same"], "two share one"),
         (
             &["--admin-scope=a", "--require-scope=a", "--oidc-issuer=http://127.0.0.1:1", "--audience=x"],
-            "also a caller's",
+            "two share one",
         ),
         (&["--admin-scope=operate"], "--admin-scope"),
     ] {

@@ -40,11 +40,13 @@ async fn a_file_of_keys_is_read_again_however_it_was_saved() {
     let home = tempfile::tempdir().unwrap();
     let path = home.path().join("keys");
     let flag = format!("--accept-bearer=@{}", path.display());
-    std::fs::write(&path, "ann=one\njust-a-secret\n").unwrap();
-    let server = Server::new(triwire_agents::Demo::card(), triwire_agents::Demo);
-    let refused = server.options(ServerOptions::parse([&flag]).unwrap()).bind("127.0.0.1:0").await;
-    assert!(!format!("{refused:?}").contains("just-a-secret"));
-    assert_refused(refused, ErrorKind::Setup, "line 2");
+    for line in ["a-secret", "bob=\"a-secret\"", "bob=a-secret # laptop", "export bob=a-secret"] {
+        std::fs::write(&path, format!("ann=one\n{line}\n")).unwrap();
+        let server = Server::new(triwire_agents::Demo::card(), triwire_agents::Demo);
+        let refused = server.options(ServerOptions::parse([&flag]).unwrap()).bind("127.0.0.1:0").await;
+        assert!(!format!("{refused:?}").contains("a-secret"));
+        assert_refused(refused, ErrorKind::Setup, "line 2");
+    }
 
     std::fs::write(&path, "\u{feff}# The team\r\n\r\nann = one \r\n").unwrap();
     let agent = Setup::default().demo_with_flags(&[&flag, "--failed-login-rate=0"]).await;

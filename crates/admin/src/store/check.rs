@@ -76,8 +76,8 @@ async fn check_task(store: &dyn Store, TaskRecord { key, head, has_webhooks, .. 
     if folded.task.state() != served.head.state {
         return Err(StoreError::damaged(format!("it is listed as {}, and its log says otherwise", served.head.state)));
     }
-    if *has_webhooks {
-        store.webhooks(key).await?;
+    if let Some(store) = store.operable().filter(|_| *has_webhooks) {
+        store.webhook_states(key).await?;
     }
     Ok(())
 }

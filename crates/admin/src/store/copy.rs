@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use futures_util::{StreamExt, TryStreamExt};
 use serde::Serialize;
-use triwire_core::Result;
 use triwire_core::log::Entry;
+use triwire_core::{Result, Task, TaskState, TaskStatus};
 use triwire_server::store::operator::{Piece, Portable, TaskRecord};
-use triwire_server::store::{Selection, Store, StoreError, StoreResult};
+use triwire_server::store::{Activity, Head, Scope, Selection, Store, StoreError, StoreResult, TaskKey};
 
 use super::{Damage, portable, read_between, records};
 use crate::{failed, operable, unsupported};
@@ -30,7 +30,7 @@ pub struct Copied {
     pub already_there: u64,
     /// How many signals were waiting for their task.
     pub signals: u64,
-    /// The tasks that could not be read, and were left out.
+    /// The tasks that were left out, since they cannot be read or differ in the destination.
     pub damaged: Vec<Damage>,
 }
 
@@ -52,6 +52,12 @@ pub async fn copy(from: &dyn Store, to: &dyn Store, mut progress: impl FnMut(&Co
         }
     }
 
+    let marker = marker();
+    if from.find(TaskKey::UNFINISHED_COPY).await.map_err(failed)?.is_some() {
+        return Err(unsupported("the source is itself an unfinished copy"));
+    }
+    stores.writer.restore(marker.clone()).await.map_err(failed)?;
+
     let total = from.count().await.map_err(failed)?.into_iter().map(|(_, count)| count).sum();
     let mut done = Copied { total, ..Copied::default() };
     let copies = records(source).map(|record| async {
@@ -67,9 +73,32 @@ pub async fn copy(from: &dyn Store, to: &dyn Store, mut progress: impl FnMut(&Co
         }
         progress(&done);
     }
-    done.signals = stores.copy_signals(source).await.map_err(failed)?;
+    match stores.copy_signals(source, &mut done.signals).await {
+        Err(StoreError::Damaged(cause)) => {
+            let cause = format!("an early signal cannot be read, and so some were not copied: {cause}");
+            done.damaged.push(Damage { task_id: None, cause });
+        }
+        copied => copied.map_err(failed)?,
+    }
     stores.writer.flush().await.map_err(failed)?;
+    to.delete(std::slice::from_ref(&marker.record.key)).await.map_err(failed)?;
     Ok(done)
+}
+
+/// A task that is never whole, by which a check and a server know that others are missing.
+fn marker() -> Piece {
+    let status = TaskStatus::new(TaskState::Submitted);
+    let created = Entry::Created(Arc::new(Task::default().with_id(TaskKey::UNFINISHED_COPY).with_status(status)));
+    let record = TaskRecord {
+        key: TaskKey::new(Scope::new("", TaskKey::UNFINISHED_COPY), TaskKey::UNFINISHED_COPY),
+        number: 0,
+        context_id: String::new(),
+        head: Head::new(1, TaskState::Submitted, 0, created.size(), Activity::Idle),
+        time: 0,
+        messages: Vec::new(),
+        has_webhooks: false,
+    };
+    Piece { record: Arc::new(record), after: 0, entries: vec![created], is_last: false, wait: None }
 }
 
 struct Stores<'a> {
@@ -82,7 +111,12 @@ impl Stores<'_> {
     /// False if the destination has it whole, or has taken it further.
     async fn copy_task(&self, record: Arc<TaskRecord>) -> StoreResult<bool> {
         match self.to.select(&record.key, Selection::STATUS).await {
-            Ok(there) if there.head.epoch > 0 && there.head.version() >= record.head.version() => return Ok(false),
+            Ok(there) if there.head.epoch > 0 => {
+                self.check_agreement(&record, there.head).await?;
+                if there.head.version() >= record.head.version() {
+                    return Ok(false);
+                }
+            }
             Ok(_) | Err(StoreError::NotFound | StoreError::Damaged(_)) => {}
             Err(error) => return Err(error),
         }
@@ -91,6 +125,23 @@ impl Stores<'_> {
             self.to.delete(std::slice::from_ref(&record.key)).await?;
         }
         restored.map(|()| true)
+    }
+
+    /// One log may go on from the other, as when a server has run since. If they part, neither may replace the other.
+    async fn check_agreement(&self, TaskRecord { key, head, .. }: &TaskRecord, there: Head) -> StoreResult<()> {
+        let end = head.position.min(there.position);
+        let mut position = if there == *head { end.saturating_sub(1) } else { 0 };
+        while position < end {
+            let ours = read_between(self.from, key, position, end).await?;
+            let theirs = read_between(self.to, key, position, end).await?;
+            if ours.iter().zip(&theirs).any(|(one, other)| one != other) {
+                return Err(StoreError::damaged(
+                    "it has gone another way in the destination, and was left as it is there",
+                ));
+            }
+            position += ours.len().min(theirs.len()) as u64;
+        }
+        Ok(())
     }
 
     async fn restore(&self, record: &Arc<TaskRecord>) -> StoreResult<()> {
@@ -124,16 +175,15 @@ impl Stores<'_> {
         self.writer.restore(Piece { is_last: true, ..piece }).await
     }
 
-    async fn copy_signals(&self, source: &dyn Portable) -> StoreResult<u64> {
-        let mut count = 0;
+    async fn copy_signals(&self, source: &dyn Portable, count: &mut u64) -> StoreResult<()> {
         let mut after = Vec::new();
         loop {
             let signals = source.kept_signals(after).await?;
-            let Some(last) = signals.last() else { return Ok(count) };
+            let Some(last) = signals.last() else { return Ok(()) };
             after = last.place.clone();
             for signal in signals {
                 self.writer.restore_signal(signal).await?;
-                count += 1;
+                *count += 1;
             }
         }
     }

@@ -187,7 +187,8 @@ impl<'a> Plan<'a> {
         remote.skill.clone_from(&self.skill);
         let remote = Arc::new(remote);
         let for_the_end = remote.clone();
-        let cancel = turn.defer(&format!("{name}/cancel"), move |turn| for_the_end.clone().cancel(turn)).await?;
+        let cancel =
+            turn.defer(&format!("{name}/cancel-remote-task"), move |turn| for_the_end.clone().cancel(turn)).await?;
         let response = match self.patient(turn.step(&remote.first_step, |key| remote.begin(turn, key))).await? {
             Begun::Reply(reply) => SendMessageResponse::new().with_message(*reply),
             Begun::Task { id, context_id, .. } => self.follow(&remote, &id, &context_id).await?,

@@ -116,8 +116,13 @@ impl SecretsFile {
             let lines =
                 text.lines().map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
             let pairs = lines.map(|(line, number)| {
-                Secret::split_named(line)
-                    .ok_or_else(|| Error::setup(format!("{shown}, line {number}: expected NAME=SECRET")))
+                let is_bare = |text: &str| !text.contains(char::is_whitespace) && !text.starts_with(['"', '\'']);
+                let pair = Secret::split_named(line).filter(|(name, secret)| is_bare(name) && is_bare(secret));
+                pair.ok_or_else(|| {
+                    Error::setup(format!(
+                        "{shown}, line {number}: expected NAME=SECRET, with no quotes or spaces in either"
+                    ))
+                })
             });
             Ok(Secrets::new(place.clone(), pairs.collect::<Result<Vec<_>>>()?))
         };

@@ -44,15 +44,11 @@ pub(crate) struct Options {
 impl Options {
     async fn open_to_read(&self, store: &StoreOption) -> triwire::Result<Arc<dyn Store>> {
         if let StoreOption::Sqlite(path) = store
-            && !path.exists()
+            && !path.metadata().is_ok_and(|file| file.len() > 0)
         {
             return Err(Error::setup(format!("there is no store at {}", path.display())));
         }
-        // A store that is given a key needs it from then on, so a plain one is not given any.
-        match store.open(&[]).await {
-            Err(_) if !self.encryption_key.is_empty() => store.open(&self.encryption_key).await,
-            plain => plain,
-        }
+        store.open_as_it_is(&self.encryption_key).await
     }
 }
 

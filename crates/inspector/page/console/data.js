@@ -43,13 +43,16 @@ function drawExport() {
     const query = filledIn(form);
     /** @type {string[]} */
     const lines = [];
+    let damaged = 0;
     do {
       const page = await call('export', query);
       for (const task of page.tasks) lines.push(`${JSON.stringify(task)}\n`);
+      damaged += page.damaged.length;
       Object.assign(query, { realm: page.realm, pageToken: page.nextPageToken ?? '' });
     } while (query.pageToken);
     const href = URL.createObjectURL(new Blob(lines, { type: 'application/jsonl' }));
-    return h('a', { href, download: 'tasks.jsonl' }, `Save ${lines.length} as tasks.jsonl`);
+    const link = h('a', { href, download: 'tasks.jsonl' }, `Save ${lines.length} as tasks.jsonl`);
+    return [link, damaged > 0 && status(`${damaged} more are damaged, and are left out.`)];
   };
   form.append(job('Export', report, save));
   const about = "One caller's tasks as they would get them, with no cause or checkpoint.";

@@ -6,8 +6,9 @@
 -- `version` is the oldest format whose builds can use the schema, and `format` how many of these files it has had.
 ALTER TABLE triwire_format ADD format integer NOT NULL DEFAULT 1, ADD functions integer NOT NULL DEFAULT 1;
 
--- The format of the replica's build. Writes lock this table before `tasks`, and so does this migration.
-ALTER TABLE replicas ADD format integer NOT NULL DEFAULT 1;
+-- The format of the replica's build, and the id of the key that it encrypts with. Writes lock this table before `tasks`, and so
+-- does this migration.
+ALTER TABLE replicas ADD format integer NOT NULL DEFAULT 1, ADD key_id text NOT NULL DEFAULT '';
 
 -- The fold of a long log up to a position.
 CREATE TABLE snapshots (

@@ -23,19 +23,20 @@ BEGIN
     PERFORM call_for_work();
 END $$;
 
-CREATE OR REPLACE FUNCTION begin_lease(me bigint, lease_ms bigint, my_format integer) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION begin_lease(me bigint, lease_ms bigint, my_format integer, my_key_id text)
+RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     -- The lock makes an upgrade either come first or see this lease.
     IF (SELECT version FROM triwire_format FOR SHARE) > my_format THEN
         RAISE 'the store has been upgraded to a newer format than this Triwire can use';
     END IF;
-    INSERT INTO replicas VALUES (me, now(), now() + lease_ms * interval '1 ms', now(), 0, my_format);
+    INSERT INTO replicas VALUES (me, now(), now() + lease_ms * interval '1 ms', now(), 0, my_format, my_key_id);
 END $$;
 
 -- As builds of format 1 call it.
 CREATE OR REPLACE FUNCTION begin_lease(me bigint, lease_ms bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM begin_lease(me, lease_ms, 1);
+    PERFORM begin_lease(me, lease_ms, 1, '');
 END $$;
 
 -- Shuts out the builds of older formats, unless some of them hold a lease. Gives the number of those.

@@ -168,7 +168,9 @@ impl Replica {
             let id = self.id.unwrap_or_else(|| fastrand::i64(1..));
             if self.id.is_none() {
                 let lease = row::bigint(self.lease.as_millis());
-                self.db.rows("SELECT $schema.begin_lease($1, $2, $3)", &[&id, &lease, &Some(schema::FORMAT)]).await?;
+                let key_id = self.db.keys.writer_id().unwrap_or_default();
+                let sql = "SELECT $schema.begin_lease($1, $2, $3, $4)";
+                self.db.rows(sql, &[&id, &lease, &Some(schema::FORMAT), &key_id]).await?;
                 self.id = Some(id);
                 self.mailbox.replica.store(id, Ordering::SeqCst);
             }

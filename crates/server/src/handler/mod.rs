@@ -31,7 +31,7 @@ pub use builder::HandlerBuilder;
 use futures_util::TryFutureExt;
 pub use housekeeping::Lifetimes;
 #[cfg(feature = "admin")]
-pub use operator::Retry;
+pub use operator::{Retried, Retry};
 #[cfg(feature = "steps")]
 pub use signals::Signaled;
 use tokio::time::{timeout, timeout_at};

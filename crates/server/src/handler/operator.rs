@@ -31,6 +31,16 @@ impl Retry {
     pub const METADATA_KEY: &str = "triwire/retryOf";
 }
 
+/// The task that a [retry](Handler::retry_task) is.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Retried {
+    /// Its id.
+    pub id: String,
+    /// False if the old task had been retried before, in which case nothing has begun.
+    pub is_new: bool,
+}
+
 impl Handler {
     /// Cancels a task as its own caller would.
     ///
@@ -46,11 +56,11 @@ impl Handler {
     }
 
     /// Begins a new task for the same caller, in the same context, from the last turn of one that did not complete. It
-    /// has that one's finished steps, checkpoints and webhooks. Gives its id, which is the same if it is asked again.
+    /// has that one's finished steps, checkpoints and webhooks. A task has at most one retry.
     ///
     /// # Errors
     /// [`ErrorKind::TaskNotFound`], or [`ErrorKind::UnsupportedOperation`] if the task has completed or not ended.
-    pub async fn retry_task(&self, key: &TaskKey, retry: &Retry) -> Result<String> {
+    pub async fn retry_task(&self, key: &TaskKey, retry: &Retry) -> Result<Retried> {
         let operations = &self.operations;
         let old = operations.storage.load(key, Detail::Whole).await?;
         let state = old.head.state;
@@ -63,7 +73,12 @@ impl Handler {
         }
         let new = TaskKey::new(key.scope.clone(), &new_id());
         let entries = operations.entries_of_retry(old, &new, retry).await?;
-        operations.store_retry(key, new, entries).await.map_err(|error| error.for_caller(&key.id))
+        let id = operations.store_retry(key, &new, entries).await.map_err(|error| error.for_caller(&key.id))?;
+        let is_new = id == new.id;
+        if let Some(files) = self.file_backend().filter(|_| !is_new) {
+            files.release(&[new]);
+        }
+        Ok(Retried { id: id.to_string(), is_new })
     }
 
     /// Where its tasks' large files are, if not in their logs.
@@ -79,19 +94,20 @@ impl Operations {
         let mut checkpoints = carry::checkpoints(&run_state, &retry.redo).map_err(unreadable)?;
         checkpoints.retain(|saved| !retry.forget.contains(&saved.key));
         // An agent with no memory of its work begins the turn anew, and would give its results twice.
-        let goes_on = !checkpoints.is_empty() || run_state.message_index > 0;
+        let goes_on = !checkpoints.is_empty() || run_state.message_index > 0 || run_state.waits > 0;
         let is_redone = |id: &str| retry.redo.iter().any(|group| id != group && carry::is_within(id, group));
         task.artifacts.retain(|artifact| goes_on && !is_redone(&artifact.artifact_id));
         self.hold_files(new, &mut task).await?;
 
         let lineage = carry::lineage(&task, &run_state, &new.id, &retry.redo);
+        let waits = carry::waits(&run_state, &new.id, Timestamp::now() + LATEST_START);
         let artifacts = std::mem::take(&mut task.artifacts);
         let mut entries = opening(task, run_state.message_index, &new.id);
         entries.push(Entry::Origin(run_state.origin.unwrap_or_else(|| Arc::new(origin_of_owner(new)))));
         entries.push(lineage);
         entries.extend(checkpoints.into_iter().map(Entry::Checkpoint));
         entries.extend(artifacts.into_iter().map(|artifact| Entry::artifact(artifact, false, false)));
-        entries.push(Entry::Waiting(Box::new(carry::first_wait(&new.id, Timestamp::now() + LATEST_START))));
+        entries.extend(waits);
         Ok(entries)
     }
 
@@ -108,7 +124,7 @@ impl Operations {
         Ok(())
     }
 
-    async fn store_retry(&self, old: &TaskKey, new: TaskKey, entries: Vec<Entry>) -> StoreResult<String> {
+    async fn store_retry(&self, old: &TaskKey, new: &TaskKey, entries: Vec<Entry>) -> StoreResult<Arc<str>> {
         let store = &self.storage.store;
         let webhooks = match store.operable() {
             Some(operable) => operable.webhook_states(old).await?,
@@ -116,16 +132,20 @@ impl Operations {
         };
         let mut append = Append::new(new.clone(), Writer::Creator, entries);
         append.message = Some(mail::key_within(&old.id, Retry::METADATA_KEY));
-        let wait_key = append.wait().map(|wait| wait.key.clone()).unwrap_or_default();
-        if let Appended::Repeat(earlier) = store.append(append).await? {
-            return Ok(earlier.to_string());
-        }
+        let start = append.wait().filter(|wait| wait.is_of_steps()).map(|wait| wait.key.clone());
+        let (id, start) = match store.append(append).await? {
+            Appended::Repeat(earlier) => (earlier, None),
+            _ => (new.id.clone(), start),
+        };
+        // For an earlier retry too, whose server may have failed just here.
         for mut webhook in webhooks.into_iter().map(|state| state.webhook) {
-            webhook.config.task_id = new.id.to_string();
-            store.put_webhook(&new, webhook, usize::MAX).await?;
+            webhook.config.task_id = id.to_string();
+            store.put_webhook(&TaskKey::new(new.scope.clone(), &id), webhook, usize::MAX).await?;
         }
-        store.signal(&wait_key, Entry::Signal(Arc::default()), Duration::ZERO).await?;
-        Ok(new.id.to_string())
+        if let Some(key) = start {
+            store.signal(&key, Entry::Signal(Arc::default()), Duration::ZERO).await?;
+        }
+        Ok(id)
     }
 }
 

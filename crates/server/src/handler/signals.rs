@@ -10,7 +10,7 @@ use triwire_core::{Error, ErrorKind, Result, Task};
 use super::{Handler, Operations};
 use crate::agent::steps::{Record, Stage, mail, now};
 use crate::errors::ForCaller;
-use crate::store::{Activity, Appended, Head, Selection, Snapshot, StoreError, TaskKey};
+use crate::store::{Activity, Append, Appended, Head, Selection, Snapshot, StoreError, TaskKey, Writer};
 use crate::validate;
 
 /// What became of a signal.
@@ -34,6 +34,8 @@ impl Handler {
     /// Gives a value to a task's [wait](crate::Turn::wait_for) of this name, and says what became of it. It is stored
     /// when this returns, and sending it again does no harm.
     ///
+    /// If the task is [waiting](crate::Outcome::waiting) on a key of this name, that wait gets it, and no other task's.
+    ///
     /// This reaches any caller's task, so check who is signaling first.
     ///
     /// # Errors
@@ -50,6 +52,16 @@ impl Handler {
                 Err(StoreError::NotFound) => return Ok(Signaled::NoSuchTask),
                 task => task.map_err(|error| error.for_caller(task_id))?,
             };
+            let own_wait = task.run_state.wait.as_ref().filter(|wait| !wait.is_of_steps() && wait.key == name);
+            if own_wait.is_some() && task.head.activity == Activity::Waiting {
+                let signal = Entry::Signal(Arc::new(value.clone().unwrap_or_default().into()));
+                let appended =
+                    operations.storage.store.append(Append::new(key.clone(), Writer::Successor(task.head), [signal]));
+                match appended.await.map_err(|error| error.for_caller(task_id))? {
+                    Appended::Stored(_) => return Ok(Signaled::Delivered),
+                    _ => continue,
+                }
+            }
             let earlier = task.run_state.checkpoints.get(&mail_key);
             if earlier.is_some_and(|earlier| mail::value_of(earlier).is_some()) {
                 return Ok(Signaled::AlreadyGiven);

@@ -36,6 +36,9 @@ pub struct TaskKey {
 }
 
 impl TaskKey {
+    /// The id of a stand-in task, which a store has while a copy into it is unfinished.
+    pub const UNFINISHED_COPY: &str = "triwire/unfinished-copy";
+
     /// The key of this task in this scope.
     pub fn new(scope: Scope, id: &str) -> Self {
         Self { scope, id: id.into() }

@@ -50,10 +50,15 @@ pub trait Operable: Send + Sync {
     async fn purge(&self, signal_keys: Vec<String>) -> StoreResult<()>;
 
     /// Encrypts some of what is not under the key that writes yet, beginning where the last call said, or else at zeros.
-    /// Gives how many values that were, and where to go on. After the last, no other key is needed.
+    /// Gives how many values that were, and where to go on.
     async fn reseal(&self, from: [i64; 3]) -> StoreResult<(usize, Option<[i64; 3]>)> {
         let _ = from;
         Ok((0, None))
+    }
+
+    /// Now that all is under the key that writes, stops asking for any other, and drops what is left under those.
+    async fn forget_other_keys(&self) -> StoreResult<()> {
+        Ok(())
     }
 }
 

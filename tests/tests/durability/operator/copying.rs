@@ -72,12 +72,41 @@ on_databases!(
         let damaged = check(&*to, |_| {}).await.unwrap().damaged;
         assert!(!damaged.is_empty() && damaged.iter().all(|it| it.cause.contains("interrupted")), "{damaged:?}");
 
+        assert_says(copy(&*to, &*from, |_| {}).await, "an unfinished copy");
+        drop(to);
+        let server = Server::new(triwire_agents::Demo::card(), triwire_agents::Demo);
+        let options = ServerOptions::parse(["--store", &target.option()]).unwrap();
+        assert_says(server.options(options).bind("127.0.0.1:0").await, "an unfinished copy");
+
+        let to = target.open().await;
         let again = copy(&*from, &*to, |_| {}).await.unwrap();
         assert!(again.already_there >= 20 && again.already_there + again.copied == 60, "{again:?}");
         assert!(check(&*to, |_| {}).await.unwrap().damaged.is_empty());
         let (_handler, agent) = demo_on(to);
         for before in tasks {
             assert_eq!(agent.get_task(&before.id).await.unwrap(), before);
+        }
+    }
+
+    async fn a_second_copy_to_postgres_or_sqlite_takes_a_task_on_but_replaces_none_that_went_another_way(
+        database: Database,
+    ) {
+        let asking = filled(&database, &["ask", "ask"].map(Message::user)).await;
+        let target = database.other_kind();
+        let copied = async || {
+            let (from, to) = (database.open().await, target.open().await);
+            let copied = copy(&*from, &*to, |_| {}).await.unwrap();
+            tokio::join!(from.end(), to.end());
+            copied
+        };
+        copied().await;
+        let in_source = filled(&database, &[asking[0].answer("one"), asking[1].answer("one")]).await;
+        let in_target = filled(&target, &[asking[1].answer("other")]).await;
+        let again = copied().await;
+        assert_eq!((again.copied, again.damaged.len(), &again.damaged[0].task_id), (1, 1, &Some(asking[1].id.clone())));
+        let (_handler, agent) = demo_on(target.open().await);
+        for wanted in [&in_source[0], &in_target[0]] {
+            assert_eq!(agent.get_task(&wanted.id).await.unwrap(), *wanted);
         }
     }
 
@@ -98,6 +127,16 @@ on_databases!(
         database.execute("DELETE FROM entries WHERE $position > 1; UPDATE counts SET tasks = tasks + 1").await;
         let causes = Vec::from_iter(check(&*from, |_| {}).await.unwrap().damaged.into_iter().map(|it| it.cause));
         assert!(causes.len() == 3 && causes[0].contains("counts"), "{causes:?}");
+    }
+
+    async fn a_damaged_webhook_or_early_signal_is_named_and_stops_no_copy_to_postgres_or_sqlite(database: Database) {
+        restore_format_1(&database).await;
+        database.execute("UPDATE webhooks SET config = $junk; UPDATE signals SET json = $junk").await;
+        let target = database.other_kind();
+        let copied = copy(&*database.open().await, &*target.open().await, |_| {}).await.unwrap();
+        let (signal, tasks) = copied.damaged.split_last().unwrap();
+        assert!(signal.cause.contains("early signal") && !tasks.is_empty(), "{copied:?}");
+        assert_eq!(copied.copied + tasks.len() as u64, copied.total);
     }
 );
 

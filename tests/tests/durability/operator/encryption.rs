@@ -135,6 +135,32 @@ on_databases!(
         assert_whole(&ann, &id).await;
     }
 
+    async fn a_store_that_is_opened_as_it_is_takes_on_no_key(database: Database) {
+        let site = Site::new(&database);
+        let option: triwire::StoreOption = database.option().parse().unwrap();
+        for needed in [&[][..], &["old"]] {
+            site.start(needed, &[]).await.unwrap().0.shutdown().await;
+            option.open_as_it_is(&["new", "old"].map(|key| site.home.path().join(key))).await.unwrap().end().await;
+            site.start(needed, &[]).await.unwrap().0.shutdown().await;
+        }
+    }
+
+    async fn a_file_that_cannot_be_encrypted_anew_keeps_the_old_key_needed(database: Database) {
+        let site = Site::new(&database);
+        let (running, ann) = site.start(&["old"], &[]).await.unwrap();
+        fill(&running, &ann).await;
+        running.shutdown().await;
+        let objects = triwire_tests::files::objects_in(&site.home.path().join("files"));
+        let largest = objects.into_iter().max_by_key(|path| path.metadata().unwrap().len()).unwrap();
+        let mut bytes = std::fs::read(&largest).unwrap();
+        bytes[1000] ^= 1;
+        std::fs::write(largest, bytes).unwrap();
+        let (running, _) = site.start(&["new", "old"], &[]).await.unwrap();
+        assert_says(Operated::admin_of(&running).rekey(Some([5, 0, 0])).await, "old keys are still needed");
+        running.shutdown().await;
+        assert_says(site.start(&["new"], &[]).await, "not among the keys");
+    }
+
     async fn a_store_that_an_older_release_can_open_takes_a_key_only_with_its_upgrade(database: Database) {
         crate::formats::restore_format_1(&database).await;
         let site = Site::new(&database);
@@ -145,6 +171,24 @@ on_databases!(
         assert_says(site.start(&[], &[]).await, "no key was given");
     }
 );
+
+#[tokio::test]
+async fn replicas_on_postgres_take_a_first_key_together_and_give_up_an_old_one_together() {
+    let database = Database::Postgres(triwire_tests::Schema::new());
+    let site = Site::new(&database);
+    let (plain, ann) = site.start(&[], &[]).await.unwrap();
+    ann.send("hello").await.unwrap();
+    assert_says(site.start(&["old"], &[]).await, "stop all of them first");
+    plain.shutdown().await;
+
+    let (behind, ann) = site.start(&["old", "new"], &[]).await.unwrap();
+    ann.send("hello").await.unwrap();
+    let (ahead, _) = site.start(&["new", "old"], &[]).await.unwrap();
+    assert_says(Operated::admin_of(&ahead).rekey(None).await, "write with another key");
+    behind.shutdown().await;
+    rekey(&ahead).await;
+    assert_eq!(database.rows("encryption_keys").await, 1);
+}
 
 #[tokio::test]
 async fn a_key_is_not_ignored_for_a_store_that_the_program_opened() {

@@ -104,6 +104,18 @@ async fn what_is_erased_is_in_none_of_sqlites_files_while_the_server_runs() {
 }
 
 #[tokio::test]
+async fn an_export_names_a_damaged_task_and_has_the_others() {
+    let database = crate::database::Database::Sqlite(tempfile::tempdir().unwrap());
+    let options = ServerOptions::parse(["--store", &database.option()]).unwrap();
+    let on = Operated::start_with(Setup::default(), |server| server.options(options)).await;
+    let damaged = on.task("one", Status::Completed).await;
+    database.execute("UPDATE entries SET json = $junk WHERE $position = 1").await;
+    on.task("two", Status::Completed).await;
+    let export = on.admin.export(&serde_json::from_value(json!({ "caller": "ann" })).unwrap()).await.unwrap();
+    assert_eq!((export.tasks.len(), export.damaged), (1, vec![damaged]));
+}
+
+#[tokio::test]
 async fn a_name_that_two_realms_have_is_erased_only_with_its_realm() {
     let on =
         Operated::start_with(Setup::default(), |server| server.accept(Auth::api_key([("ann", "another ann")]))).await;
@@ -113,4 +125,14 @@ async fn a_name_that_two_realms_have_is_erased_only_with_its_realm() {
     let realm = on.admin.tasks(&Operated::filter("")).await.unwrap().tasks.remove(0).realm;
     assert_eq!(on.admin.erase(&erasure(json!({ "caller": "ann", "realm": realm }))).await.unwrap().tasks, 1);
     assert_eq!(on.found("").await, [kept]);
+}
+
+#[tokio::test]
+async fn a_caller_who_has_only_uploads_is_erased_with_the_realm() {
+    let folder = tempfile::tempdir().unwrap();
+    let on = Operated::start_with(Setup::default(), |server| server.files(FileStore::folder(folder.path()))).await;
+    on.ann.upload("a", "text/plain", "a").await.unwrap();
+    assert_says(on.admin.erase(&erasure(json!({ "caller": "ann" }))).await, "no task matches");
+    on.admin.erase(&erasure(json!({ "caller": "ann", "realm": "bearer" }))).await.unwrap();
+    assert_eq!(files_in(folder.path()), 0);
 }

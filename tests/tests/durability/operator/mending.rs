@@ -35,9 +35,11 @@ store_behaviours!(
         assert_eq!(on.admin.act(&parked, &Action::Cancel {}).await.unwrap().outcome, "canceled");
         assert_eq!(on.ann.get_task(&parked).await.unwrap().state(), TaskState::Canceled);
 
-        let waiting = on.task("wait order-1", Status::Waiting).await;
+        let [waiting, beside] =
+            [on.task("wait order-1", Status::Waiting).await, on.task("wait order-1", Status::Waiting).await];
         assert_eq!(on.admin.signal(&waiting, "order-1", 1).await.unwrap(), Signaled::Delivered);
         on.until(&waiting, Status::Completed).await;
+        assert_eq!(on.found("state=waiting").await, [beside], "the other task on that key is not woken");
         assert_eq!(on.admin.act(&waiting, &Action::Cancel {}).await.unwrap_err().kind(), ErrorKind::TaskNotCancelable);
     }
 
@@ -64,7 +66,8 @@ store_behaviours!(
         let second = retried(&on, &failed, &[]).await;
         on.until(&second, Status::Failed).await;
         on.desk.mend();
-        assert_eq!(retried(&on, &failed, &[]).await, second, "asking again begins nothing");
+        let again = on.admin.act(&failed, &retry(&["reserve"])).await.unwrap();
+        assert_eq!((&*again.outcome, &again.task.unwrap().id), ("alreadyRetried", &second));
         let third = retried(&on, &second, &[]).await;
 
         let done = on.ann.wait(&third).await.unwrap();
@@ -87,9 +90,39 @@ store_behaviours!(
         let asking = on.ann.send("ask").await.unwrap().into_task().unwrap();
         assert_says(on.admin.act(&asking.id, &retry(&[])).await, "INPUT_REQUIRED");
         on.ann.send(asking.answer("yes")).await.unwrap();
+        let timeline = on.admin.task(&asking.id).await.unwrap().timeline;
+        let answer = timeline.iter().position(|event| event.text == "yes").unwrap();
+        assert_eq!((&*timeline[answer + 1].kind, timeline[answer + 1].time), ("working", timeline[answer].time));
         on.desk.mend();
         let done = on.ann.wait(&retried(&on, &asking.id, &[]).await).await.unwrap();
         assert_eq!((done.text(), done.history.last().unwrap().text()), ("receipt".into(), "yes".into()));
+    }
+
+    async fn a_retry_keeps_the_signal_that_woke_its_task_or_the_wait_that_it_was_canceled_in(setup: Setup) {
+        let on = Operated::start(setup).await;
+        let canceled = on.task("order one", Status::Waiting).await;
+        on.admin.act(&canceled, &Action::Cancel {}).await.unwrap();
+        let second = retried(&on, &canceled, &[]).await;
+        assert_eq!(on.until(&second, Status::Waiting).await.waits[0].name, "one");
+        assert_eq!(on.served.running.handler().signal("one", true).await.unwrap(), 1);
+        on.until(&second, Status::Failed).await;
+        on.desk.mend();
+        on.until(&retried(&on, &second, &[]).await, Status::Completed).await;
+        assert_eq!(on.desk.keys_of("reserve").len(), 1);
+    }
+
+    async fn a_remote_task_whose_end_was_not_seen_is_looked_at_before_another_begins(setup: Setup) {
+        let on = Operated::start(setup).await;
+        let remote_of = async |id: &str| {
+            eventually("it has called", async || on.admin.task(id).await.unwrap().remote_tasks.pop()).await.id
+        };
+        let canceled = on.ann.submit("call approve").await.unwrap().into_task().unwrap().id;
+        let remote = remote_of(&canceled).await;
+        on.admin.act(&canceled, &Action::Cancel {}).await.unwrap();
+        let second = retried(&on, &canceled, &[]).await;
+        assert!(on.until(&second, Status::Failed).await.cause.unwrap().to_lowercase().contains("canceled"));
+        assert_eq!(remote_of(&second).await, remote);
+        assert_ne!(remote_of(&retried(&on, &second, &[]).await).await, remote);
     }
 
     async fn a_retry_does_not_run_a_step_in_doubt_a_second_time(setup: Setup) {
@@ -105,10 +138,18 @@ store_behaviours!(
         let on = Operated::start(setup).await;
         let id = on.task("undo", Status::Failed).await;
         on.desk.mend();
-        assert_says(on.admin.act(&id, &retry(&[])).await, r#"["release"] have run"#);
+        assert_says(on.admin.act(&id, &retry(&[])).await, r#"["booking/cancel"] have run"#);
         assert_says(on.admin.act(&id, &retry(&["reserv"])).await, "has no step");
         assert_eq!(on.ann.wait(&retried(&on, &id, &["reserve"]).await).await.unwrap().text(), "receipt");
         assert_eq!(HashSet::<String>::from_iter(on.desk.keys_of("reserve")).len(), 2);
+    }
+
+    async fn naming_a_deferred_action_itself_says_that_it_undid_no_step(setup: Setup) {
+        let on = Operated::start(setup).await;
+        let id = on.task("undo", Status::Failed).await;
+        on.desk.mend();
+        on.until(&retried(&on, &id, &["booking/cancel"]).await, Status::Completed).await;
+        assert_eq!(on.desk.keys_of("reserve").len(), 1);
     }
 
     async fn a_call_whose_remote_task_failed_is_shown_and_is_made_anew_in_a_retry(setup: Setup) {

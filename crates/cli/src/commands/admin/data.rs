@@ -84,13 +84,18 @@ impl Export {
         let mut owner = Owner::default();
         owner.caller = self.caller;
         owner.realm = self.realm;
+        let mut is_whole = true;
         let exporting = async |admin: triwire::Admin| loop {
             let page = admin.export(&owner).await?;
             page.tasks.iter().try_for_each(output::json_line)?;
+            for id in &page.damaged {
+                notice!("error: the task {} is damaged, and is left out", output::escape::line(id));
+                is_whole = false;
+            }
             owner.realm = Some(page.realm);
             owner.page_token = page.next_page_token;
             if owner.page_token.is_none() {
-                return Ok(());
+                return if is_whole { Ok(()) } else { Err(Failure::Reported) };
             }
         };
         self.options.with_admin(exporting).await

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::json;
-use triwire_core::log::{Checkpoint, Entry, Wait};
+use triwire_core::log::{Checkpoint, Entry, Resumption, Wait};
 use triwire_core::{Task, Timestamp};
 
 use super::journal::{wait_key, with_prefix};
@@ -12,8 +12,8 @@ use super::record::FailureKind;
 pub(crate) use super::record::is_within;
 use super::reports::Reports;
 use super::{Record, Stage, mail};
-use crate::AgentError;
 use crate::store::RunState;
+use crate::{AgentError, Wake};
 
 /// The starts of the keys of our own checkpoints that hold for a retry too, beside steps and mail.
 const KEPT: [&str; 3] = [Reports::FIRST_STEP, "triwire/report/", "triwire/delegate"];
@@ -35,7 +35,7 @@ pub(crate) fn checkpoints(run_state: &RunState, redo: &[String]) -> Result<Vec<A
     Ok(carried)
 }
 
-/// The steps that succeeded, in their order, and those in doubt, which must not run a second time unasked.
+/// The steps that succeeded and what was deferred, in their order, and those in doubt, which must not run a second time unasked.
 fn records(
     checkpoints: &BTreeMap<String, Arc<Checkpoint>>,
     is_redone: impl Fn(&str) -> bool,
@@ -46,7 +46,7 @@ fn records(
         let record = Record::find(checkpoints, name)?;
         let is_in_doubt = record.failure.as_ref().is_some_and(|failure| failure.kind == FailureKind::InDoubt);
         match record.stage {
-            Stage::Done | Stage::Dismissed => finished.push((name, record)),
+            Stage::Done | Stage::Deferred | Stage::Dismissed => finished.push((name, record)),
             // One of ours in that stage only counts clean-ups.
             Stage::Started if name.starts_with("triwire/") => {}
             stage if is_in_doubt || stage == Stage::Started => {
@@ -76,7 +76,22 @@ pub(crate) fn lineage(old: &Task, run_state: &RunState, new_id: &str, redo: &[St
     Entry::Checkpoint(Arc::new(Checkpoint::new(Checkpoint::RETRY, lineage)))
 }
 
-/// A wait whose end begins a run on any replica, and which the agent does not see.
-pub(crate) fn first_wait(task_id: &str, deadline: Timestamp) -> Wait {
-    Wait::new(wait_key(task_id), deadline)
+/// The entries that give the new task as many waits of the agent's own as the old one had, with the same last wake. They
+/// end in the wait that the old task was canceled in, or else in one of steps, which the agent does not see.
+pub(crate) fn waits(run_state: &RunState, new_id: &str, latest_start: Timestamp) -> Vec<Entry> {
+    let open = run_state.wait.clone().filter(|wait| !wait.is_of_steps() && run_state.wake.is_none());
+    let ended = run_state.waits.saturating_sub(open.is_some().into());
+    let mut entries = Vec::new();
+    for number in 1..=ended {
+        entries
+            .push(Entry::Waiting(Box::new(Wait::new(format!("{}{new_id}/{number}", Checkpoint::RETRY), latest_start))));
+        match &run_state.wake {
+            Some(Wake::Signal(value)) if number == ended => {
+                entries.extend([Entry::Signal(Arc::new(value.clone().into())), Entry::Resumed(Resumption::Signal)]);
+            }
+            _ => entries.push(Entry::Resumed(Resumption::Deadline)),
+        }
+    }
+    entries.push(Entry::Waiting(open.unwrap_or_else(|| Box::new(Wait::new(wait_key(new_id), latest_start)))));
+    entries
 }

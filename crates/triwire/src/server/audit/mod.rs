@@ -101,8 +101,8 @@ impl Note {
 impl Drop for Pending {
     fn drop(&mut self) {
         let line = self.line.get_mut();
-        let Subject { task_id, owner, context_id, .. } = &mut line.subject;
-        let optional = [&mut line.caller, task_id, owner, context_id].into_iter().flatten();
+        let Subject { task_id, owner, owner_realm, context_id, .. } = &mut line.subject;
+        let optional = [&mut line.caller, task_id, owner, owner_realm, context_id].into_iter().flatten();
         for text in optional.chain([&mut line.realm, &mut line.tenant]) {
             text.truncate(text.floor_char_boundary(LONGEST_TEXT));
         }

@@ -1,6 +1,6 @@
 //! The values of an option that gives keys: each is `NAME=KEY`, or `@FILE` for a file of those.
 
-use triwire_auth::{Auth, Secret};
+use triwire_auth::{Auth, Secret, read_file};
 use triwire_core::{Error, Result};
 
 #[derive(Default)]
@@ -36,4 +36,12 @@ impl<'a> GivenKeys<'a> {
         let named = (!self.named.is_empty()).then(|| Ok(Auth::bearer(self.named.clone())));
         named.into_iter().chain(self.files.iter().map(Auth::bearer_file)).collect()
     }
+}
+
+/// The secrets that these values give now. Whatever is wrong with them is left for [`GivenKeys`] to say.
+pub(super) fn secrets_in(values: &[Secret]) -> Vec<String> {
+    let keys = GivenKeys::new("", values).unwrap_or_default();
+    let texts = Vec::from_iter(keys.files.iter().filter_map(|path| String::from_utf8(read_file(path).ok()?).ok()));
+    let lines = texts.iter().flat_map(|text| text.lines()).filter(|line| !line.trim_start().starts_with('#'));
+    lines.filter_map(Secret::split_named).chain(keys.named).map(|(_, secret)| secret.into()).collect()
 }

@@ -6,7 +6,7 @@ use ipnet::IpNet;
 use triwire_auth::{Auth, Jwt, Keys, Secret, SigningKey};
 use triwire_core::{Error, HttpAuthSecurityScheme, Result, SecurityScheme};
 
-use super::keys::GivenKeys;
+use super::keys::{GivenKeys, secrets_in};
 use super::parse::Setting;
 use crate::server::security::{Security, Tls};
 
@@ -150,17 +150,22 @@ impl SecurityOptions {
         Ok(ways)
     }
 
-    /// Refuses a key or a scope that would make an operator of every holder of a caller's.
+    /// Refuses a key or a scope that would give its holder a further right.
     fn check_admin_keys(&self, callers: &Self) -> Result<()> {
-        let secret =
-            |given: &Secret| Secret::split_named(given.expose()).map_or(given.expose(), |(_, key)| key).to_owned();
-        let of_callers = Vec::from_iter(callers.accept_api_key.iter().chain(&callers.accept_bearer).map(secret));
-        let shares_key = self.admin_key.iter().chain(&self.signal_key).any(|key| of_callers.contains(&secret(key)));
-        let shares_scope =
-            self.admin_scope.iter().chain(&self.signal_scope).any(|it| callers.require_scope.contains(it));
-        if shares_key || shares_scope {
+        let of_callers = [secrets_in(&callers.accept_api_key), secrets_in(&callers.accept_bearer)].concat();
+        let keys = [of_callers, secrets_in(&self.admin_key), secrets_in(&self.signal_key)];
+        let scopes = [
+            callers.require_scope.clone(),
+            Vec::from_iter(self.admin_scope.clone()),
+            Vec::from_iter(self.signal_scope.clone()),
+        ];
+        let is_shared = |[callers, operators, signalers]: &[Vec<String>; 3]| {
+            operators.iter().any(|it| signalers.contains(it))
+                || operators.iter().chain(signalers).any(|it| callers.contains(it))
+        };
+        if is_shared(&keys) || is_shared(&scopes) {
             return Err(Error::setup(
-                "the operator's API needs keys and scopes of its own, and one of them is also a caller's",
+                "callers, operators and signalers each need keys and scopes of their own, and two share one",
             ));
         }
         Ok(())

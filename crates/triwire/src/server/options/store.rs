@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use triwire_auth::Secret;
 use triwire_core::{Error, Result};
+use triwire_server::store::TaskKey;
 use triwire_server::{MemoryStore, Store};
 
 use super::ServerOptions;
@@ -40,28 +41,60 @@ impl FromStr for StoreOption {
     }
 }
 
+#[derive(Clone, Copy, Default)]
+struct Opening {
+    lease: Option<Duration>,
+    upgrade: bool,
+    takes_no_new_key: bool,
+}
+
 impl StoreOption {
     /// Opens the store, or makes it. With the keys in these files it encrypts what it writes from now on.
     ///
     /// # Errors
     /// If it cannot be opened, needs a key that is not among these, or the program was built without its feature.
     pub async fn open(&self, key_files: &[PathBuf]) -> Result<Arc<dyn Store>> {
-        self.open_with(key_files, None, false).await
+        self.open_with(key_files, Opening::default()).await
+    }
+
+    /// The same, but the store takes on no key that it does not need already.
+    ///
+    /// # Errors
+    /// As [`StoreOption::open`].
+    pub async fn open_as_it_is(&self, key_files: &[PathBuf]) -> Result<Arc<dyn Store>> {
+        let mut opened = self.open(&[]).await;
+        let mut key_files = key_files.to_vec();
+        for _ in 0..key_files.len() {
+            if opened.is_err() {
+                opened = self.open_with(&key_files, Opening { takes_no_new_key: true, ..Opening::default() }).await;
+                key_files.rotate_left(1);
+            }
+        }
+        opened
     }
 
     pub(super) async fn open_to_serve(&self, options: &ServerOptions) -> Result<Arc<dyn Store>> {
-        let upgrade = options.upgrade_store == Some(true);
-        if upgrade && !options.encryption_key.is_empty() {
+        let opening =
+            Opening { lease: options.lease, upgrade: options.upgrade_store == Some(true), takes_no_new_key: false };
+        if opening.upgrade && !options.encryption_key.is_empty() {
             // Only an upgraded store takes a key. One that has a key already refuses this, and needs no upgrade.
-            let _the_next_opening_says_why = self.open_with(&[], options.lease, true).await;
+            let _the_next_opening_says_why = self.open_with(&[], opening).await;
         }
-        self.open_with(&options.encryption_key, options.lease, upgrade).await
+        let store = self.open_with(&options.encryption_key, opening).await?;
+        if matches!(store.find(TaskKey::UNFINISHED_COPY).await, Ok(Some(_))) {
+            return Err(Error::setup("the task store is an unfinished copy; run `triwire store copy` again"));
+        }
+        Ok(store)
     }
 
     #[cfg_attr(not(feature = "postgres"), expect(unused_variables))]
-    async fn open_with(&self, key_files: &[PathBuf], lease: Option<Duration>, upgrade: bool) -> Result<Arc<dyn Store>> {
+    async fn open_with(&self, key_files: &[PathBuf], opening: Opening) -> Result<Arc<dyn Store>> {
+        let Opening { lease, upgrade, takes_no_new_key } = opening;
         #[cfg(any(feature = "sqlite", feature = "postgres"))]
-        let keys = triwire_server::store::Keyring::from_files(key_files)?;
+        let keys = match triwire_server::store::Keyring::from_files(key_files)? {
+            keys if takes_no_new_key => keys.already_in_use(),
+            keys => keys,
+        };
         match self {
             Self::Memory(bytes) => Ok(Arc::new(MemoryStore::with_limit(*bytes))),
             #[cfg(feature = "sqlite")]
