@@ -292,7 +292,7 @@ async fn each_resource_is_asked_for_by_a_call_a_login_and_a_proxy() {
         provider.url
     );
     let (_proxy, proxy) =
-        Process::server(&mut command(&format!("triwire serve --port=0 --proxy {agent} {client}"))).await;
+        Process::server(&mut command(&format!("triwire serve --port=0 --store=memory --proxy {agent} {client}"))).await;
     let home = tempfile::tempdir().unwrap();
     let run = async |line: String| Process::spawn(command(&line).env("HOME", home.path())).finish().await.text();
     assert!(run(format!("triwire send -a {agent} {client} whoami")).await.contains("robot"));
