@@ -1,15 +1,20 @@
 //! What must hold for any input to the parsers that Triwire has of its own. `cargo xtask fuzz` looks for one that
-//! breaks it. Nothing here opens a socket.
+//! breaks it. Only `frames` opens a socket, on loopback.
 
 pub mod cards;
+pub mod frames;
 pub mod jsonrpc;
+pub mod links;
 pub mod positions;
 pub mod protojson;
 mod recorder;
+pub mod recordings;
 pub mod rest;
+pub mod snapshots;
 pub mod v03;
 
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use tokio::runtime::{Builder, Runtime};
 
@@ -28,8 +33,17 @@ macro_rules! target {
 }
 
 fn block_on<T>(work: impl Future<Output = T>) -> T {
-    static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Builder::new_current_thread().enable_time().build().unwrap());
+    static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Builder::new_current_thread().enable_all().build().unwrap());
     RUNTIME.block_on(work)
+}
+
+/// For work that waits on nothing, and so is stuck if it takes long.
+async fn promptly<T>(work: impl Future<Output = T>) -> T {
+    tokio::time::timeout(Duration::from_secs(20), work).await.expect("it does not hang")
+}
+
+fn lines(input: &[u8]) -> impl Iterator<Item = &[u8]> {
+    input.split(|&byte| byte == b'\n').filter(|line| !line.is_empty())
 }
 
 #[cfg(test)]
@@ -49,6 +63,6 @@ mod tests {
     }
 
     mod holds_for_seeds_whole_or_cut_short {
-        seeds!(cards jsonrpc positions protojson rest v03);
+        seeds!(cards frames jsonrpc links positions protojson recordings rest snapshots v03);
     }
 }
