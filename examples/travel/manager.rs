@@ -16,6 +16,6 @@ pub(crate) async fn ask_to_approve(url: &str, task: &Task, key: &str) -> anyhow:
 pub(crate) async fn approve(url: &str, task_id: &str) -> anyhow::Result<()> {
     let key = std::env::var(KEY_VARIABLE).context(KEY_VARIABLE)?;
     let admin = Admin::new(ClientFactory::new().credential(Credential::bearer(key)), url)?;
-    println!("  manager: approved ({:?})", admin.signal(task_id, "approval", true).await?);
+    println!("  manager: approved ({:?})", admin.signal_task(task_id, "approval", true).await?);
     Ok(())
 }

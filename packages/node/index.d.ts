@@ -74,9 +74,9 @@ export interface Turn {
   /** Stores a copy of this file, and gives the part that stands for it. */
   writeFile(path: string, options?: { name?: string; mediaType?: string }): Promise<Part>;
   /** Writes a part's content to a file, whether it came inline or as this server's link. */
-  save(part: Json, path: string): Promise<void>;
+  saveFile(part: Json, path: string): Promise<void>;
   /** The same, into memory. */
-  read(part: Json): Promise<Uint8Array>;
+  readFile(part: Json): Promise<Uint8Array>;
 }
 
 /** The turn behind an executor's `RequestContext`, for steps, waits, forms and files. */

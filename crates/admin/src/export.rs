@@ -73,7 +73,7 @@ impl Operator {
             (realm, _) => self.only_realm(search.clone(), realm.as_deref()).await?,
         };
         search.after = place_of(owner.page_token.as_deref())?;
-        let (listings, mut next_page_token) = self.page(&Status::ALL, &search, PAGE_TASKS).await?;
+        let (listings, mut next_page_token) = self.page(Status::ALL, &search, PAGE_TASKS).await?;
         let mut tasks = Vec::new();
         let mut damaged = Vec::new();
         let mut bytes = 0;

@@ -48,11 +48,11 @@ impl Filter {
         let mut states = Vec::new();
         for name in names.split(',').map(str::trim).filter(|name| !name.is_empty()) {
             let name = name.to_lowercase().replace('_', "-");
-            match Status::ALL.into_iter().find(|status| status.name() == name) {
+            match Status::ALL.iter().copied().find(|status| status.name() == name) {
                 Some(status) => states.push(status),
-                None if name == "working" => states.extend([Status::Running, Status::Waiting, Status::Parked]),
+                None if name == "working" => states.extend(Status::WORKING),
                 None => {
-                    let known = Status::ALL.map(Status::name).join(", ");
+                    let known = Vec::from_iter(Status::ALL.iter().map(|status| status.name())).join(", ");
                     return Err(Error::invalid("state", format_args!("{name:?} is none of working, {known}")));
                 }
             }
@@ -69,7 +69,7 @@ impl Filter {
     }
 
     pub(crate) fn statuses(&self) -> Vec<Status> {
-        Status::ALL.into_iter().filter(|status| self.states.is_empty() || self.states.contains(status)).collect()
+        Status::ALL.iter().copied().filter(|status| self.states.is_empty() || self.states.contains(status)).collect()
     }
 
     pub(crate) fn page_size(&self) -> Result<usize> {

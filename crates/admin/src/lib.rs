@@ -26,6 +26,7 @@ use index::Index;
 pub use overview::{FailureGroup, Overview, Rate, ReplicaLease, TokenUse};
 pub use rekey::Rekeyed;
 pub use remote::RemoteTask;
+#[doc(hidden)] // They join the API to its server and its client in the crate `triwire`.
 pub use route::{Route, Subject};
 pub use search::{TaskPage, TaskSummary};
 pub use steps::{Attempt, StepDetail};
@@ -83,7 +84,7 @@ impl Operator {
 }
 
 fn operable(store: &dyn Store) -> Result<&dyn Operable> {
-    store.operable().ok_or_else(|| unsupported("this task store does not implement `Store::operable`"))
+    store.operable().ok_or_else(|| unsupported("in this task store, tasks are reached only by their ids"))
 }
 
 fn unsupported(why: impl Into<String>) -> Error {

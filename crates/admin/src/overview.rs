@@ -12,7 +12,6 @@ use triwire_server::store::{Activity, Head, Selection, StoreError};
 use crate::filter::ago;
 use crate::{Operator, TaskSummary, detail, failed, operable};
 
-const WORKING: [Status; 3] = [Status::Running, Status::Waiting, Status::Parked];
 const WAITING: [Status; 4] = [Status::Waiting, Status::Parked, Status::InputRequired, Status::AuthRequired];
 const ENDED: [Status; 4] = [Status::Completed, Status::Failed, Status::Canceled, Status::Rejected];
 /// Each failure's cause is read from its task.
@@ -129,12 +128,12 @@ impl Operator {
 
     /// The store counts by the protocol's states as it writes. Only the index tells the ways of working apart.
     async fn totals(&self) -> Result<BTreeMap<Status, u64>> {
-        let mut totals = BTreeMap::from(Status::ALL.map(|status| (status, 0)));
+        let mut totals = BTreeMap::from_iter(Status::ALL.iter().map(|&status| (status, 0)));
         for (state, count) in self.store().count().await.map_err(failed)? {
             totals.insert(Status::of(Head::new(0, state, 0, 0, Activity::Idle)), count);
         }
-        let working = self.counts(&WORKING, &Search::default(), usize::MAX).await?;
-        totals.extend(WORKING.into_iter().zip(working.into_iter().map(|count| count as u64)));
+        let working = self.counts(Status::WORKING, &Search::default(), usize::MAX).await?;
+        totals.extend(Status::WORKING.iter().copied().zip(working.into_iter().map(|count| count as u64)));
         Ok(totals)
     }
 

@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use triwire_core::Result;
+use serde_json::json;
+use triwire_core::{Error, Result};
 
 use crate::{Operator, failed, operable};
 
@@ -11,7 +12,7 @@ use crate::{Operator, failed, operable};
 const WORKING_TIME: Duration = Duration::from_secs(5);
 
 /// What one call of [`Operator::rekey`] did.
-#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[non_exhaustive]
 pub struct Rekeyed {
     /// How many of the store's values it encrypted anew.
@@ -19,7 +20,7 @@ pub struct Rekeyed {
     /// How many files.
     pub files: usize,
     /// What to give the next call. `None` once all is done.
-    pub next: Option<[i64; 3]>,
+    pub next: Option<String>,
 }
 
 impl Operator {
@@ -27,15 +28,18 @@ impl Operator {
     ///
     /// # Errors
     /// If the store or the files fail. What was done stays done, and it can be begun again.
-    pub async fn rekey(&self, from: Option<[i64; 3]>) -> Result<Rekeyed> {
+    pub async fn rekey(&self, from: Option<&str>) -> Result<Rekeyed> {
         let store = operable(self.store())?;
         let began = Instant::now();
-        let mut done = Rekeyed { next: Some(from.unwrap_or_default()), ..Rekeyed::default() };
-        while let Some(place) = done.next.filter(|_| began.elapsed() < WORKING_TIME) {
-            let (values, next) = store.reseal(place).await.map_err(failed)?;
+        let mut done = Rekeyed::default();
+        let from = from.map(serde_json::from_str).transpose();
+        let mut next = Some(from.map_err(|_| Error::invalid("from", "is not the `next` of an answer"))?.unwrap_or_default());
+        while let Some(place) = next.filter(|_| began.elapsed() < WORKING_TIME) {
+            let (values, after) = store.reseal(place).await.map_err(failed)?;
             done.values += values;
-            done.next = next;
+            next = after;
         }
+        done.next = next.map(|place| json!(place).to_string());
         if done.next.is_none() {
             if let Some(files) = self.handler.file_backend() {
                 done.files = files.reseal().await?;

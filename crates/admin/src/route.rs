@@ -123,7 +123,7 @@ struct OverviewQuery {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct RekeyBody {
-    from: Option<[i64; 3]>,
+    from: Option<String>,
 }
 
 /// For a route that takes no query. One that was ignored might be a `dryRun`.
@@ -136,6 +136,7 @@ impl Operator {
     ///
     /// # Errors
     /// Those of the route's method, or if the query or the body does not fit the route.
+    #[doc(hidden)]
     pub async fn answer(
         &self,
         route: Route,
@@ -183,7 +184,7 @@ impl Operator {
                 subject.owner_realm = Some(export.realm.clone());
                 json!(export)
             }
-            Route::Rekey => json!(self.rekey(from_body::<RekeyBody>(body.into())?.from).await?),
+            Route::Rekey => json!(self.rekey(from_body::<RekeyBody>(body.into())?.from.as_deref()).await?),
         })
     }
 }

@@ -124,7 +124,7 @@ impl Operator {
     pub(crate) async fn scan(&self, mut search: Search, mut visit: impl FnMut(Listing)) -> Result<()> {
         const PAGE: usize = 1000;
         let store = operable(self.store())?;
-        for status in Status::ALL {
+        for &status in Status::ALL {
             loop {
                 let listings = store.search(status, &search, PAGE).await.map_err(failed)?;
                 let next = listings.get(PAGE - 1).map(|last| (last.time, last.number));

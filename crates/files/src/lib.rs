@@ -14,7 +14,10 @@ mod sealed;
 mod store;
 mod sweep;
 
-pub use backend::Files;
 pub use policy::FilePolicy;
-pub use routes::{Access, FileRoutes};
 pub use store::FileStore;
+#[doc(hidden)] // The crate `triwire` puts these together.
+pub use {
+    backend::Files,
+    routes::{Access, FileRoutes},
+};

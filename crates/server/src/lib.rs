@@ -2,6 +2,7 @@
 
 mod agent;
 mod errors;
+#[doc(hidden)] // It joins the handler to `triwire-files`.
 #[cfg(feature = "files")]
 pub mod files;
 mod handler;

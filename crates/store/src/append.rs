@@ -208,7 +208,7 @@ impl Append {
     }
 
     /// Whether this brings a caller's message, and so new work: a turn, or a message for an inbox.
-    pub fn begins_turn(&self) -> bool {
+    pub(crate) fn begins_turn(&self) -> bool {
         match self.entries.first() {
             Some(Entry::Checkpoint(saved)) => saved.key == Checkpoint::INBOX,
             first => matches!(first, Some(Entry::Created(_) | Entry::Received(_))),

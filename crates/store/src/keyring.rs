@@ -25,8 +25,7 @@ const PREFIX_BYTES: usize = 9;
 ///
 /// ```
 /// let keys = triwire_store::Keyring::new(["32 or more random bytes, as text or not"])?;
-/// let sealed = keys.seal(b"a secret".to_vec());
-/// assert_eq!(*keys.open(&sealed).unwrap(), *b"a secret");
+/// assert!(keys.writer_id().is_some());
 /// # Ok::<(), triwire_core::Error>(())
 /// ```
 #[derive(Clone, Default)]
@@ -45,19 +44,12 @@ struct Key {
 pub struct Cipher(LessSafeKey);
 
 impl Keyring {
-    /// How many bytes come before a sealed value's segments.
-    pub const HEADER_BYTES: usize = PREFIX_BYTES + 16;
-
     /// A keyring of these secrets. One that is text counts without its byte-order mark and the space around it.
     ///
     /// # Errors
     /// If one is shorter than 32 bytes.
     pub fn new(secrets: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result<Self> {
-        secrets
-            .into_iter()
-            .map(|secret| Key::new(secret.as_ref()))
-            .collect::<Result<_>>()
-            .map(|keys| Self { keys, must_be_in_use: false })
+        Self::of(secrets.into_iter().map(|secret| Key::new(secret.as_ref())))
     }
 
     /// A keyring of the secrets in these files, one to a file.
@@ -70,11 +62,11 @@ impl Keyring {
             let content = std::fs::read(path).map_err(|cause| about(&cause))?;
             check_key_file(&content).and_then(|()| Key::new(&content)).map_err(|cause| about(&cause))
         };
-        paths
-            .into_iter()
-            .map(|path| read(path.as_ref()))
-            .collect::<Result<_>>()
-            .map(|keys| Self { keys, must_be_in_use: false })
+        Self::of(paths.into_iter().map(|path| read(path.as_ref())))
+    }
+
+    fn of(keys: impl Iterator<Item = Result<Key>>) -> Result<Self> {
+        Ok(Self { keys: keys.collect::<Result<_>>()?, must_be_in_use: false })
     }
 
     /// The same keys for a store that must be left as it is: one that does not use the first yet refuses them.
@@ -87,6 +79,13 @@ impl Keyring {
     pub fn writer_id(&self) -> Option<String> {
         self.keys.first().map(Key::id)
     }
+
+}
+
+#[doc(hidden)] // For our stores of tasks and of files.
+impl Keyring {
+    /// How many bytes come before a sealed value's segments.
+    pub const HEADER_BYTES: usize = PREFIX_BYTES + 16;
 
     /// What every value that it seals begins with. It is empty if there is no key.
     pub fn prefix(&self) -> &[u8] {

@@ -10,10 +10,12 @@ mod key;
 #[cfg(feature = "encryption")]
 mod keyring;
 mod memory;
+#[doc(hidden)] // It holds our SQL stores' own forms, which may change.
 #[cfg(feature = "operator")]
 pub mod operator;
 mod pack;
 mod query;
+#[doc(hidden)] // Only our SQL stores are built on these forms.
 #[cfg(feature = "rows")]
 pub mod rows;
 mod run_state;
@@ -28,7 +30,10 @@ pub use async_trait::async_trait;
 pub use histogram::Histogram;
 pub use key::{MessageKey, Scope, TaskKey};
 #[cfg(feature = "encryption")]
-pub use keyring::{Cipher, Keyring};
+pub use keyring::Keyring;
+#[cfg(feature = "encryption")]
+#[doc(hidden)]
+pub use keyring::Cipher;
 pub use memory::MemoryStore;
 pub use query::{Detail, Page, Place, Query, Selection, Snapshot};
 pub use run_state::{RunState, Wake};
@@ -145,12 +150,14 @@ pub trait Store: Send + Sync + 'static {
     async fn count(&self) -> StoreResult<Vec<(TaskState, u64)>>;
 
     /// What the operator's API needs of it, if it offers that.
+    #[doc(hidden)]
     #[cfg(feature = "operator")]
     fn operable(&self) -> Option<&dyn operator::Operable> {
         None
     }
 
     /// What copying and checking it as a whole need, if it offers that.
+    #[doc(hidden)]
     #[cfg(feature = "operator")]
     fn portable(&self) -> Option<&dyn operator::Portable> {
         None

@@ -71,6 +71,7 @@ pub struct Snapshot {
     /// The point.
     pub head: Head,
     /// What the private entries up to there add up to.
+    #[doc(hidden)]
     pub run_state: RunState,
 }
 

@@ -20,6 +20,7 @@ pub enum Wake {
 /// [`Snapshot::fold`](crate::Snapshot::fold) makes it, and a store need not look inside.
 ///
 /// All but the checkpoints and the inbox is about the latest turn.
+#[doc(hidden)] // Only the handler looks inside.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct RunState {

@@ -14,7 +14,7 @@ use triwire_http::{ErrorDetails, JSON, kind_for_status};
 use triwire_server::Signaled;
 
 /// Reaches the tasks of a server's callers from another program. The server needs [`Server::admin`](crate::Server::admin)
-/// or `--admin-key`; for [`Admin::signal`] alone, [`Server::signalers`](crate::Server::signalers) or `--signal-key` will do.
+/// or `--admin-key`; for [`Admin::signal_task`] alone, [`Server::signalers`](crate::Server::signalers) or `--signal-key` will do.
 ///
 /// Each method has the errors of [`Operator`]'s, and those of any call. After an error each is safe to send again.
 ///
@@ -23,7 +23,7 @@ use triwire_server::Signaled;
 ///
 /// # async fn approve(key: &str, task_id: &str) -> triwire::Result<()> {
 /// let admin = Admin::new(ClientFactory::new().credential(Credential::bearer(key)), "claims.internal")?;
-/// if admin.signal(task_id, "approval", json!({ "by": "ann" })).await? == Signaled::TooLate {
+/// if admin.signal_task(task_id, "approval", json!({ "by": "ann" })).await? == Signaled::TooLate {
 ///     println!("The claim has lapsed.");
 /// }
 /// # Ok(()) }
@@ -59,7 +59,7 @@ impl Admin {
     }
 
     /// [`Handler::signal_task`](crate::Handler::signal_task).
-    pub async fn signal(&self, task_id: &str, name: &str, value: impl Into<Value>) -> Result<Signaled> {
+    pub async fn signal_task(&self, task_id: &str, name: &str, value: impl Into<Value>) -> Result<Signaled> {
         match self.act(task_id, &Action::Signal { name: name.into(), value: value.into() }).await {
             Err(error) if error.kind() == ErrorKind::TaskNotFound => Ok(Signaled::NoSuchTask),
             acted => read(acted?.outcome.into()),
@@ -89,7 +89,7 @@ impl Admin {
     }
 
     /// [`Operator::rekey`].
-    pub async fn rekey(&self, from: Option<[i64; 3]>) -> Result<Rekeyed> {
+    pub async fn rekey(&self, from: Option<&str>) -> Result<Rekeyed> {
         self.call(Route::Rekey, "", (), json!({ "from": from })).await
     }
 

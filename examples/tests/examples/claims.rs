@@ -38,8 +38,8 @@ async fn a_claim_is_paid_to_its_corrected_account_although_its_server_is_killed(
     let (_server, agent) = start().await;
     agent.submit(claim.answer("PT50-0002")).await.unwrap();
     let admin = Admin::new(ClientFactory::new().credential(Credential::bearer("secret")), &address).unwrap();
-    assert_eq!(admin.signal("nothing", "approval", true).await.unwrap(), Signaled::NoSuchTask);
-    admin.signal(&claim.id, "approval", json!({ "approved": true })).await.unwrap();
+    assert_eq!(admin.signal_task("nothing", "approval", true).await.unwrap(), Signaled::NoSuchTask);
+    admin.signal_task(&claim.id, "approval", json!({ "approved": true })).await.unwrap();
     let paid: Value = agent.wait(&claim.id).await.unwrap().data().unwrap();
     assert_eq!((&paid["account"], &paid["euros"]), (&json!("PT50-0002"), &json!(320)));
 }

@@ -107,15 +107,15 @@ export class Turn {
   }
 
   /** @param {Json} part @param {string} path */
-  async save(part, path) {
+  async saveFile(part, path) {
     await this.#scope.here().request({ saveFile: { part, path: resolve(path) } });
   }
 
   /** @param {Json} part */
-  async read(part) {
+  async readFile(part) {
     const directory = await mkdtemp(join(tmpdir(), 'triwire-'));
     try {
-      await this.save(part, join(directory, 'part'));
+      await this.saveFile(part, join(directory, 'part'));
       return await readFile(join(directory, 'part'));
     } finally {
       await rm(directory, { recursive: true });

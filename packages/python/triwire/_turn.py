@@ -142,15 +142,15 @@ class Turn:
         path = Path(path).absolute()
         return Part(await self._request("writeFile", path=str(path), name=name or path.name, mediaType=media_type))
 
-    async def save(self, part: Json, path: str | os.PathLike[str]) -> None:
+    async def save_file(self, part: Json, path: str | os.PathLike[str]) -> None:
         """Writes a part's content to a file, whether it came inline or as this server's link."""
         await self._request("saveFile", part=part, path=os.path.abspath(path))
 
-    async def read(self, part: Json) -> bytes:
+    async def read_file(self, part: Json) -> bytes:
         """The same, into memory."""
         with tempfile.TemporaryDirectory() as directory:
             path = Path(directory, "part")
-            await self.save(part, path)
+            await self.save_file(part, path)
             return path.read_bytes()
 
     async def _request(self, kind: str, **fields: Any) -> Any:

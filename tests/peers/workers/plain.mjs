@@ -51,7 +51,7 @@ const commands = {
   impatient: (turn) => turn.waitFor('never', 50).catch(instead(Timeout, 'timed out')),
   listen: async (turn) => (await turn.nextMessage()).parts[0].text,
   async copy(turn) {
-    writeFileSync('copy.bin', (await turn.read(turn.message.parts[1])).reverse());
+    writeFileSync('copy.bin', (await turn.readFile(turn.message.parts[1])).reverse());
     return turn.writeFile('copy.bin');
   },
   async story(turn) {

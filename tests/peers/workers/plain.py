@@ -130,7 +130,7 @@ async def obey(turn):
         case "listen":
             return (await turn.next_message())["parts"][0]["text"]
         case "copy":
-            Path("copy.bin").write_bytes((await turn.read(turn.message["parts"][1]))[::-1])
+            Path("copy.bin").write_bytes((await turn.read_file(turn.message["parts"][1]))[::-1])
             return await turn.write_file("copy.bin")
         case "story":
             effect("run")

@@ -24,7 +24,7 @@ async fn keeping_files(setup: Setup, agent: impl Agent, flags: &[&str]) -> (Serv
 async fn measure(turn: Turn) -> Result<String, AgentError> {
     let mut measured = Vec::new();
     for part in &turn.message().parts {
-        measured.push(measurement(&turn.read(part).await?));
+        measured.push(measurement(&turn.read_file(part).await?));
     }
     Ok(measured.join(", "))
 }
@@ -221,7 +221,7 @@ async fn a_message_with_too_many_files_is_refused() {
 async fn a_proxy_passes_a_file_on_as_bytes_or_as_a_signed_link() {
     let fetch = |turn: Turn| async move {
         let part = &turn.message().parts[0];
-        let content = turn.fetch(part).await?.bytes(usize::MAX).await?;
+        let content = turn.fetch_file(part).await?.bytes(usize::MAX).await?;
         Ok(format!("{}, linked: {}", measurement(&content), part.as_url().is_some()))
     };
     let upstream = Setup::default().serve(fetch).await;

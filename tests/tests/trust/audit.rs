@@ -62,7 +62,7 @@ async fn each_act_of_an_operator_is_a_line_that_names_its_tasks() {
     let on = &log.on;
     let id = on.task("approve", Status::Waiting).await;
     let before = log.lines(&[]).len();
-    on.admin.signal(&id, "other", "a private value").await.unwrap();
+    on.admin.signal_task(&id, "other", "a private value").await.unwrap();
     for dry_run in [true, false] {
         on.admin.act_on_all(&Operated::filter("caller=ann"), &Action::Cancel {}, dry_run).await.unwrap();
     }

@@ -189,7 +189,7 @@ async fn a_foreign_link_is_fetched_only_on_request_and_never_from_a_private_addr
     network.name("private.test", &["10.0.0.1"]);
     let read = |turn: Turn| async move {
         let link = &turn.message().parts[1];
-        let content = if turn.text() == "fetch" { turn.fetch(link).await? } else { turn.open(link).await? };
+        let content = if turn.text() == "fetch" { turn.fetch_file(link).await? } else { turn.open_file(link).await? };
         Ok(String::from_utf8(content.bytes(100).await?.into())?)
     };
     let agent = Setup::default().serve_with(read, |server| server.push(|push| push.network = network.clone())).await;

@@ -48,7 +48,7 @@ impl Conversation {
 
         let mut task = Vec::new();
         for (number, message, answer) in exchanges(turn.task()) {
-            task.push(with_images(&turn.export(message.clone()).await?));
+            task.push(with_images(&turn.export_files(message.clone()).await?));
             // What an earlier run said in this turn comes from its steps.
             if number == text::turn_number(turn) {
                 break;

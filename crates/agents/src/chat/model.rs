@@ -106,7 +106,7 @@ impl Model {
         let request = HttpRequest::new(Method::POST, self.url.clone(), self.parameters.clone());
         let reply = with_silence_timeout(self.http.send(request.with_body(JSON, body.to_string().into()))).await?;
         let reply = reply.map_err(|error| AttemptError::transient("The model cannot be reached", error))?;
-        let wants_usage = body.get("stream_options").is_some();
+        let wants_usage = body.get(STREAM_OPTIONS).is_some();
         if reply.is_event_stream() {
             read_stream(reply, wants_usage, answer).await
         } else {

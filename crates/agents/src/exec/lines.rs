@@ -38,7 +38,7 @@ pub(super) async fn input(
 ) -> Result<String, AgentError> {
     let mut whole = json!({
         "text": turn.text(),
-        "message": turn.export(turn.message().clone()).await?,
+        "message": turn.export_files(turn.message().clone()).await?,
         "task": turn.task(),
         "earlierTasks": turn.earlier_tasks(EARLIER_TASKS).await?,
         "referencedTasks": turn.referenced_tasks().await?,

@@ -141,7 +141,7 @@ impl Exec {
         let input = if self.json_lines {
             lines::input(&turn, call, answer).await?
         } else {
-            text::of_parts(&turn.export(turn.message().clone()).await?.parts)
+            text::of_parts(&turn.export_files(turn.message().clone()).await?.parts)
         };
         let program = self.program.clone().env("A2A_TASK_ID", &task.id).env("A2A_CONTEXT_ID", &task.context_id);
         turn.leave_queue().await?;

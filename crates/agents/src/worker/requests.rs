@@ -52,7 +52,7 @@ impl Request {
                 let form = Form::new(Schema::new(schema.unwrap_or_else(|| json!({ "type": "string" }))));
                 turn.ask_form(&name, question, if person { form.for_person() } else { form }).await
             }
-            Self::NextMessage(()) => Ok(to_value(turn.export(turn.next_message().await?).await?)?),
+            Self::NextMessage(()) => Ok(to_value(turn.export_files(turn.next_message().await?).await?)?),
             Self::WriteFile { path, name, media_type } => {
                 let guess = || mime_guess::from_path(&name).first_or_octet_stream().to_string();
                 let file = File::open(&path).await.map_err(|error| format!("cannot read {path:?}: {error}"))?;
@@ -61,7 +61,7 @@ impl Request {
                 Ok(to_value(turn.write_file(&name, &media_type.unwrap_or_else(guess), content).await?)?)
             }
             Self::SaveFile { part, path } => {
-                let content = turn.open(&part).await?;
+                let content = turn.open_file(&part).await?;
                 let file = File::create(&path).await.map_err(|error| format!("cannot write {path:?}: {error}"))?;
                 Ok(content.write_to(file).await?.into())
             }

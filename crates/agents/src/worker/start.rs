@@ -35,7 +35,7 @@ pub(super) struct Start<'a> {
 impl<'a> Start<'a> {
     pub(super) async fn of_turn(turn: &'a Turn, call: Option<(&'a SkillType, Value)>) -> Result<Self, AgentError> {
         let mut start = Self::new(turn);
-        start.request.message = Some(turn.export(turn.message().clone()).await?);
+        start.request.message = Some(turn.export_files(turn.message().clone()).await?);
         start.referenced_tasks = turn.referenced_tasks().await?;
         if !turn.is_first() {
             start.task = Some(as_it_paused(turn)?);

@@ -60,7 +60,7 @@ impl StoreCommand {
                 let from = options.open_to_read(&from).await?;
                 let to = to.open(&options.encryption_key).await?;
                 let copying = admin::copy(&*from, &*to, |done| {
-                    progress.count(done.copied + done.already_there, Some(done.total), "tasks");
+                    progress.count_tasks(done.copied + done.already_there, Some(done.total));
                 });
                 let copied = copying.await;
                 drop(progress);
@@ -71,7 +71,7 @@ impl StoreCommand {
             }
             Self::Check { store, options } => {
                 let store = options.open_to_read(&store).await?;
-                let checked = admin::check(&*store, |done| progress.count(done.tasks, None, "tasks")).await;
+                let checked = admin::check(&*store, |done| progress.count_tasks(done.tasks, None)).await;
                 drop(progress);
                 store.end().await;
                 let checked = checked.map_err(|error| Failure::from(error).of_operator())?;

@@ -23,9 +23,9 @@ impl Progress {
         self.say(&format!("{} {task_id} {text}", status.state()));
     }
 
-    /// Says how many things are done. Off a terminal, as in a job's log, it writes a line at each ten thousand.
-    pub(crate) fn count(&self, done: u64, total: Option<u64>, things: &str) {
-        let text = || format!("{done}{} {things}", total.map(|total| format!(" of {total}")).unwrap_or_default());
+    /// Says how many tasks are done. Off a terminal, as in a job's log, it writes a line at each ten thousand.
+    pub(crate) fn count_tasks(&self, done: u64, total: Option<u64>) {
+        let text = || format!("{done}{} tasks", total.map(|total| format!(" of {total}")).unwrap_or_default());
         if !self.0.is_hidden() {
             self.say(&text());
         } else if done > 0 && done.is_multiple_of(10_000) {

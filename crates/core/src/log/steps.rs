@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::{Checkpoint, Entry, Wait};
 use crate::Message;
 
+#[doc(hidden)]
 impl Checkpoint {
     /// Begins the key of a step's record. The step's name follows.
     pub const STEP: &str = "triwire/step/";
@@ -41,6 +42,7 @@ impl Checkpoint {
     }
 }
 
+#[doc(hidden)]
 impl Entry {
     /// The checkpoint, if this is [mail](Checkpoint::MAIL).
     pub fn as_mail(&self) -> Option<&Arc<Checkpoint>> {
@@ -55,6 +57,7 @@ impl Entry {
     }
 }
 
+#[doc(hidden)]
 impl Wait {
     /// Begins the key on which a task's steps wait. The task's id follows.
     pub const STEPS: &str = "triwire/steps/";

@@ -32,19 +32,19 @@ impl Turn {
     /// The content of a part, whether it came inline or is a file of this server's.
     ///
     /// # Errors
-    /// For a link to anywhere else, which only [`Turn::fetch`] follows.
-    pub async fn open(&self, part: &Part) -> Result<FileStream, AgentError> {
+    /// For a link to anywhere else, which only [`Turn::fetch_file`] follows.
+    pub async fn open_file(&self, part: &Part) -> Result<FileStream, AgentError> {
         let foreign = || AgentError::public("This agent does not fetch links. Send the file itself.");
         self.open_own(part).await?.ok_or_else(foreign)
     }
 
-    /// What [`Turn::open`] gives, all in memory. It may be as large as [a task](triwire_core::Limits::task_bytes).
-    pub async fn read(&self, part: &Part) -> Result<Bytes, AgentError> {
-        self.open(part).await?.bytes(self.0.host.limits.task_bytes).await.map_err(for_agent)
+    /// What [`Turn::open_file`] gives, all in memory. It may be as large as [a task](triwire_core::Limits::task_bytes).
+    pub async fn read_file(&self, part: &Part) -> Result<Bytes, AgentError> {
+        self.open_file(part).await?.bytes(self.0.host.limits.task_bytes).await.map_err(for_agent)
     }
 
-    /// [`Turn::open`], which also follows a link to another server. That may lead only where a webhook may.
-    pub async fn fetch(&self, part: &Part) -> Result<FileStream, AgentError> {
+    /// [`Turn::open_file`], which also follows a link to another server. That may lead only where a webhook may.
+    pub async fn fetch_file(&self, part: &Part) -> Result<FileStream, AgentError> {
         match self.open_own(part).await? {
             Some(content) => Ok(content),
             None => self.0.host.fetcher.get(part.as_url().unwrap_or_default()).await.map_err(for_agent),
@@ -53,14 +53,14 @@ impl Turn {
 
     /// A message as another program can use it, since that cannot open this server's files. They come inline for as
     /// long as they fit in one request, and the rest as signed links.
-    pub async fn export(&self, mut message: Message) -> Result<Message, AgentError> {
+    pub async fn export_files(&self, mut message: Message) -> Result<Message, AgentError> {
         let Some(files) = &self.0.host.storage.files else { return Ok(message) };
         let scope = &self.0.key.scope;
         // JSON carries three bytes in four.
         let mut room = self.0.host.limits.request_bytes / 4 * 3;
         for part in &mut message.parts {
             let Some(link) = part.as_url().and_then(|url| files.signed_link(scope, url)) else { continue };
-            let content = self.open(part).await?;
+            let content = self.open_file(part).await?;
             part.content = Some(if content.size().is_some_and(|size| size <= room as u64) {
                 let bytes = content.bytes(room).await.map_err(for_agent)?;
                 room -= bytes.len();

@@ -10,7 +10,6 @@ use async_trait::async_trait;
 use triwire_core::{Part, Result};
 use triwire_http::files::FileStream;
 
-pub use crate::push::fetch::Fetcher;
 use crate::store::{Scope, TaskKey};
 
 /// The address that links begin with, as the caller of one call reaches it. It travels in the call's locals.

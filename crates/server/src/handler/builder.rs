@@ -70,11 +70,13 @@ impl HandlerBuilder {
     }
 
     /// The store that it will keep tasks in.
+    #[doc(hidden)]
     pub fn task_store(&mut self) -> Arc<dyn Store> {
         self.store.get_or_insert_with(|| Arc::new(MemoryStore::new())).clone()
     }
 
     /// Keeps large files here, instead of in the tasks' logs.
+    #[doc(hidden)]
     #[cfg(feature = "files")]
     pub fn files(mut self, files: Arc<dyn crate::files::FileBackend>) -> Self {
         self.files = Some(files);

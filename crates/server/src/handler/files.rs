@@ -16,6 +16,7 @@ use crate::store::{Scope, TaskKey};
 /// Each file of a message costs several calls of the file store, while its sender waits.
 const MOST_FILES: usize = 100;
 
+#[doc(hidden)]
 impl Handler {
     /// The scope that this caller's tasks and files are in. The tenant is empty for none.
     ///

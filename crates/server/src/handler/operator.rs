@@ -46,6 +46,7 @@ impl Handler {
     ///
     /// # Errors
     /// [`ErrorKind::TaskNotFound`], or [`ErrorKind::TaskNotCancelable`] if it has ended otherwise.
+    #[doc(hidden)]
     pub async fn cancel_task_at(&self, key: &TaskKey) -> Result<Task> {
         let operations = &self.operations;
         let origin = operations.storage.load(key, Selection::RUN_STATE).await?.run_state.origin;
@@ -82,6 +83,7 @@ impl Handler {
     }
 
     /// Where its tasks' large files are, if not in their logs.
+    #[doc(hidden)]
     pub fn file_backend(&self) -> Option<&dyn FileBackend> {
         self.operations.storage.files.as_deref()
     }

@@ -15,6 +15,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use delivery::Deliveries;
+#[cfg(feature = "files")]
+pub use fetch::Fetcher;
 pub use guard::Destination;
 pub use network::{Network, SystemNetwork};
 use sender::Sender;

@@ -150,7 +150,7 @@ impl Skill {
     }
 
     /// Is only for authenticated callers of whom this is true. The card says only that it needs credentials.
-    pub fn allow(mut self, rule: impl Fn(&Caller) -> bool + Send + Sync + 'static) -> Self {
+    pub fn only_if(mut self, rule: impl Fn(&Caller) -> bool + Send + Sync + 'static) -> Self {
         self.rules.push(Arc::new(rule));
         self
     }

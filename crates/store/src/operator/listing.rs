@@ -11,7 +11,7 @@ use crate::{Activity, Head, Scope, TaskKey};
 /// A task's state as an operator sees it, which tells the ways of working apart. Stores keep these numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[expect(clippy::exhaustive_enums, reason = "a search goes through each")]
+#[non_exhaustive]
 pub enum Status {
     /// It has a run, or is about to.
     Running = 0,
@@ -35,7 +35,7 @@ pub enum Status {
 
 impl Status {
     /// Each, at the index of its number.
-    pub const ALL: [Self; 9] = [
+    pub const ALL: &[Self] = &[
         Self::Running,
         Self::Waiting,
         Self::Parked,
@@ -46,6 +46,9 @@ impl Status {
         Self::Canceled,
         Self::Rejected,
     ];
+
+    /// Those that a caller sees as working.
+    pub const WORKING: &[Self] = &[Self::Running, Self::Waiting, Self::Parked];
 
     /// As far as a head tells, which does not show a parked step.
     pub fn of(head: Head) -> Self {
@@ -123,15 +126,12 @@ impl Listing {
         Self { key, number, context_id, version, status, time, skill: String::new(), step: String::new(), tokens: 0 }
     }
 
-    /// The numbers that an SQL store keeps, in the order of [`Listing::COLUMNS`].
+    /// The numbers that an SQL store keeps: task, version, status, time, tokens, step, caller, skill, agent and context.
     pub fn numbers(&self) -> [i64; 10] {
         let [step, caller, skill, agent, context] = self.labels().map(hash);
         let [version, tokens] = [self.version, self.tokens].map(|count| count.try_into().unwrap_or(i64::MAX));
         [self.number, version, self.status as i64, self.time, tokens, step, caller, skill, agent, context]
     }
-
-    /// The names of those columns.
-    pub const COLUMNS: &str = "task, version, status, time, tokens, step, caller, skill, agent, context";
 
     /// In the order of [`LABELS`].
     fn labels(&self) -> [&str; 5] {
@@ -192,7 +192,7 @@ impl Search {
         }
     }
 
-    /// The end of a query on a table `l` of [`Listing::COLUMNS`], from `WHERE` on. It holds only numbers.
+    /// The end of a query on a table `l` of [`Listing::numbers`], from `WHERE` on. It holds only numbers.
     ///
     /// It compares hashes, so check each result with [`Search::matches`] before acting on it.
     pub fn sql(&self, status: Status, limit: usize) -> String {

@@ -176,7 +176,7 @@ impl Server {
         self
     }
 
-    /// Lets those who meet this [signal](crate::Admin::signal) the task of any caller, and do nothing else.
+    /// Lets those who meet this [signal](crate::Admin::signal_task) the task of any caller, and do nothing else.
     #[cfg(feature = "admin")]
     pub fn signalers(mut self, auth: impl Into<crate::Auth>) -> Self {
         self.guards.security.signalers.push(auth.into());

@@ -94,7 +94,7 @@ async fn assert_whole(ann: &Client, id: &str) {
 async fn rekey(running: &Running) -> Rekeyed {
     let mut done = Operated::admin_of(running).rekey(None).await.unwrap();
     while done.next.is_some() {
-        done = Operated::admin_of(running).rekey(done.next).await.unwrap();
+        done = Operated::admin_of(running).rekey(done.next.as_deref()).await.unwrap();
     }
     done
 }
@@ -156,7 +156,8 @@ on_databases!(
         bytes[1000] ^= 1;
         std::fs::write(largest, bytes).unwrap();
         let (running, _) = site.start(&["new", "old"], &[]).await.unwrap();
-        assert_says(Operated::admin_of(&running).rekey(Some([5, 0, 0])).await, "old keys are still needed");
+        assert_says(Operated::admin_of(&running).rekey(Some("[5,0,0]")).await, "old keys are still needed");
+        assert_says(Operated::admin_of(&running).rekey(Some("soon")).await, "is not the `next`");
         running.shutdown().await;
         assert_says(site.start(&["new"], &[]).await, "not among the keys");
     }

@@ -40,7 +40,7 @@ store_behaviours!(
         ] {
             assert_eq!(Vec::from_iter(on.found(query).await.iter()), wanted, "{query}");
         }
-        on.admin.signal(&waiting, "approval", true).await.unwrap();
+        on.admin.signal_task(&waiting, "approval", true).await.unwrap();
         on.until(&waiting, Status::Completed).await;
         assert_eq!(on.found("state=working").await, [parked]);
     }

@@ -37,7 +37,7 @@ store_behaviours!(
 
         let [waiting, beside] =
             [on.task("wait order-1", Status::Waiting).await, on.task("wait order-1", Status::Waiting).await];
-        assert_eq!(on.admin.signal(&waiting, "order-1", 1).await.unwrap(), Signaled::Delivered);
+        assert_eq!(on.admin.signal_task(&waiting, "order-1", 1).await.unwrap(), Signaled::Delivered);
         on.until(&waiting, Status::Completed).await;
         assert_eq!(on.found("state=waiting").await, [beside], "the other task on that key is not woken");
         assert_eq!(on.admin.act(&waiting, &Action::Cancel {}).await.unwrap_err().kind(), ErrorKind::TaskNotCancelable);

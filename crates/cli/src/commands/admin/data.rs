@@ -107,7 +107,7 @@ pub(super) async fn rekey(options: &Options) -> Result<(), Failure> {
         let progress = Progress::new();
         let mut all = Rekeyed::default();
         loop {
-            let done = admin.rekey(all.next).await?;
+            let done = admin.rekey(all.next.as_deref()).await?;
             all.values += done.values;
             all.files += done.files;
             all.next = done.next;

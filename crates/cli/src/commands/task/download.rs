@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde::Serialize;
-use triwire::files::Fetcher;
+use triwire::push::Fetcher;
 use triwire::part::Content;
 use triwire::push::{Destination, PushPolicy};
 use triwire::{Artifact, Client, FileStream, Part, Task};

@@ -90,7 +90,7 @@ impl Customer {
         self.submit(task.answer(&task.id)).await?;
         self.submit(task.answer(&account)).await?;
         pause(self.random.u64(..300)).await;
-        let told = patiently(|| self.admin.signal(&task.id, "approval", json!({ "approved": true }))).await?;
+        let told = patiently(|| self.admin.signal_task(&task.id, "approval", json!({ "approved": true }))).await?;
         ensure!(!matches!(told, Signaled::TooLate | Signaled::NoSuchTask), "an approval was told {told:?}");
 
         let began = Instant::now();
