@@ -71,7 +71,7 @@ impl Operator {
         let owner = only_owner(by_scope.keys())?;
         let (realm, caller) = owner.realm_and_name();
         let mut erased =
-            Erased { caller: caller.into(), realm: realm.into(), tasks: by_scope.values().map(BTreeSet::len).sum() };
+            Erased { caller: caller.into(), realm, tasks: by_scope.values().map(BTreeSet::len).sum() };
         if erasure.dry_run {
             return Ok(erased);
         }
@@ -107,7 +107,7 @@ impl Operator {
         let mut add = |key: TaskKey| {
             let (realm, name) = key.scope.realm_and_name();
             let fits = |wanted: &Option<String>, real: &str| wanted.as_ref().is_none_or(|wanted| wanted == real);
-            if fits(&erasure.caller, name) && fits(&erasure.realm, realm) && fits(&erasure.task, &key.id) {
+            if fits(&erasure.caller, name) && fits(&erasure.realm, &realm) && fits(&erasure.task, &key.id) {
                 by_scope.entry(key.scope).or_default().insert(key.id.to_string());
             }
         };

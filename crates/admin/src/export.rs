@@ -101,7 +101,7 @@ impl Operator {
         let mut scopes = HashSet::new();
         self.scan(search, |listing| scopes.extend([listing.key.scope])).await?;
         let owner = only_owner(scopes.iter().filter(|scope| named.is_none_or(|it| it == scope.realm_and_name().0)))?;
-        Ok(owner.realm_and_name().0.into())
+        Ok(owner.realm_and_name().0)
     }
 
     fn with_links(&self, scope: &Scope, mut task: Task) -> Task {

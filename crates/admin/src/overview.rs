@@ -163,7 +163,7 @@ impl Operator {
         let mut sums: HashMap<(String, String), u64> = HashMap::new();
         let scanned = self.scan(recent, |listing| {
             let (realm, name) = listing.key.scope.realm_and_name();
-            let sum = sums.entry((name.into(), realm.into())).or_default();
+            let sum = sums.entry((name.into(), realm)).or_default();
             *sum = sum.saturating_add(listing.tokens);
         });
         scanned.await?;

@@ -50,7 +50,7 @@ impl TaskSummary {
             since: Timestamp::from_unix_millis(time),
             agent: key.scope.tenant.to_string(),
             caller: caller.into(),
-            realm: realm.into(),
+            realm,
             skill,
             step,
             tokens,

@@ -13,6 +13,7 @@ mod signature;
 
 #[cfg(feature = "client")]
 pub use client::{Credential, Credentials, Grant, Login, LoginProvider, OAuth2, OnBehalfOf, Principal, Token};
+#[doc(hidden)] // For the command.
 pub use fetch::read_file;
 #[cfg(feature = "server")]
 #[doc(no_inline)]

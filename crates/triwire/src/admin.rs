@@ -35,7 +35,7 @@ pub struct Admin {
 }
 
 impl Admin {
-    /// A client of the server at this base URL or host, with the factory's credentials and TLS settings.
+    /// A client of the server at this base URL or host, with the factory's credentials, TLS settings and timeout.
     ///
     /// # Errors
     /// If the address is neither a host nor an `http` or `https` URL.
@@ -105,12 +105,16 @@ impl Admin {
         url.path_segments_mut().map_err(no_path)?.pop_if_empty().extend(segments);
         let query = serde_urlencoded::to_string(query).map_err(|error| Error::invalid("the query", error))?;
         url.set_query(Some(&*query).filter(|query| !query.is_empty()));
-        let mut request = HttpRequest::new(route.method(), url, self.factory.parameters_with_credentials().await?);
-        if !body.is_null() {
-            request = request.with_body(JSON, body.to_string().into());
-        }
-        let mut reply = self.factory.http().send(request).await?;
-        let body = reply.read().await?;
+        let exchange = async {
+            let mut request = HttpRequest::new(route.method(), url, self.factory.parameters_with_credentials().await?);
+            if !body.is_null() {
+                request = request.with_body(JSON, body.to_string().into());
+            }
+            let mut reply = self.factory.http().send(request).await?;
+            let body = reply.read().await?;
+            Ok((reply, body))
+        };
+        let (reply, body) = self.factory.in_time(exchange).await?;
         let answer: Value = serde_json::from_slice(&body).unwrap_or_default();
         let error = &answer["error"];
         if reply.status().as_u16() < 500 && !reply.headers().contains_key(Route::HEADER) {

@@ -39,7 +39,9 @@ pub use server::{options::LogFilter, options::LogFormat, telemetry::Telemetry};
 pub use triwire_agents::{Calls, RemoteCall};
 #[cfg(feature = "security")]
 pub use triwire_auth::{Auth, Check, Jwt, Presented};
-pub use triwire_auth::{CardSigner, HttpClient, Keys, Secret, SigningKey, TrustStore, Url, read_file};
+pub use triwire_auth::{CardSigner, HttpClient, Keys, Secret, SigningKey, TrustStore, Url};
+#[doc(hidden)] // For the command.
+pub use triwire_auth::read_file;
 #[cfg(feature = "client")]
 pub use triwire_auth::{Grant, Login, LoginProvider};
 #[cfg(feature = "client")]

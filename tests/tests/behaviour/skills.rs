@@ -176,6 +176,20 @@ async fn a_message_with_no_hint_goes_to_the_one_skill_that_it_fits_or_is_told_th
 }
 
 #[tokio::test]
+async fn the_skill_of_a_task_that_a_fallback_passes_on_is_not_taken_for_ours() {
+    let greet = async |turn: Turn, named: Named| -> Result<String, AgentError> {
+        Ok(format!("{}, {}", turn.ask::<String>("greeting", "How?").await?, named.id))
+    };
+    let theirs = Skills::new().skill(Skill::new("greet", "Greets.", greet));
+    let theirs = Client::new(Handler::new(AgentCard::new("Theirs", "Greets"), theirs));
+    let ours = Skills::new().skill(Skill::new("total", "Counts an order.", total));
+    let agent = Setup::default().serve(ours.otherwise(Delegate::new(theirs).passing_extensions())).await;
+    let asked = agent.task(r#"greet {"id": "Ann"}"#).await;
+    assert_eq!(asked.state(), TaskState::InputRequired);
+    assert_eq!(agent.task(asked.answer("Hello")).await.text(), "Hello, Ann");
+}
+
+#[tokio::test]
 async fn a_client_of_the_old_protocol_names_a_skill_that_its_input_alone_would_not() {
     let agent = Setup::default().serve(shop()).await;
     for &binding in Binding::ALL {

@@ -3,7 +3,7 @@
 use std::future::pending;
 
 use triwire::TaskState::*;
-use triwire::{Agent, AgentError, Outcome, SendMessageRequest, Turn, json};
+use triwire::{Agent, AgentError, Outcome, SendMessageRequest, Skill, Skills, Turn, json};
 use triwire_tests::{Setup, behaviours};
 
 use crate::support::{Restartable, serving};
@@ -51,6 +51,28 @@ behaviours!(
             let reason = server.task_in(&running, Failed).await.text();
             assert!(reason.contains(if crashes { "was running" } else { "shut down" }), "{reason}");
         }
+    }
+
+    async fn skills_queue_beside_a_fallback_that_does_not(setup: Setup) {
+        let agent = || {
+            let queued = Skill::new("count", "Waits", |turn: Turn, _: Vec<u8>| async move {
+                if !turn.is_resumed() {
+                    turn.progress("queued").await?;
+                    pending::<()>().await;
+                }
+                turn.leave_queue().await
+            });
+            Skills::new().queued().skill(queued).otherwise(async |turn: Turn| {
+                turn.progress("running").await?;
+                pending::<Result<(), AgentError>>().await
+            })
+        };
+        let mut server = Restartable::start(setup, move || serving(agent())).await;
+        let queued = server.begun("count [1]", "queued").await;
+        let running = server.begun("anything else", "running").await;
+        server.crash().await;
+        server.task_in(&queued, Completed).await;
+        server.task_in(&running, Failed).await;
     }
 
     async fn attempts_are_bounded_for_a_queued_turn_too(setup: Setup) {

@@ -20,6 +20,7 @@ use super::answer::Answer;
 use super::completion::Completion;
 use super::finish::Finish;
 use super::refusal::{Cause, Refusal};
+use super::workaround::STREAM_OPTIONS;
 
 const RETRIES: usize = 3;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);

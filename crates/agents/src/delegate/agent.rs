@@ -42,9 +42,11 @@ impl Agent for Delegate {
         let modes = turn.configuration().map(|configuration| &configuration.accepted_output_modes);
         request.configuration = modes.map(|modes| SendMessageConfiguration::new().with_accepted_output_modes(modes));
         let response = self.for_turn(&turn)?.follow(&turn, request).await?;
-        if let Some(metadata) =
+        if let Some(mut metadata) =
             response.task().and_then(|task| task.metadata.clone()).filter(|_| self.passes_extensions)
         {
+            // Another Triwire's notes on its task, such as its skill, would be taken for ours.
+            metadata.retain(|key, _| !key.starts_with("triwire/"));
             turn.merge_metadata(metadata).await?;
         }
         Ok(match (response.task(), response.message()) {

@@ -230,6 +230,11 @@ impl ClientFactory {
         Ok(parameters)
     }
 
+    /// Holds such a request to [its timeout](Self::timeout), if it has one.
+    pub async fn in_time<T>(&self, request: impl Future<Output = Result<T>>) -> Result<T> {
+        within(self.settings.timeout.and_then(|timeout| std::time::Instant::now().checked_add(timeout)), request).await
+    }
+
     /// Checks a card's signature as [`ClientFactory::verify_cards`] asks, for one that came from elsewhere.
     pub async fn verify(&self, found: &FoundCard) -> Result<()> {
         let Some(trust) = &self.trust else { return Ok(()) };

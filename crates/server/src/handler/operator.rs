@@ -173,7 +173,6 @@ fn opening(mut task: Task, message_index: usize, id: &str) -> Vec<Entry> {
 fn origin_of_owner(key: &TaskKey) -> Origin {
     let (realm, name) = key.scope.realm_and_name();
     let mut origin = Origin::default();
-    let realm = realm.replace("%20", " ").replace("%25", "%");
     origin.caller = (!key.scope.owner.is_empty()).then(|| Caller::new(name).with_realm(realm));
     origin
 }

@@ -35,6 +35,7 @@ impl Handler {
     /// when this returns, and sending it again does no harm.
     ///
     /// If the task is [waiting](crate::Outcome::waiting) on a key of this name, that wait gets it, and no other task's.
+    /// Such a wait gets no signal that came before it, and a repeat can wake the next one on its key.
     ///
     /// This reaches any caller's task, so check who is signaling first.
     ///

@@ -13,7 +13,7 @@ use triwire_schema::{Form, SkillType};
 use crate::{Agent, AgentError, Incoming, Outcome, Turn};
 
 /// The key in a task's metadata that names its skill, so that a deploy cannot send its later turns to another.
-const SKILL_ID: &str = "skillId";
+const SKILL_ID: &str = "triwire/skill";
 
 /// An agent that gives each message to the [`Skill`] that it is for, and puts its skills and their schemas in its card.
 ///
@@ -49,6 +49,8 @@ impl Skills {
 
     /// Gives this agent each message that names no skill, and does not fit exactly one. Without it, the caller is told
     /// what the skills are.
+    ///
+    /// The whole is resumable only if its server says so, whatever this agent says of itself.
     pub fn otherwise<Fallback: Agent>(self, agent: Fallback) -> Skills<Fallback> {
         self.otherwise_maybe(Some(agent))
     }
@@ -179,14 +181,18 @@ impl<Fallback: Agent> Agent for Skills<Fallback> {
         let task = turn.task();
         let is_named = task.metadata.as_ref().is_some_and(|metadata| metadata.contains_key(SKILL_ID));
         let (Some(skill), Some(first)) = (self.skill_of(task)?, task.history.first()) else {
-            return self.fallback.as_ref().ok_or("the task has no skill")?.run(turn).await;
+            let fallback = self.fallback.as_ref().ok_or("the task has no skill")?;
+            if !fallback.queues_turns() {
+                turn.leave_queue().await?;
+            }
+            return fallback.run(turn).await;
         };
         if !is_named {
             // After a crash and a deploy, this may be another skill than the one that was checked.
             skill.authorize(turn.caller()).map_err(AgentError::refusal)?;
             turn.merge_metadata(Struct::from([(SKILL_ID, skill.id())])).await?;
         }
-        if !self.queues_turns && Agent::queues_turns(self) {
+        if !self.queues_turns {
             turn.leave_queue().await?;
         }
         skill.run(turn.clone(), &Input::for_skill(skill, first)?.value).await
@@ -197,7 +203,7 @@ impl<Fallback: Agent> Agent for Skills<Fallback> {
     }
 
     fn queues_turns(&self) -> bool {
-        self.fallback.as_ref().map_or(self.queues_turns, Agent::queues_turns)
+        self.queues_turns || self.fallback.as_ref().is_some_and(Agent::queues_turns)
     }
 
     async fn clean_up(&self, turn: Turn) -> Result<(), AgentError> {

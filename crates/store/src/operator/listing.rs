@@ -90,7 +90,12 @@ impl Head {
 impl Scope {
     /// The realm and the name of its owner, as in [`Caller::id`](triwire_core::Caller::id). Both are empty for
     /// anonymous callers.
-    pub fn realm_and_name(&self) -> (&str, &str) {
+    pub fn realm_and_name(&self) -> (String, &str) {
+        let (realm, name) = self.escaped_realm_and_name();
+        (realm.replace("%20", " ").replace("%25", "%"), name)
+    }
+
+    fn escaped_realm_and_name(&self) -> (&str, &str) {
         self.owner.split_once(' ').unwrap_or(("", &self.owner))
     }
 }
@@ -135,7 +140,7 @@ impl Listing {
 
     /// In the order of [`LABELS`].
     fn labels(&self) -> [&str; 5] {
-        [&self.step, self.key.scope.realm_and_name().1, &self.skill, &self.key.scope.tenant, &self.context_id]
+        [&self.step, self.key.scope.escaped_realm_and_name().1, &self.skill, &self.key.scope.tenant, &self.context_id]
     }
 }
 

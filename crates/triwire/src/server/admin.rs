@@ -29,7 +29,7 @@ impl Front {
 
     /// What follows `/admin` in a path, if that is on and the path is within it.
     pub(super) fn admin_path<'a>(&self, path: &'a str) -> Option<&'a str> {
-        path.strip_prefix(self.addresses.admin.as_ref()?).filter(|rest| rest.is_empty() || rest.starts_with('/'))
+        super::bindings::path_below(self.addresses.admin.as_ref()?, path)
     }
 
     pub(super) async fn operate(

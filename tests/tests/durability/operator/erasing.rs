@@ -13,6 +13,16 @@ fn erasure(fields: Value) -> Erasure {
 }
 
 store_behaviours!(
+    async fn a_realm_with_a_space_is_shown_and_named_as_its_caller_has_it(setup: Setup) {
+        const REALM: &str = "Our CA, 100%20";
+        let on = Operated::start(setup).await;
+        let caller = on.served.running.handler().as_caller(Caller::new("cy").with_realm(REALM));
+        let id = Client::new(caller).send("one").await.unwrap().into_task().unwrap().id;
+        assert_eq!(on.until(&id, Status::Completed).await.task.realm, REALM);
+        let erased = on.admin.erase(&erasure(json!({ "caller": "cy", "realm": REALM }))).await.unwrap();
+        assert_eq!((erased.tasks, &*erased.realm), (1, REALM));
+    }
+
     async fn a_task_a_context_or_a_caller_is_erased_and_nothing_else(setup: Setup) {
         let on = Operated::start(setup).await;
         let in_talk = |text| Message::user(text).with_context_id("talk");

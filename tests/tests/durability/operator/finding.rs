@@ -162,3 +162,11 @@ async fn any_replica_on_postgres_finds_and_mends_the_tasks_of_another_and_lists_
     admin.act(&id, &triwire::admin::Action::Resume { step: None }).await.unwrap();
     assert_eq!(ann.wait(&id).await.unwrap().text(), "receipt");
 }
+
+#[tokio::test]
+async fn a_server_that_never_answers_is_given_up_at_the_factorys_timeout() {
+    let silent = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let factory = triwire::ClientFactory::new().timeout(std::time::Duration::from_millis(50));
+    let admin = triwire::Admin::new(factory, &format!("http://{}", silent.local_addr().unwrap())).unwrap();
+    assert_eq!(admin.task("any").await.unwrap_err().kind(), triwire::ErrorKind::Timeout);
+}

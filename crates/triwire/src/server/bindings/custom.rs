@@ -112,7 +112,7 @@ impl CustomServer {
 }
 
 /// What follows `base` in a path that is `base` itself or lies under it.
-pub(super) fn path_below<'a>(base: &str, path: &'a str) -> Option<&'a str> {
+pub(crate) fn path_below<'a>(base: &str, path: &'a str) -> Option<&'a str> {
     path.strip_prefix(base).filter(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 

@@ -6,6 +6,8 @@ mod routes;
 use std::sync::Arc;
 
 pub(super) use custom::CustomBinding;
+#[cfg(feature = "admin")]
+pub(super) use custom::path_below;
 use custom::CustomServer;
 use http::Method;
 #[cfg(feature = "mount")]
