@@ -37,7 +37,11 @@ pub fn check(input: &[u8]) {
         let is_needed = |row: &&Row| {
             row.end > mark.position || new_history.contains(&row.end) || row.is_artifact && artifacts.is_none()
         };
-        assert_eq!(read(Some(saved), rows.iter().filter(is_needed), &keys).unwrap(), whole.task, "after {covered} rows");
+        assert_eq!(
+            read(Some(saved), rows.iter().filter(is_needed), &keys).unwrap(),
+            whole.task,
+            "after {covered} rows"
+        );
     }
 }
 

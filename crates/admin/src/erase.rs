@@ -70,8 +70,7 @@ impl Operator {
         }
         let owner = only_owner(by_scope.keys())?;
         let (realm, caller) = owner.realm_and_name();
-        let mut erased =
-            Erased { caller: caller.into(), realm, tasks: by_scope.values().map(BTreeSet::len).sum() };
+        let mut erased = Erased { caller: caller.into(), realm, tasks: by_scope.values().map(BTreeSet::len).sum() };
         if erasure.dry_run {
             return Ok(erased);
         }

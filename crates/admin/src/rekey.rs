@@ -33,7 +33,8 @@ impl Operator {
         let began = Instant::now();
         let mut done = Rekeyed::default();
         let from = from.map(serde_json::from_str).transpose();
-        let mut next = Some(from.map_err(|_| Error::invalid("from", "is not the `next` of an answer"))?.unwrap_or_default());
+        let mut next =
+            Some(from.map_err(|_| Error::invalid("from", "is not the `next` of an answer"))?.unwrap_or_default());
         while let Some(place) = next.filter(|_| began.elapsed() < WORKING_TIME) {
             let (values, after) = store.reseal(place).await.map_err(failed)?;
             done.values += values;

@@ -16,6 +16,23 @@ use crate::factory::{LazyRoutes, Routes};
 use crate::follow::Patience;
 
 /// Calls one agent, over any transport or in this process. Clones are cheap and share their connections.
+///
+/// ```no_run
+/// use triwire_client::Client;
+/// use triwire_core::{Result, TaskState};
+///
+/// async fn book(agent: &Client) -> Result<String> {
+///     let mut response = agent.send("Book a room").await?;
+///     if response.task().is_some_and(|task| task.state() == TaskState::InputRequired) {
+///         response = agent.send(response.answer("In Porto")).await?;
+///     }
+///     Ok(response.completed()?.text())
+/// }
+/// ```
+///
+/// Any call can fail with the agent's own error, such as [`ErrorKind::Unauthenticated`], with [`ErrorKind::Timeout`] after
+/// [its time](Self::with_timeout), or with [`ErrorKind::InvalidAgentResponse`] if the reply cannot be read.
+/// [`ErrorKind::is_retryable`] says whether another try may help.
 #[derive(Clone, Debug)]
 pub struct Client {
     transport: Arc<dyn Service>,

@@ -24,6 +24,7 @@ pub use factory::ClientFactory;
 pub use stream::TaskStream;
 pub use transport::{Endpoint, Transport};
 pub use triwire_auth::{Credential, Keys, OAuth2, OnBehalfOf, Principal, Token, TrustStore};
+pub use triwire_http::Version;
 pub use triwire_http::catalog::{Catalog, CatalogEntry};
 pub use triwire_http::client::{HttpClient, Url, Wire, without_secrets};
 #[cfg(feature = "files")]

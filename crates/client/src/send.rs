@@ -18,6 +18,10 @@ impl Client {
     /// Sends a message, and waits until its task ends or pauses, even if the agent answers sooner.
     ///
     /// The result is `Ok` whatever state the task reached; [`SendMessageResponse::completed`] insists on success.
+    ///
+    /// # Errors
+    /// Those of [any call](Client). [`ErrorKind::InvalidParams`] or [`ErrorKind::ContentTypeNotSupported`] if the agent refuses the
+    /// message, and [`ErrorKind::UnsupportedOperation`] if its task takes no more. After a timeout the task goes on.
     pub async fn send(&self, message: impl Into<SendMessageRequest>) -> Result<SendMessageResponse> {
         let request = message.into();
         let waits = request.configuration.as_ref().is_none_or(|configuration| !configuration.return_immediately);
@@ -84,6 +88,9 @@ impl Client {
 
     /// Sends a message, and streams its task's events until it ends or pauses. An agent that cannot stream is polled,
     /// and each change is a whole task.
+    ///
+    /// # Errors
+    /// As [`Client::send`]. Later ones are items of the stream.
     pub async fn stream(&self, message: impl Into<SendMessageRequest>) -> Result<TaskStream> {
         let request = message.into();
         within(self.deadline(), async {

@@ -29,6 +29,16 @@ const CONFIRM_TIME: Duration = Duration::from_secs(10);
 /// The streams that a [`Client`] opens reconnect by themselves. From a Triwire server each event then comes once; from
 /// another, a fresh snapshot of the task comes, which [`TaskStream::changes`] reduces to what is new. A stream that
 /// cannot go on while its task still runs ends with an error, so silence is never taken for success.
+///
+/// ```no_run
+/// # async fn call(agent: triwire_client::Client) -> triwire_core::Result<()> {
+/// let mut events = agent.stream("Tell me a story").await?;
+/// while let Some(event) = events.next().await {
+///     print!("{}", event?.text());
+/// }
+/// let whole = events.finish().await?.completed()?;
+/// # Ok(()) }
+/// ```
 pub struct TaskStream {
     pub(crate) follower: Box<Follower>,
     /// Whom to ask again, and for which tenant.

@@ -14,6 +14,9 @@ use crate::{Client, TaskStream};
 
 impl Client {
     /// Gets a task as it stands, by its id or by a whole request.
+    ///
+    /// # Errors
+    /// Those of [any call](Client). [`TaskNotFound`](triwire_core::ErrorKind::TaskNotFound) is also what another caller's task gives.
     pub async fn get_task(&self, request: impl Into<GetTaskRequest>) -> Result<Task> {
         let mut task = self.get_as_stored(request.into()).await?;
         self.bring_answer_forward(&mut task);
@@ -94,6 +97,9 @@ impl Client {
     }
 
     /// A task, once it has ended or paused.
+    ///
+    /// # Errors
+    /// As [`Client::get_task`]. A task that has failed is `Ok`, and after a timeout the task goes on.
     pub async fn wait(&self, task: impl Into<SubscribeToTaskRequest>) -> Result<Task> {
         let task = task.into();
         let wait = async { Ok(self.attach(task).await?.finish().await?.into_task().unwrap_or_default()) };

@@ -16,6 +16,11 @@ use crate::s3::S3;
 /// A place for files: a folder, or a prefix in an S3 bucket. It parses from `DIR` or `s3://BUCKET/PREFIX`.
 ///
 /// Give each task store a place of its own, since a server removes the files whose tasks it cannot find.
+///
+/// ```
+/// let folder: triwire_files::FileStore = "/var/lib/agent/files".parse()?;
+/// # Ok::<(), triwire_core::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct FileStore {
     place: Place,

@@ -79,7 +79,6 @@ impl Keyring {
     pub fn writer_id(&self) -> Option<String> {
         self.keys.first().map(Key::id)
     }
-
 }
 
 #[doc(hidden)] // For our stores of tasks and of files.

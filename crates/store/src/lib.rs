@@ -30,10 +30,10 @@ pub use async_trait::async_trait;
 pub use histogram::Histogram;
 pub use key::{MessageKey, Scope, TaskKey};
 #[cfg(feature = "encryption")]
-pub use keyring::Keyring;
-#[cfg(feature = "encryption")]
 #[doc(hidden)]
 pub use keyring::Cipher;
+#[cfg(feature = "encryption")]
+pub use keyring::Keyring;
 pub use memory::MemoryStore;
 pub use query::{Detail, Page, Place, Query, Selection, Snapshot};
 pub use run_state::{RunState, Wake};

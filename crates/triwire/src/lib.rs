@@ -37,11 +37,11 @@ pub use server::{Running, Server, options::FileOptions, options::MonitoringOptio
 pub use server::{options::LogFilter, options::LogFormat, telemetry::Telemetry};
 #[cfg(feature = "steps")]
 pub use triwire_agents::{Calls, RemoteCall};
+#[doc(hidden)] // For the command.
+pub use triwire_auth::read_file;
 #[cfg(feature = "security")]
 pub use triwire_auth::{Auth, Check, Jwt, Presented};
 pub use triwire_auth::{CardSigner, HttpClient, Keys, Secret, SigningKey, TrustStore, Url};
-#[doc(hidden)] // For the command.
-pub use triwire_auth::read_file;
 #[cfg(feature = "client")]
 pub use triwire_auth::{Grant, Login, LoginProvider};
 #[cfg(feature = "client")]

@@ -95,6 +95,12 @@ impl PushReceiver {
 
     /// A receiver, and the endpoint for your own server to serve at `url`. Keep the token, and webhooks that were made
     /// before a restart still work after it.
+    ///
+    /// ```
+    /// let (receiver, endpoint) = triwire::PushReceiver::new("https://app.example/hooks/a2a", "a long random token");
+    /// let app: triwire::axum::Router = triwire::axum::Router::new().route_service("/hooks/a2a", endpoint);
+    /// assert_eq!(receiver.config().url, "https://app.example/hooks/a2a");
+    /// ```
     pub fn new(url: impl Into<String>, token: impl Into<String>) -> (Self, PushEndpoint) {
         let config = TaskPushNotificationConfig::new(url).with_token(token);
         let (sender, events) = mpsc::channel(UNREAD_EVENTS);

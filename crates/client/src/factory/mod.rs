@@ -26,6 +26,16 @@ const CARD_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Makes [`Client`]s. Those from one factory, or from its clones, share their connections, and the cards that servers
 /// allow to be kept.
+///
+/// ```no_run
+/// use std::time::Duration;
+/// use triwire_client::{ClientFactory, Credential};
+///
+/// # async fn call(key: &str) -> triwire_core::Result<()> {
+/// let factory = ClientFactory::new().prefer(["GRPC"]).credential(Credential::bearer(key)).timeout(Duration::from_secs(60));
+/// let agent = factory.connect("https://agent.example").await?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct ClientFactory {
@@ -204,6 +214,10 @@ impl ClientFactory {
     }
 
     /// Fetches the card of the agent at a base URL, at a bare host, or at the card's own URL.
+    ///
+    /// # Errors
+    /// [`ErrorKind::CardNotFound`] if the server has none there. Also if it cannot be reached in time, or the card cannot be read or
+    /// is not signed as [`ClientFactory::verify_cards`] asks.
     pub async fn card(&self, address: &str) -> Result<FoundCard> {
         let deadline = self.card_deadline();
         let found = match within(deadline, self.fetch(address, &self.settings.parameters)).await {
@@ -253,6 +267,9 @@ impl ClientFactory {
     }
 
     /// Fetches an agent's card, and gives a client for it.
+    ///
+    /// # Errors
+    /// As [`ClientFactory::card`], or if the card offers no binding that this factory has.
     pub async fn connect(&self, address: &str) -> Result<Client> {
         self.client(self.card(address).await?)
     }

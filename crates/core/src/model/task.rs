@@ -41,6 +41,11 @@ impl Task {
     }
 
     /// What the agent said with the present status: progress, a question or a reason.
+    ///
+    /// ```
+    /// # let task = triwire_core::Task::default();
+    /// let said: String = task.status_message().map(|message| message.text()).unwrap_or_default();
+    /// ```
     pub fn status_message(&self) -> Option<&Message> {
         self.status.as_ref()?.message.as_ref()
     }

@@ -15,6 +15,12 @@ const EARLIER_TASKS: usize = 16;
 impl Turn {
     /// Saves a small value for later runs of this task, and returns once it and every event before it are stored.
     /// Callers never see it.
+    ///
+    /// Durable steps, under the feature `steps`, are built on this and keep their own count. Keys that begin with `triwire/` are
+    /// Triwire's own.
+    ///
+    /// # Errors
+    /// If the value is past [its limit](triwire_core::Limits::checkpoint_bytes), or the run is over.
     pub async fn checkpoint(&self, key: &str, value: &(impl Serialize + ?Sized)) -> Result<(), AgentError> {
         let checkpoint = Checkpoint::new(key, serde_json::to_value(value)?);
         self.0.emit(Entry::Checkpoint(Arc::new(checkpoint))).await?;
@@ -22,6 +28,9 @@ impl Turn {
     }
 
     /// The value that this task last saved under this key, in any run.
+    ///
+    /// # Errors
+    /// If the value is not a `T`, as after a deploy that has changed that type.
     pub fn restore<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, AgentError> {
         read(self.0.outbox.checkpoint(key).or_else(|| self.0.run_state.checkpoints.get(key).cloned()))
     }

@@ -14,6 +14,19 @@ impl Turn {
     /// artifact or a message. On a server that has no place for files, the part holds the bytes.
     ///
     /// Each call makes another file, so an agent that takes steps calls it in one.
+    ///
+    /// ```
+    /// use triwire_core::Part;
+    /// use triwire_server::{AgentError, Turn};
+    ///
+    /// async fn copy(turn: Turn) -> Result<Part, AgentError> {
+    ///     let original = &turn.message().parts[0];
+    ///     turn.write_file("copy", &original.media_type, turn.open_file(original).await?).await
+    /// }
+    /// ```
+    ///
+    /// # Errors
+    /// A public one if the file is past a limit or its owner's quota. After any other, as when the place is down, a step tries again.
     pub async fn write_file(
         &self,
         name: &str,

@@ -48,6 +48,8 @@ impl Outcome {
     /// time has passed. The agent then runs again, once, and [`Turn::wake`](crate::Turn::wake) says which it was.
     ///
     /// Keys are shared by all of a store's tasks, so put the task's id in one that is meant for this task alone.
+    ///
+    /// With the feature `steps`, `Turn::wait_for` waits in the middle of a function, and is built on this.
     pub fn waiting(key: impl Into<String>, timeout: Duration) -> Self {
         Self { state: TaskState::Working, ..Self::completed() }.or_signal(key, timeout)
     }

@@ -18,6 +18,17 @@ use crate::{AgentError, Chunks};
 ///
 /// Clones are cheap and share the turn. The methods that report return as soon as the event is queued, wait only when
 /// the store falls behind, and fail once the task is canceled, so `?` stops an agent that nobody needs any more.
+///
+/// ```
+/// use triwire_server::{AgentError, Outcome, Turn};
+///
+/// async fn count(turn: Turn) -> Result<Outcome, AgentError> {
+///     turn.progress("Counting").await?;
+///     turn.artifact(format!("{} words", turn.text().split_whitespace().count())).await?;
+///     // A reply in the final status, which a caller reads as `task.status_message()`.
+///     Ok(Outcome::completed().with_message("That is all."))
+/// }
+/// ```
 #[derive(Clone)]
 pub struct Turn(pub(crate) Arc<RunContext>);
 
@@ -121,6 +132,16 @@ impl Turn {
 
     /// Emits an artifact update exactly so, as when relaying one from another agent. With `append` it adds to the
     /// artifact with its id, from this turn or an earlier one, or else begins it.
+    ///
+    /// ```
+    /// use triwire_core::Artifact;
+    /// use triwire_server::{AgentError, Turn};
+    ///
+    /// async fn report(turn: Turn) -> Result<(), AgentError> {
+    ///     turn.emit_artifact(Artifact::named("report", "It begins, "), false, false).await?;
+    ///     turn.emit_artifact(Artifact::named("report", "and it ends."), true, true).await
+    /// }
+    /// ```
     pub async fn emit_artifact(&self, artifact: Artifact, append: bool, last: bool) -> Result<(), AgentError> {
         self.0.emit(Entry::artifact(artifact, append, last)).await
     }

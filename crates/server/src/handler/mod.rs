@@ -55,6 +55,20 @@ use crate::{Agent, run, validate};
 const WEBHOOK_GRACE: Duration = Duration::from_secs(3);
 
 /// Answers all eleven operations for an agent, or for several by tenant. Clones share everything.
+///
+/// It needs no socket, so a test can call it directly:
+///
+/// ```
+/// use triwire_core::{AgentCard, ServiceExt};
+/// use triwire_server::{Handler, Turn};
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> triwire_core::Result<()> {
+/// let shout = |turn: Turn| async move { Ok(turn.text().to_uppercase()) };
+/// let handler = Handler::new(AgentCard::new("Shouter", "Says it back, louder"), shout);
+/// assert_eq!(handler.send_message("hi").await?.text(), "HI");
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Handler {
     operations: Arc<Operations>,
@@ -128,6 +142,11 @@ impl Handler {
     /// Wakes every task that is [waiting](crate::Outcome::waiting) on this key, and gives their number. If none is,
     /// the signal is kept for the first that will, so it may come before the wait is stored. Either way it is stored
     /// when this returns.
+    ///
+    /// The waits of durable steps hear only `signal_task`, which names one task and says what became of the signal.
+    ///
+    /// # Errors
+    /// If the key or the value is past [its limit](Limits), or the store fails.
     pub async fn signal(&self, key: &str, value: impl Into<serde_json::Value>) -> Result<usize> {
         let Operations { storage, limits, lifetimes, .. } = &*self.operations;
         let signal = Entry::Signal(Arc::new(value.into().into()));

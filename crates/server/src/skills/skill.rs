@@ -20,6 +20,19 @@ type Function = dyn Fn(Turn, &Value, SkillType) -> BoxFuture<'static, Result<Out
 type Rule = dyn Fn(&Caller) -> bool + Send + Sync;
 
 /// One thing that an agent can do, for [`Skills`](crate::Skills).
+///
+/// ```
+/// use triwire_server::{AgentError, Skill, Turn};
+///
+/// async fn refund(_: Turn, order: u64) -> Result<String, AgentError> {
+///     if order == 0 {
+///         return Err(Skill::rejection("There is no such order."));
+///     }
+///     Ok(format!("Order {order} is refunded."))
+/// }
+///
+/// let skill = Skill::new("refund", "Refunds an order.", refund).example(1042).scope("orders:refund");
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct Skill {

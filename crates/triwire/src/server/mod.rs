@@ -61,6 +61,17 @@ use crate::binding::ServerBinding;
 /// [`serve`](Self::serve) and [`run`](Self::run) take over the program until it is told to stop, and install
 /// [`Telemetry`](crate::Telemetry).
 /// [`bind`](Self::bind), [`start`](Self::start) and [`mount`](Self::mount) install nothing global.
+///
+/// ```
+/// use triwire::prelude::*;
+///
+/// # #[tokio::main]
+/// # async fn main() -> triwire::Result<()> {
+/// let shout = |turn: Turn| async move { Ok(turn.text().to_uppercase()) };
+/// let running = Server::new(AgentCard::new("Shouter", "Says it back, louder"), shout).bind("127.0.0.1:0").await?;
+/// assert_eq!(triwire::connect(&running.url()).await?.send("hi").await?.text(), "HI");
+/// # Ok(()) }
+/// ```
 #[derive(Debug)]
 #[must_use = "a server does nothing until it is served, bound or mounted"]
 pub struct Server {
@@ -289,11 +300,17 @@ impl Server {
     }
 
     /// Listens at this address, says so on standard error, and shuts down gracefully on Ctrl-C or SIGTERM.
+    ///
+    /// # Errors
+    /// As [`Server::bind`].
     pub async fn serve(self, address: impl ToSocketAddrs) -> Result<()> {
         serve_until_signal(Telemetry::install(&self.options)?, self.bind(address)).await
     }
 
     /// [`Server::serve`] at the options' host and port.
+    ///
+    /// # Errors
+    /// As [`Server::bind`].
     pub async fn run(self) -> Result<()> {
         serve_until_signal(Telemetry::install(&self.options)?, self.start()).await
     }
@@ -328,6 +345,9 @@ impl Server {
     }
 
     /// Makes the agent ready to be part of your own axum or tonic server.
+    ///
+    /// # Errors
+    /// If the store cannot be opened, or the settings do not fit together.
     #[cfg(feature = "mount")]
     pub async fn mount(mut self) -> Result<mount::Mounted> {
         self.apply_options()?;

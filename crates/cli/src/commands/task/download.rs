@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde::Serialize;
-use triwire::push::Fetcher;
 use triwire::part::Content;
+use triwire::push::Fetcher;
 use triwire::push::{Destination, PushPolicy};
 use triwire::{Artifact, Client, FileStream, Part, Task};
 

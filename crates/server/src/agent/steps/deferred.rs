@@ -41,6 +41,21 @@ impl Turn {
     ///
     /// # Errors
     /// If the name is taken, or the task is canceled.
+    ///
+    /// ```
+    /// use triwire_server::{AgentError, Turn};
+    /// # async fn reserve(_: &str) -> Result<(), AgentError> { Ok(()) }
+    /// # async fn release(_: &str) -> Result<(), AgentError> { Ok(()) }
+    /// # async fn charge(_: String) -> Result<(), AgentError> { Ok(()) }
+    ///
+    /// async fn book(turn: Turn) -> Result<(), AgentError> {
+    ///     let undo = turn.defer("release", |turn: Turn| async move { release(&turn.task().id).await }).await?;
+    ///     turn.step("reserve", |_| reserve(&turn.task().id)).await?;
+    ///     turn.step("charge", charge).await?;
+    ///     undo.dismiss();
+    ///     Ok(())
+    /// }
+    /// ```
     pub async fn defer<Attempt>(
         &self,
         name: &str,

@@ -37,6 +37,18 @@ impl Turn {
     ///
     /// # Errors
     /// One that [is a timeout](AgentError::is_timeout) if no signal has come in time. Also if its value is not a `T`.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    /// use triwire_server::{AgentError, Turn};
+    ///
+    /// async fn approved(turn: &Turn) -> Result<bool, AgentError> {
+    ///     match turn.wait_for("approval", Duration::from_secs(5 * 86_400)).await {
+    ///         Err(error) if error.is_timeout() => Ok(false),
+    ///         answer => answer,
+    ///     }
+    /// }
+    /// ```
     pub async fn wait_for<T: DeserializeOwned>(&self, name: &str, timeout: Duration) -> Result<T, AgentError> {
         let mut slot = Slot::open(&self.0, name).await?;
         if !slot.is_finished() {

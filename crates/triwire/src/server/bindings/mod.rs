@@ -6,9 +6,9 @@ mod routes;
 use std::sync::Arc;
 
 pub(super) use custom::CustomBinding;
+use custom::CustomServer;
 #[cfg(feature = "admin")]
 pub(super) use custom::path_below;
-use custom::CustomServer;
 use http::Method;
 #[cfg(feature = "mount")]
 pub(super) use routes::Routes;
