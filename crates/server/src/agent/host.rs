@@ -20,7 +20,7 @@ pub(crate) struct Host {
     /// Tasks keep what only an operator needs.
     pub(crate) is_operated: bool,
     #[cfg(feature = "files")]
-    pub(crate) fetcher: crate::files::Fetcher,
+    pub(crate) fetcher: crate::push::Fetcher,
     /// Canceled when a shutdown's grace period has passed.
     pub(crate) overdue: CancellationToken,
 }

@@ -209,7 +209,7 @@ impl HandlerBuilder {
         let storage = Storage { files: self.files, ..storage };
         let host = Host {
             #[cfg(feature = "files")]
-            fetcher: crate::files::Fetcher::new(self.push.clone()),
+            fetcher: crate::push::Fetcher::new(self.push.clone()),
             first: self.first,
             others: self.others,
             tenants: self.tenants,

@@ -4,7 +4,7 @@
 
 mod delivery;
 #[cfg(feature = "files")]
-pub(crate) mod fetch;
+mod fetch;
 mod guard;
 mod network;
 mod sender;
