@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
-use triwire_core::{Error, ErrorKind, Result};
+use triwire_core::{Caller, Error, ErrorKind, Result};
 use triwire_server::store::operator::Search;
 use triwire_server::store::{Detail, Query, Scope, Selection, StoreError, TaskKey};
 
@@ -27,6 +27,23 @@ pub struct Erasure {
     pub task: Option<String>,
     /// Only counts.
     pub dry_run: bool,
+}
+
+impl Erasure {
+    /// All that the caller of this name has.
+    pub fn of_caller(name: impl Into<String>) -> Self {
+        Self { caller: Some(name.into()), ..Self::default() }
+    }
+
+    /// The tasks of one context.
+    pub fn of_context(id: impl Into<String>) -> Self {
+        Self { context: Some(id.into()), ..Self::default() }
+    }
+
+    /// One task.
+    pub fn of_task(id: impl Into<String>) -> Self {
+        Self { task: Some(id.into()), ..Self::default() }
+    }
 }
 
 /// What an [`Erasure`] has erased, or would.
@@ -62,7 +79,7 @@ impl Operator {
         if let (Some(name), Some(realm), true) =
             (&erasure.caller, &erasure.realm, is_whole_caller && by_scope.is_empty())
         {
-            by_scope.entry(Scope::new("", &format!("{realm} {name}"))).or_default();
+            by_scope.entry(Scope::new("", &Caller::new(name).with_realm(realm).id())).or_default();
         }
         if by_scope.is_empty() && !erasure.dry_run {
             // An earlier try may have deleted the tasks, and failed at this.

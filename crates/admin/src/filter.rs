@@ -40,6 +40,11 @@ pub struct Filter {
 }
 
 impl Filter {
+    /// The tasks that are in any of these states. Set its other fields to narrow it.
+    pub fn in_states(states: impl IntoIterator<Item = Status>) -> Self {
+        Self { states: Vec::from_iter(states), ..Self::default() }
+    }
+
     /// Reads names such as `failed,waiting`. `working` is running, waiting and parked.
     ///
     /// # Errors

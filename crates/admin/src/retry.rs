@@ -29,8 +29,15 @@ pub(crate) fn plan(run_state: &RunState, redo: &[String]) -> Result<Retry> {
     let mut retry = Retry::default();
     let unsuccessful = remote::ends_of_calls(run_state).into_iter().filter(|(_, end)| *end != TaskState::Completed);
     retry.redo = redo.iter().cloned().chain(unsuccessful.map(|(call, _)| call.into())).collect();
-    for (prefix, _) in steps::with_prefix(run_state, remote::LINK) {
+    for (prefix, link) in steps::with_prefix(run_state, remote::LINK) {
         if remote::end_of_delegate(run_state, prefix).is_some_and(|end| end != TaskState::Completed) {
+            if link["isAnswer"] == true {
+                return Err(unsupported(format!(
+                    "the other agent's task {} ended after its questions were answered, and a new one would get only the \
+                     last answer; retry it there, or have the caller begin again",
+                    link["taskId"]
+                )));
+            }
             retry.forget.extend([remote::LINK, remote::LINK_END].map(|start| format!("{start}{prefix}")));
             retry.redo.extend(prefix.strip_suffix('/').map(String::from));
         }

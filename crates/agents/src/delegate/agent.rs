@@ -42,6 +42,11 @@ impl Agent for Delegate {
         let modes = turn.configuration().map(|configuration| &configuration.accepted_output_modes);
         request.configuration = modes.map(|modes| SendMessageConfiguration::new().with_accepted_output_modes(modes));
         let response = self.for_turn(&turn)?.follow(&turn, request).await?;
+        // An operator's retry must know that this task is of no further use.
+        let has_given_up = |task: &&Task| task.state().is_terminal() && task.state() != TaskState::Completed;
+        if let Some(task) = response.task().filter(has_given_up) {
+            self.remember(&turn, task).await;
+        }
         if let Some(mut metadata) =
             response.task().and_then(|task| task.metadata.clone()).filter(|_| self.passes_extensions)
         {

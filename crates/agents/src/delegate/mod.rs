@@ -52,6 +52,9 @@ struct Link {
     #[serde(rename = "turn")]
     turn_start: usize,
     stage: Stage,
+    /// Whether that message answers a question, and so could not begin a task of its own.
+    #[serde(default)]
+    is_answer: bool,
 }
 
 #[derive(Default, Deserialize, PartialEq, Serialize)]
@@ -216,7 +219,8 @@ impl Delegate {
                 Link { task_id: String::new(), ..turn.restore_from_context(&self.key()).await?.unwrap_or_default() }
             }
         };
-        let link = Link { message_id: new_id(), turn_start, stage: Stage::Sending, ..earlier };
+        let is_answer = !earlier.task_id.is_empty();
+        let link = Link { message_id: new_id(), turn_start, stage: Stage::Sending, is_answer, ..earlier };
         turn.checkpoint(&self.key(), &link).await?;
         Ok(link)
     }

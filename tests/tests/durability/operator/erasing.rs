@@ -54,7 +54,11 @@ store_behaviours!(
                 (erased, left)
             );
         }
-        assert_eq!(on.found("").await, [of_bob]);
+        assert_eq!(on.found("").await, [&*of_bob]);
+        for mut named in [Erasure::of_caller("bob"), Erasure::of_context("talk"), Erasure::of_task(of_bob)] {
+            named.dry_run = true;
+            assert_eq!(on.admin.erase(&named).await.unwrap().caller, "bob");
+        }
         assert_ne!(on.task(first, Status::Completed).await, one, "its message key went with it");
     }
 

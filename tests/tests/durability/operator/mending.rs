@@ -204,3 +204,22 @@ store_behaviours!(
         assert_eq!(on.found("state=parked").await, [other, ids[1].clone()]);
     }
 );
+
+#[tokio::test]
+async fn a_proxys_task_is_retried_by_a_new_remote_task_unless_that_would_get_only_an_answer() {
+    let desk = triwire_tests::Desk::default();
+    let upstream = Client::new(Handler::new(AgentCard::new("Desk", "Pays"), desk.clone()));
+    let proxy = Server::new(AgentCard::new("Proxy", "Passes on"), triwire_agents::Delegate::new(upstream));
+    let proxy = proxy.admin(Auth::bearer([("olga", "olga-key")])).bind("127.0.0.1:0").await.unwrap();
+    let (agent, admin) = (Client::new(proxy.handler().clone()), Operated::admin_of(&proxy));
+    let plain = agent.send("pay").await.unwrap().into_task().unwrap();
+    let asked = agent.send("ask").await.unwrap();
+    let answered = agent.send(asked.answer("yes")).await.unwrap().into_task().unwrap();
+    let failed = admin.tasks(&triwire::admin::Filter::in_states([Status::Failed])).await.unwrap();
+    assert_eq!(failed.tasks.len(), 2);
+
+    desk.mend();
+    let again = admin.act(&plain.id, &retry(&[])).await.unwrap().task.unwrap();
+    assert_eq!(agent.wait(&again.id).await.unwrap().text(), "receipt");
+    assert_says(admin.act(&answered.id, &retry(&[])).await, "only the last answer");
+}

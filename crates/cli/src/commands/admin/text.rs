@@ -61,7 +61,7 @@ impl Show for TaskDetail {
         texts.into_iter().try_for_each(|(label, text)| out.field(label, text))?;
         out.field("Context", &task.context_id)?;
         for (label, text) in [("Retry of", &self.retry_of), ("Trace", &self.trace_id), ("Cause", &self.cause)] {
-            out.field(label, text.as_deref().unwrap_or_default())?;
+            out.field(label, text.as_deref().unwrap_or_default().replace('\n', " "))?;
         }
         if task.tokens > 0 {
             out.field("Model tokens", task.tokens)?;
