@@ -285,6 +285,10 @@ impl Service for Client {
             Err(error) => Box::pin(async { Err(error) }),
         }
     }
+
+    fn local_card(&self, tenant: &str) -> Option<&AgentCard> {
+        self.transport.local_card(tenant)
+    }
 }
 
 /// Holds a call to its deadline, which an interceptor may have set.
@@ -293,6 +297,10 @@ struct InTime(Arc<dyn Service>);
 impl Service for InTime {
     fn call(&self, context: CallContext, request: Request) -> BoxFuture<'_, Result<Reply>> {
         Box::pin(within(context.deadline, self.0.call(context, request)))
+    }
+
+    fn local_card(&self, tenant: &str) -> Option<&AgentCard> {
+        self.0.local_card(tenant)
     }
 }
 

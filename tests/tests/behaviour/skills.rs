@@ -190,6 +190,15 @@ async fn the_skill_of_a_task_that_a_fallback_passes_on_is_not_taken_for_ours() {
 }
 
 #[tokio::test]
+async fn a_client_of_a_handler_in_this_process_knows_its_skills() {
+    let handler = Handler::builder(Demo::card(), Demo).agent("shop", AgentCard::new("Shop", "Sells"), shop());
+    let agent = Client::new(handler.unwrap().build().as_caller(Caller::new("ann")));
+    assert_eq!(agent.call_skill::<Value>("add", &json!({ "a": 1, "b": 2 })).await.unwrap(), json!({ "sum": 3 }));
+    let total = agent.with_tenant("shop").call_skill::<Total>("total", &order(&[2])).await;
+    assert_eq!(total.unwrap(), Total { total: 2 });
+}
+
+#[tokio::test]
 async fn a_client_of_the_old_protocol_names_a_skill_that_its_input_alone_would_not() {
     let agent = Setup::default().serve(shop()).await;
     for &binding in Binding::ALL {

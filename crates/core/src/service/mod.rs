@@ -12,7 +12,7 @@ pub use context::{CallContext, ServiceParameters};
 pub use interceptor::{Call, Interceptor, Interceptors};
 pub use operation::{Event, EventStream, Operation, Request, Response, ServiceExt};
 
-use crate::Result;
+use crate::{AgentCard, Result};
 
 /// A future on the heap, as [`Service::call`] returns.
 pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
@@ -36,11 +36,21 @@ pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 pub trait Service: Send + Sync + 'static {
     /// Performs one operation.
     fn call(&self, context: CallContext, request: Request) -> BoxFuture<'_, Result<Reply>>;
+
+    /// The card of this tenant's agent, if that is in this process. A client of it finds its typed skills there.
+    fn local_card(&self, tenant: &str) -> Option<&AgentCard> {
+        let _ = tenant;
+        None
+    }
 }
 
 impl<S: Service + ?Sized> Service for Arc<S> {
     fn call(&self, context: CallContext, request: Request) -> BoxFuture<'_, Result<Reply>> {
         S::call(self, context, request)
+    }
+
+    fn local_card(&self, tenant: &str) -> Option<&AgentCard> {
+        S::local_card(self, tenant)
     }
 }
 

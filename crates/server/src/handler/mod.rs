@@ -180,6 +180,10 @@ impl Service for Handler {
     fn call(&self, context: CallContext, request: Request) -> BoxFuture<'_, Result<Reply>> {
         self.intercepted.call(context, request)
     }
+
+    fn local_card(&self, tenant: &str) -> Option<&AgentCard> {
+        Some(self.card_of(tenant))
+    }
 }
 
 struct AsCaller(Caller, Arc<dyn Service>);
