@@ -54,7 +54,7 @@ pub(crate) struct Settings {
     pub(crate) warnings: Warnings,
     is_strict: bool,
     tenant: Option<Arc<str>>,
-    principal: Option<Arc<Principal>>,
+    pub(crate) principal: Option<Arc<Principal>>,
 }
 
 impl Default for Settings {

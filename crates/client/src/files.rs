@@ -44,7 +44,7 @@ impl Client {
         if let Some(tenant) = self.tenant() {
             url.query_pairs_mut().append_pair("tenant", tenant);
         }
-        let (url, mut head) = route.request(card, Method::PUT, url, self.settings.parameters.clone()).await?;
+        let (url, mut head) = route.request(card, Method::PUT, url, &self.settings).await?;
         let media_type =
             HeaderValue::from_str(media_type).map_err(|_| Error::invalid("mediaType", "has a control character"))?;
         head.headers.insert(header::CONTENT_TYPE, media_type);
@@ -93,11 +93,11 @@ impl Client {
     /// Begins to read a file at this offset.
     async fn get_from(&self, url: &Url, offset: u64) -> Result<FileStream> {
         let (route, card) = self.file_route().expect("a client with an own link has a route");
-        let mut parameters = self.settings.parameters.clone();
+        let (url, mut head) = route.request(card, Method::GET, url.clone(), &self.settings).await?;
         if offset > 0 {
-            parameters.insert("range", &format!("bytes={offset}-"))?;
+            head.headers
+                .insert(header::RANGE, format!("bytes={offset}-").try_into().expect("digits are a valid header"));
         }
-        let (url, head) = route.request(card, Method::GET, url.clone(), parameters).await?;
         let deadline = self.deadline().or_else(|| Some(std::time::Instant::now() + SILENCE));
         let response = within(deadline, route.http.forward(url, head, http_body_util::Empty::new())).await?;
         let response = accepted(response.map(|body| FileStream::from_body(body, SILENCE))).await?;

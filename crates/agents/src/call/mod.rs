@@ -9,10 +9,12 @@ use std::time::Duration;
 use remote::{Begun, Remote, Seen};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use triwire_client::Client;
+use triwire_client::{Client, FileStream};
 use triwire_core::{BoxFuture, Message, Part, SendMessageRequest, SendMessageResponse, Value};
 use triwire_schema::{AnsweredBy, Form, Relay, SkillType};
 use triwire_server::{AgentError, Step, Turn};
+
+use crate::delegate::for_caller_of;
 
 /// The pauses between looks at a remote task that has gone quiet.
 const FIRST_PAUSE: Duration = Duration::from_secs(2);
@@ -60,6 +62,13 @@ pub trait Calls: sealed::Sealed {
         agent: &Client,
         message: impl Into<SendMessageRequest>,
     ) -> RemoteCall<'_, SendMessageResponse>;
+
+    /// The content of a file that the other agent has given, as [`Client::download`] reads it for this task's caller.
+    /// It is no step, so use it in one.
+    ///
+    /// # Errors
+    /// If the part links to anywhere but that agent, or the agent refuses it or is down.
+    fn download(&self, agent: &Client, part: &Part) -> impl Future<Output = Result<FileStream, AgentError>> + Send;
 }
 
 mod sealed {
@@ -91,6 +100,10 @@ impl Calls for Turn {
     ) -> RemoteCall<'_, SendMessageResponse> {
         RemoteCall { plan: Plan::new(self, name, agent), request: Ok(message.into()), read: Ok }
     }
+
+    async fn download(&self, agent: &Client, part: &Part) -> Result<FileStream, AgentError> {
+        for_caller_of(self, agent).download(part).await.map_err(remote::for_step)
+    }
 }
 
 /// A call that has yet to be awaited, from [`Calls::call`].
@@ -118,6 +131,14 @@ impl<'a, T> RemoteCall<'a, T> {
     /// Sends the input to the other agent's typed skill with this id. Input that does not fit it ends the call.
     pub fn skill(mut self, id: impl Into<String>) -> Self {
         self.plan.skill = Some(id.into());
+        self
+    }
+
+    /// Sends this file beside the input.
+    pub fn attach(mut self, file: Part) -> Self {
+        if let Ok(request) = &mut self.request {
+            request.message.get_or_insert_default().parts.push(file);
+        }
         self
     }
 

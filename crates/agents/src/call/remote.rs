@@ -13,7 +13,7 @@ use triwire_core::{
 use triwire_schema::Relay;
 use triwire_server::{AgentError, Turn};
 
-use crate::delegate::{RemoteTurn, Update, content, for_caller_of, relay_update, relayed};
+use crate::delegate::{RemoteTurn, Update, content, exported, for_caller_of, relay_update, relayed};
 
 /// A stream that has been silent for this long is closed.
 const LIVELY: Duration = Duration::from_secs(3);
@@ -96,7 +96,7 @@ impl Remote {
 
     pub(super) async fn begin(&self, turn: &Turn, key: String) -> Result<Begun, AgentError> {
         self.agent.ready().await.map_err(for_step)?;
-        let mut request = crate::delegate::exported(turn, self.request.clone()).await?;
+        let mut request = exported(turn, &self.agent, self.request.clone(), for_step).await?;
         if let (Some(id), Some(message)) = (&self.skill, &mut request.message) {
             let input = message.parts.iter().find_map(Part::as_data).cloned().unwrap_or_else(|| message.text().into());
             message.parts.retain(|part| part.as_data().is_none() && part.as_text().is_none());
@@ -134,7 +134,8 @@ impl Remote {
         key: String,
         answer: &Message,
     ) -> Result<Option<String>, AgentError> {
-        let request = SendMessageRequest::new(turn.export_files(answer.clone()).await?.with_message_id(key));
+        let request = SendMessageRequest::new(answer.clone().with_message_id(key));
+        let request = exported(turn, &self.agent, request, for_step).await?;
         let Err(error) = self.connection.lock().await.send(&self.agent, request).await.map(drop) else {
             return Ok(None);
         };
@@ -250,7 +251,7 @@ impl Connection {
 }
 
 /// An agent that is down or busy is tried again. One that has refused would refuse again.
-fn for_step(error: Error) -> AgentError {
+pub(super) fn for_step(error: Error) -> AgentError {
     let may_pass = error.kind().is_retryable() || matches!(error.kind(), ErrorKind::Internal | ErrorKind::Timeout);
     if may_pass { error.into() } else { AgentError::from(error).into_final() }
 }

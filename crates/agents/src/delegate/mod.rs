@@ -1,11 +1,13 @@
 //! Handing a turn to another agent.
 
 mod agent;
+mod files;
 mod proxy;
 mod remote;
 
 use std::time::Duration;
 
+pub(crate) use files::exported;
 pub use proxy::Proxy;
 pub use remote::{RemoteTurn, Update};
 use serde::{Deserialize, Serialize};
@@ -142,7 +144,10 @@ impl Delegate {
         let mut link = self.link(turn).await?;
         let remote = match &link.stage {
             Stage::Replied(reply) => return Ok(SendMessageResponse::new().with_message((**reply).clone())),
-            Stage::Sending => RemoteTurn::send(&self.agent, link.with_remote_ids(exported(turn, request).await?)),
+            Stage::Sending => {
+                let request = exported(turn, &self.agent, request, |error| for_caller(&error)).await?;
+                RemoteTurn::send(&self.agent, link.with_remote_ids(request))
+            }
             Stage::Delivered | Stage::Paused => RemoteTurn::attach(&self.agent, &link.task_id),
         };
         let mut remote = remote.with_known(relayed(turn, &self.prefix));
@@ -295,12 +300,6 @@ impl Link {
 /// A client whose credential can tell whom this turn is for.
 pub(crate) fn for_caller_of(turn: &Turn, agent: &Client) -> Client {
     agent.with_principal(Principal::new(turn.caller(), &turn.task().id, turn.parameters()))
-}
-
-/// A request whose files the other agent can read.
-pub(crate) async fn exported(turn: &Turn, mut request: SendMessageRequest) -> Result<SendMessageRequest, AgentError> {
-    request.message = Some(turn.export_files(request.message.unwrap_or_default()).await?);
-    Ok(request)
 }
 
 /// What a message says, without the ids that belong to one side.

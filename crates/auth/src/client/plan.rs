@@ -105,6 +105,7 @@ impl Credentials {
         &self,
         card: &AgentCard,
         http: &HttpClient,
+        principal: Option<&super::Principal>,
         url: &mut Url,
         headers: &mut ServiceParameters,
     ) -> Result<()> {
@@ -112,7 +113,7 @@ impl Credentials {
         for placed in self.choose(card, http)? {
             match placed {
                 Placed::Header(header) => {
-                    header.write(headers, None, &[]).await?;
+                    header.write(headers, principal, &[]).await?;
                 }
                 Placed::Query(name, key) => {
                     url.query_pairs_mut().append_pair(&name, key.expose());

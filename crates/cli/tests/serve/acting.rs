@@ -8,7 +8,7 @@ use axum::routing::post;
 use axum::{Form, Json, Router};
 use tempfile::TempDir;
 use triwire::prelude::*;
-use triwire::{CardSigner, Jwt, Keys, OnBehalfOf, Running, SigningKey};
+use triwire::{CardSigner, FileStore, Jwt, Keys, OnBehalfOf, Running, SigningKey};
 use triwire_tests::{Gate, Site, eventually};
 
 use crate::Serving;
@@ -151,4 +151,31 @@ async fn a_call_acts_for_its_caller_after_a_wait_and_passes_on_its_scopes() {
     let front = Client::new(Handler::new(AgentCard::new("Front", "Calls."), front).as_caller(ann));
     let seen: Value = front.send("hi").await.unwrap().data().unwrap();
     assert_eq!((&seen["name"], &seen["claims"]["phone"]), (&json!("staff ann"), &Value::Null));
+}
+
+#[tokio::test]
+async fn a_call_uploads_and_downloads_files_as_its_caller() {
+    let [ours, theirs] = [(); 2].map(|()| TempDir::new().unwrap());
+    let key = SigningKey::generate().unwrap();
+    let copy = |turn: Turn| async move {
+        let original = turn.open_file(&turn.message().parts[1]).await?;
+        turn.write_file("copy", "text/plain", original).await
+    };
+    let next = Server::new(AgentCard::new("Next", "Copies."), copy).accept(tokens_of(&key, "front", "next"));
+    let next = next.files(FileStore::folder(theirs.path())).bind("127.0.0.1:0").await.unwrap();
+    let client = calling(&next.url(), OnBehalfOf::signed("front", "next", key).into()).await;
+    let measure_copy = move |turn: Turn| {
+        let next = client.clone();
+        async move {
+            let copied = turn.send("copy", &next, "copy").attach(turn.message().parts[0].clone()).await?;
+            let copy = &copied.task().ok_or("no task")?.artifacts[0].parts[0];
+            Ok(turn.download(&next, copy).await?.bytes(usize::MAX).await?.len().to_string())
+        }
+    };
+    let front = Server::new(AgentCard::new("Front", "Calls."), measure_copy).accept(Auth::bearer([("ann", "key")]));
+    let front = front.files(FileStore::folder(ours.path())).limits(|limits| limits.request_bytes = 20_000);
+    let front = front.bind("127.0.0.1:0").await.unwrap();
+    let ann = calling(&front.url(), Credential::bearer("key")).await;
+    let upload = ann.upload("original", "text/plain", vec![b'a'; 50_000]).await.unwrap();
+    assert_eq!(ann.send(upload).await.unwrap().text(), "50000");
 }

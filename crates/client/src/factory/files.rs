@@ -2,12 +2,13 @@
 
 use http::Method;
 use triwire_auth::Credentials;
-use triwire_core::{AgentCard, Result, ServiceParameters};
+use triwire_core::{AgentCard, Result};
 use triwire_http::client::{HttpClient, Url, parse_url};
 use triwire_http::files::FilesExtension;
 
 use super::{ClientFactory, Routes};
 use crate::card::with_scheme;
+use crate::client::Settings;
 
 #[derive(Debug)]
 pub(crate) struct FileRoute {
@@ -67,10 +68,11 @@ impl FileRoute {
         card: &AgentCard,
         method: Method,
         mut url: Url,
-        mut parameters: ServiceParameters,
+        settings: &Settings,
     ) -> Result<(Url, http::request::Parts)> {
+        let mut parameters = settings.parameters.clone();
         if let Some(credentials) = &self.credentials {
-            credentials.add_to(card, &self.http, &mut url, &mut parameters).await?;
+            credentials.add_to(card, &self.http, settings.principal.as_deref(), &mut url, &mut parameters).await?;
         }
         let (mut head, ()) = http::Request::new(()).into_parts();
         head.method = method;
