@@ -42,7 +42,7 @@ export class Scope {
   /** Does the work, and tells the server how it ended. @param {() => unknown} work */
   async run(work) {
     try {
-      this.#send({ end: { value: (await work()) ?? null } });
+      this.#endWith((await work()) ?? null);
     } catch (error) {
       if (this.#isOpen && !(error instanceof TurnError)) console.error(error);
       this.#send({ end: { error: toFrame(error) } });
@@ -132,6 +132,16 @@ export class Scope {
     this.#requests.delete(number);
     steps.delete(number);
     return request;
+  }
+
+  /** @param {unknown} value */
+  #endWith(value) {
+    try {
+      this.#send({ end: { value } });
+    } catch (cause) {
+      // Another attempt at a step would repeat its effect, and end the same way.
+      throw new Final(`the result cannot be written as JSON: ${cause}`, { cause });
+    }
   }
 
   /** @param {unknown} frame */

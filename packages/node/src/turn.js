@@ -13,6 +13,9 @@ export class Part {
   }
 }
 
+/** The only key of a step's stored result, if that was a `Part`. */
+const PART = 'triwire/part';
+
 /** The turn of each executor's request context. @type {WeakMap<object, Turn>} */
 export const turns = new WeakMap();
 
@@ -76,9 +79,14 @@ export class Turn {
   }
 
   /** @param {string} name @param {(key: string) => unknown} body @param {StepOptions} [options] */
-  step(name, body, { signal, backoff, timeout, ...policy } = {}) {
+  async step(name, body, { signal, backoff, timeout, ...policy } = {}) {
     const step = { ...policy, name, backoff: backoff?.map(seconds), timeout: timeout && seconds(timeout) };
-    return this.#scope.here().request({ step }, signal, body);
+    const attempt = async (/** @type {string} */ key) => {
+      const result = await body(key);
+      return result instanceof Part ? { [PART]: result } : result;
+    };
+    const result = await this.#scope.here().request({ step }, signal, attempt);
+    return result?.[PART] ? new Part(result[PART]) : result;
   }
 
   /** @param {string} name @param {number} time @param {WaitOptions} [options] */

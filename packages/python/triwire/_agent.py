@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from . import _types
 from ._errors import Rejection
-from ._turn import Json, Turn
+from ._turn import Json, Part, Turn
 
 Function = TypeVar("Function", bound=Callable[..., Awaitable[Any]])
 
@@ -66,7 +66,7 @@ class Agent:
                 "id": name,
                 "description": inspect.getdoc(function) or name,
                 "input": _types.schema_of(takes),
-                "output": None if gives in (str, type(None), Any) else _types.schema_of(gives, is_output=True),
+                "output": None if gives in (str, Part, type(None), Any) else _types.schema_of(gives, is_output=True),
                 "scopes": list(scopes),
                 "examples": list(examples),
             }

@@ -45,7 +45,7 @@ class Scope:
         """Does the work, and tells the server how it ended."""
         _current.set(self)
         try:
-            self._send({"end": {"value": await work()}})
+            self._end_with(await work())
         except (Exception, SystemExit, asyncio.CancelledError) as error:  # noqa: BLE001 - each fails the work
             if self._is_open and not isinstance(error, _errors.TurnError):
                 traceback.print_exc()
@@ -100,6 +100,13 @@ class Scope:
         self._quiet_beats += 1
         if self._requests and self._quiet_beats == _QUIET_BEATS:
             self._outgoing.send(self._number, {"idle": self._replies})
+
+    def _end_with(self, value: Any) -> None:
+        try:
+            self._send({"end": {"value": value}})
+        except (ImportError, TypeError, ValueError) as error:
+            # Another attempt at a step would repeat its effect, and end the same way.
+            raise _errors.Final(f"the result cannot be written as JSON: {error}") from error
 
     def _send(self, frame: dict[str, Any]) -> None:
         self._quiet_beats = 0

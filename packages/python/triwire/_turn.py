@@ -5,6 +5,7 @@ import os
 import tempfile
 from collections.abc import AsyncIterable, Awaitable, Callable
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
@@ -17,6 +18,17 @@ Json = dict[str, Any]
 
 class Part(dict[str, Any]):
     """A part as A2A's JSON has it, such as `Part(url=…, mediaType=…)`. Any other dict is data."""
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, _source: Any, handler: Any) -> Any:
+        """So that a type such as `list[Part]` can be what a step `returns`."""
+        from pydantic_core import core_schema
+
+        return core_schema.no_info_after_validator_function(cls, handler(Json))
+
+
+# The only key of a step's stored result, if that was a `Part`.
+_PART = "triwire/part"
 
 
 @dataclass(frozen=True)
@@ -32,6 +44,10 @@ def part_of(content: Any) -> Json:
     if isinstance(content, Part):
         return content
     return {"text": content} if isinstance(content, str) else {"data": content}
+
+
+def _seconds(time: float | timedelta) -> float:
+    return time.total_seconds() if isinstance(time, timedelta) else time
 
 
 class Turn:
@@ -94,12 +110,14 @@ class Turn:
     ) -> Any:
         """Does something whose result is stored. `body` gets an idempotency key, and is tried up to 10 times.
 
-        The result comes back as JSON, or as the type `returns`.
+        The result comes back as JSON or a `Part`, or as the type `returns`. A body that is not async runs on the event
+        loop, so give one that blocks to `asyncio.to_thread`.
         """
 
         async def attempt(key: str) -> Any:
             result = body(key)
-            return await result if inspect.isawaitable(result) else result
+            result = await result if inspect.isawaitable(result) else result
+            return {_PART: result} if isinstance(result, Part) else result
 
         step = {
             "name": name,
@@ -110,15 +128,18 @@ class Turn:
             "atMostOnce": at_most_once,
             "orPark": or_park,
         }
-        return _types.parse(returns, await self._scope.here().request({"step": step}, attempt))
+        result = await self._scope.here().request({"step": step}, attempt)
+        if isinstance(result, dict) and _PART in result:
+            return Part(result[_PART])
+        return _types.parse(returns, result)
 
-    async def sleep(self, name: str, seconds: float) -> None:
+    async def sleep(self, name: str, seconds: float | timedelta) -> None:
         """Waits this long, counted from when the task first came here. A task that only waits holds no memory."""
-        await self._request("sleep", name=name, seconds=seconds)
+        await self._request("sleep", name=name, seconds=_seconds(seconds))
 
-    async def wait_for(self, name: str, seconds: float, returns: Any = None) -> Any:
+    async def wait_for(self, name: str, seconds: float | timedelta, returns: Any = None) -> Any:
         """Gives the value of the signal with this name, or raises `Timeout`."""
-        return _types.parse(returns, await self._request("waitFor", name=name, seconds=seconds))
+        return _types.parse(returns, await self._request("waitFor", name=name, seconds=_seconds(seconds)))
 
     @overload
     async def ask(self, name: str, question: str, *, person: bool = False) -> str: ...

@@ -33,6 +33,7 @@ const commands = {
   fail: () => Promise.reject(new Failure('A public cause.')),
   reject: () => Promise.reject(new Rejection('Not for us.')),
   'no json': () => 1n,
+  'no json in a step': (turn) => turn.step('odd', () => effect('odd') && 1n, { attempts: 3, backoff: [10, 10] }),
   exit: () => effect('exit') && process.exit(3),
   hang: () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 600_000),
   slow: (turn) => turn.progress('Working').then(() => setTimeout(1500, 'done')),
@@ -52,7 +53,7 @@ const commands = {
   listen: async (turn) => (await turn.nextMessage()).parts[0].text,
   async copy(turn) {
     writeFileSync('copy.bin', (await turn.readFile(turn.message.parts[1])).reverse());
-    return turn.writeFile('copy.bin');
+    return turn.step('write', () => turn.writeFile('copy.bin'));
   },
   async story(turn) {
     effect('run');

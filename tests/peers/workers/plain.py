@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import os
 import time
+from datetime import timedelta
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -47,7 +48,8 @@ async def pieces(numbers):
 
 async def story(turn):
     await turn.progress("Beginning")
-    first, _ = await asyncio.gather(turn.step("first", lambda key: effect("first")), turn.sleep("nap", 0.05))
+    nap = turn.sleep("nap", timedelta(milliseconds=50))
+    first, _ = await asyncio.gather(turn.step("first", lambda key: effect("first")), nap)
     numbers = await turn.ask("numbers", "Which numbers?", Numbers)
     by = await turn.wait_for("approval", 3600)
     await turn.step("pay", lambda key: effect("pay"), at_most_once=True)
@@ -131,7 +133,9 @@ async def obey(turn):
             return (await turn.next_message())["parts"][0]["text"]
         case "copy":
             Path("copy.bin").write_bytes((await turn.read_file(turn.message["parts"][1]))[::-1])
-            return await turn.write_file("copy.bin")
+            return await turn.step("write", lambda key: turn.write_file("copy.bin"))
+        case "no json in a step":
+            await turn.step("odd", lambda key: effect("odd") and object(), attempts=3, backoff=(0.01, 0.01))
         case "story":
             effect("run")
             return await story(turn)

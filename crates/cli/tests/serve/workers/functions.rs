@@ -32,6 +32,8 @@ async fn a_function_streams_and_ends_its_task_in_each_way_whatever_it_prints() {
         ] {
             assert_eq!(ending(&serving.task_for(text).await), (state, said.into()), "{source:?}");
         }
+        assert_eq!(serving.task_for("no json in a step").await.state(), TaskState::Failed);
+        assert_eq!(std::fs::read_to_string(serving.directory.path().join("effects")).unwrap(), "odd\n", "one attempt");
         assert!(serving.process.stderr_until("a private cause").await.contains("forged"));
         let numbers: String = (0..3000).map(|number| format!("{number:1000}")).collect();
         assert!(serving.task_for("count").await.text() == numbers);
