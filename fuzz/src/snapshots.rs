@@ -78,5 +78,8 @@ fn compact(rows: &[Row], keys: &Keyring) -> Compacted {
 }
 
 fn unless_damaged<T>(result: StoreResult<T>) -> Option<T> {
-    result.inspect_err(|error| assert!(matches!(error, StoreError::Damaged(_)), "{error}")).ok()
+    // A fuzzer can make up the id of a key.
+    let is_fair =
+        |error: &StoreError| matches!(error, StoreError::Damaged(_)) || error.to_string().contains("no key was given");
+    result.inspect_err(|error| assert!(is_fair(error), "{error}")).ok()
 }

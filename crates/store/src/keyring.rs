@@ -3,6 +3,8 @@
 //! A sealed value is a zero byte, the key's id (8 bytes), a random salt (16 bytes), and then AES-256-GCM under a key that
 //! HMAC-SHA-256 derives from the salt. So no nonce is used twice, however many values one key seals. A file has the same
 //! header, and many segments after it. JSON never begins with a zero, so plain and sealed values can lie side by side.
+//!
+//! The last two bytes of an id check the first six, so that damage, such as a zeroed page, is not taken for a missing key.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -10,7 +12,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use aws_lc_rs::aead::{AES_256_GCM, Aad, LessSafeKey, Nonce, UnboundKey};
-use aws_lc_rs::{hmac, rand};
+use aws_lc_rs::{digest, hmac, rand};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use triwire_core::{Error, ErrorKind, Result};
@@ -172,8 +174,12 @@ impl Keyring {
     /// As [`Keyring::open`].
     pub fn begin_opening(&self, start: &[u8]) -> StoreResult<Cipher> {
         let header = start.get(..Self::HEADER_BYTES).ok_or_else(|| StoreError::damaged("an encrypted value is cut"))?;
-        let key = self.keys.iter().find(|key| header.starts_with(&key.prefix));
-        Ok(key.ok_or_else(|| self.lacks(&hex::encode(&header[1..PREFIX_BYTES])))?.cipher(header))
+        let id = &header[1..PREFIX_BYTES];
+        match self.keys.iter().find(|key| header.starts_with(&key.prefix)) {
+            Some(key) => Ok(key.cipher(header)),
+            None if header.starts_with(&prefix_of(id)) => Err(self.lacks(&hex::encode(id))),
+            None => Err(StoreError::damaged("a value is neither JSON nor encrypted")),
+        }
     }
 
     fn lacks(&self, id: &str) -> StoreError {
@@ -191,9 +197,7 @@ impl Key {
             return Err(Error::setup("an encryption key needs 32 random bytes; `openssl rand -base64 32` makes one"));
         }
         let secret = hmac::Key::new(hmac::HMAC_SHA256, secret);
-        let mut prefix = [0; PREFIX_BYTES];
-        prefix[1..].copy_from_slice(&hmac::sign(&secret, b"id").as_ref()[..PREFIX_BYTES - 1]);
-        Ok(Self { prefix, secret })
+        Ok(Self { prefix: prefix_of(hmac::sign(&secret, b"id").as_ref()), secret })
     }
 
     fn id(&self) -> String {
@@ -226,6 +230,14 @@ impl Cipher {
         segment.truncate(length);
         Ok(())
     }
+}
+
+/// The zero, the first six of these bytes, and their check.
+fn prefix_of(bytes: &[u8]) -> [u8; PREFIX_BYTES] {
+    let mut prefix = [0; PREFIX_BYTES];
+    prefix[1..7].copy_from_slice(&bytes[..6]);
+    prefix[7..].copy_from_slice(&digest::digest(&digest::SHA256, &bytes[..6]).as_ref()[..2]);
+    prefix
 }
 
 /// Whatever else a file held would be part of the key, and tidying it away would lock the store.
@@ -262,7 +274,7 @@ mod tests {
     fn a_key_is_the_same_however_its_file_was_saved() {
         let saved = [SECRET.into(), format!("{SECRET}\n"), format!("\u{feff}{SECRET}\r\n")];
         let ids = saved.map(|secret| Keyring::new([secret]).unwrap().writer_id().unwrap());
-        assert_eq!(ids, ["606c7f91cbd1aa23"; 3]);
+        assert_eq!(ids, ["606c7f91cbd18dc6"; 3]);
         assert!(Keyring::new(["short\n"]).unwrap_err().message().contains("32 random bytes"));
         assert!(
             check_key_file(format!("\u{feff}{SECRET}\r\n").as_bytes()).is_ok() && check_key_file(&[200; 32]).is_ok()
@@ -277,7 +289,7 @@ mod tests {
     #[test]
     fn a_value_that_was_stored_with_this_format_opens() {
         let stored =
-            hex::decode("00606c7f91cbd1aa23000102030405060708090a0b0c0d0e0ffb85b6f7970a26f5e0964ca6dc7bd2fc1961")
+            hex::decode("00606c7f91cbd18dc6000102030405060708090a0b0c0d0e0fd790ee998dbb81e04885d150b71e7e2b226b")
                 .unwrap();
         assert_eq!(*Keyring::new([SECRET]).unwrap().open(&stored).unwrap(), *b"{}");
     }
@@ -287,12 +299,13 @@ mod tests {
         let keys = Keyring::new([SECRET]).unwrap();
         let sealed = keys.seal(b"{}".into());
         assert_ne!(sealed, keys.seal(b"{}".into()));
-        for place in PREFIX_BYTES..sealed.len() {
+        for place in 1..sealed.len() {
             let mut changed = sealed.clone();
             changed[place] ^= 1;
             assert!(matches!(keys.open(&changed), Err(StoreError::Damaged(_))));
             assert!(matches!(keys.open(&sealed[..place]), Err(StoreError::Damaged(_))));
         }
         assert!(matches!(Keyring::default().open(&sealed), Err(StoreError::Failed(_))));
+        assert!(matches!(Keyring::default().open(&[0; 100]), Err(StoreError::Damaged(_))));
     }
 }
