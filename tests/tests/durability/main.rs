@@ -5,6 +5,7 @@ mod crashes;
 mod damage;
 mod database;
 mod file;
+mod format_2;
 mod formats;
 mod heavy;
 mod housekeeping;
