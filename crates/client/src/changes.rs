@@ -38,7 +38,7 @@ impl Changes {
 
     /// Leaves out of the changes what these artifacts already hold.
     #[must_use]
-    pub fn with_known(mut self, artifacts: impl IntoIterator<Item = Artifact>) -> Self {
+    pub fn knowing(mut self, artifacts: impl IntoIterator<Item = Artifact>) -> Self {
         self.0.follower.answer.know(artifacts);
         self
     }

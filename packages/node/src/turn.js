@@ -86,7 +86,7 @@ export class Turn {
       return result instanceof Part ? { [PART]: result } : result;
     };
     const result = await this.#scope.here().request({ step }, signal, attempt);
-    return result?.[PART] ? new Part(result[PART]) : result;
+    return result?.[PART] && Object.keys(result).length === 1 ? new Part(result[PART]) : result;
   }
 
   /** @param {string} name @param {number} time @param {WaitOptions} [options] */

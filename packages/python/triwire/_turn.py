@@ -14,6 +14,7 @@ from ._scope import Scope
 
 T = TypeVar("T")
 Json = dict[str, Any]
+Time = float | timedelta
 
 
 class Part(dict[str, Any]):
@@ -46,12 +47,12 @@ def part_of(content: Any) -> Json:
     return {"text": content} if isinstance(content, str) else {"data": content}
 
 
-def _seconds(time: float | timedelta) -> float:
+def _seconds(time: Time) -> float:
     return time.total_seconds() if isinstance(time, timedelta) else time
 
 
 class Turn:
-    """Messages and tasks are dicts of A2A's JSON, and times are seconds.
+    """Messages and tasks are dicts of A2A's JSON, and times are seconds or a `timedelta`.
 
     After a wait or a crash the agent runs again from the top, and each step that has finished gives its stored result.
     So effects go in steps, and while a wait is open so does anything slow. Names must be unique in the task.
@@ -102,8 +103,8 @@ class Turn:
         *,
         returns: Any = None,
         attempts: int | None = None,
-        backoff: tuple[float, float] | None = None,
-        timeout: float | None = None,
+        backoff: tuple[Time, Time] | None = None,
+        timeout: Time | None = None,
         uninterruptible: bool = False,
         at_most_once: bool = False,
         or_park: bool = False,
@@ -122,22 +123,22 @@ class Turn:
         step = {
             "name": name,
             "attempts": attempts,
-            "backoff": backoff,
-            "timeout": timeout,
+            "backoff": backoff and [_seconds(pause) for pause in backoff],
+            "timeout": None if timeout is None else _seconds(timeout),
             "uninterruptible": uninterruptible,
             "atMostOnce": at_most_once,
             "orPark": or_park,
         }
         result = await self._scope.here().request({"step": step}, attempt)
-        if isinstance(result, dict) and _PART in result:
+        if isinstance(result, dict) and result.keys() == {_PART}:
             return Part(result[_PART])
         return _types.parse(returns, result)
 
-    async def sleep(self, name: str, seconds: float | timedelta) -> None:
+    async def sleep(self, name: str, seconds: Time) -> None:
         """Waits this long, counted from when the task first came here. A task that only waits holds no memory."""
         await self._request("sleep", name=name, seconds=_seconds(seconds))
 
-    async def wait_for(self, name: str, seconds: float | timedelta, returns: Any = None) -> Any:
+    async def wait_for(self, name: str, seconds: Time, returns: Any = None) -> Any:
         """Gives the value of the signal with this name, or raises `Timeout`."""
         return _types.parse(returns, await self._request("waitFor", name=name, seconds=_seconds(seconds)))
 

@@ -237,7 +237,7 @@ async fn a_proxy_passes_a_file_on_as_bytes_or_as_a_signed_link() {
 
 #[tokio::test]
 async fn a_proxy_uploads_what_does_not_fit_in_a_request_once_to_an_agent_that_keeps_files() {
-    let (upstream, theirs) = keeping_files(Setup::default(), measure, &[]).await;
+    let (upstream, theirs) = keeping_files(Setup::default(), measure, &["--sign-links=1h"]).await;
     let delegate = Delegate::new(upstream.client.clone());
     let (proxy, _ours) = keeping_files(Setup::default(), delegate, &["--max-request-size=20kB"]).await;
     let upload = proxy.upload("a", BYTES, pattern(50_000)).await.unwrap();

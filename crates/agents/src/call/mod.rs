@@ -134,9 +134,11 @@ impl<'a, T> RemoteCall<'a, T> {
         self
     }
 
-    /// Sends this file beside the input.
+    /// Sends this file beside the input. A part of text or data ends the call, since it would be taken for input.
     pub fn attach(mut self, file: Part) -> Self {
-        if let Ok(request) = &mut self.request {
+        if file.as_raw().is_none() && file.as_url().is_none() {
+            self.request = Err(AgentError::from("only a file can be attached to a call").into_final());
+        } else if let Ok(request) = &mut self.request {
             request.message.get_or_insert_default().parts.push(file);
         }
         self

@@ -154,7 +154,7 @@ impl Remote {
         let mut connection = self.connection.lock().await;
         let mut is_attaching = connection.open.is_none();
         let attach = || RemoteTurn::attach(&self.agent, id);
-        let mut remote = connection.open.take().unwrap_or_else(|| attach().with_known(connection.artifacts.clone()));
+        let mut remote = connection.open.take().unwrap_or_else(|| attach().knowing(connection.artifacts.clone()));
         // A fresh stream begins with the progress that the task has had all along.
         let mut may_repeat = is_attaching;
         let read = loop {
@@ -241,7 +241,7 @@ impl Remote {
 impl Connection {
     /// Sends a message, and reads up to the task's ids. The stream is kept from the start, for a cancel to find.
     async fn send(&mut self, agent: &Client, request: SendMessageRequest) -> triwire_core::Result<&RemoteTurn> {
-        let open = self.open.insert(RemoteTurn::send(agent, request).with_known(self.artifacts.clone()));
+        let open = self.open.insert(RemoteTurn::send(agent, request).knowing(self.artifacts.clone()));
         if let Err(error) = open.next().await {
             self.open = None;
             return Err(error);

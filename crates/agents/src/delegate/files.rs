@@ -1,6 +1,7 @@
 //! Passing this server's files on to another agent.
 
 use triwire_client::Client;
+use triwire_core::part::Content;
 use triwire_core::{Error, SendMessageRequest};
 use triwire_server::{AgentError, Turn};
 
@@ -25,7 +26,10 @@ pub(crate) async fn exported(
         let agent = agent.with_parameter("idempotency-key", &reference)?;
         let agent = if request.tenant.is_empty() { agent } else { agent.with_tenant(&request.tenant) };
         let upload = agent.upload(&part.filename, &part.media_type, turn.open_file(part).await?).await;
-        part.content = upload.map_err(&refused)?.content;
+        let upload = upload.map_err(&refused)?;
+        // A signature would change with time, and the other agent needs none for its own caller's file.
+        let link = upload.as_url().and_then(|link| link.split('?').next()).unwrap_or_default();
+        part.content = Some(Content::Url(link.into()));
     }
     Ok(request.with_message(message))
 }

@@ -150,7 +150,7 @@ impl Delegate {
             }
             Stage::Delivered | Stage::Paused => RemoteTurn::attach(&self.agent, &link.task_id),
         };
-        let mut remote = remote.with_known(relayed(turn, &self.prefix));
+        let mut remote = remote.knowing(relayed(turn, &self.prefix));
         let relayed = turn.cancellation().run_until_cancelled(self.relay(turn, &mut remote, &mut link)).await;
         let Err(error) = relayed.unwrap_or_else(|| Err("canceled".into())) else {
             return Ok(self.with_own_form(remote.into_response()));
@@ -243,7 +243,7 @@ impl Delegate {
                 Ok(None) => break,
                 // The remote task takes no answer: it got this one before our crash, or it has ended meanwhile.
                 Err(error) if link.is_answering() && error.kind() == ErrorKind::UnsupportedOperation => {
-                    *remote = RemoteTurn::attach(&self.agent, &link.task_id).with_known(relayed(turn, &self.prefix));
+                    *remote = RemoteTurn::attach(&self.agent, &link.task_id).knowing(relayed(turn, &self.prefix));
                     self.advance(turn, link, Stage::Delivered).await?;
                 }
                 Err(error) => return Err(for_caller(&error)),

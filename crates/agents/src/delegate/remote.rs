@@ -58,9 +58,9 @@ impl RemoteTurn {
     }
 
     /// Leaves out of the updates what these artifacts already hold.
-    pub fn with_known(mut self, artifacts: impl IntoIterator<Item = Artifact>) -> Self {
+    pub fn knowing(mut self, artifacts: impl IntoIterator<Item = Artifact>) -> Self {
         self.known.artifacts = artifacts.into_iter().collect();
-        self.changes = self.changes.map(|changes| changes.with_known(self.known.artifacts.clone()));
+        self.changes = self.changes.map(|changes| changes.knowing(self.known.artifacts.clone()));
         self
     }
 
@@ -70,7 +70,7 @@ impl RemoteTurn {
         if let Some(opening) = &mut self.opening {
             let stream = opening.await;
             self.opening = None;
-            self.changes = Some(stream?.changes().with_known(std::mem::take(&mut self.known.artifacts)));
+            self.changes = Some(stream?.changes().knowing(std::mem::take(&mut self.known.artifacts)));
         }
         let Some(changes) = &mut self.changes else { return Ok(None) };
         while let Some(change) = changes.next().await.transpose()? {

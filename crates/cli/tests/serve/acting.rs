@@ -178,4 +178,5 @@ async fn a_call_uploads_and_downloads_files_as_its_caller() {
     let ann = calling(&front.url(), Credential::bearer("key")).await;
     let upload = ann.upload("original", "text/plain", vec![b'a'; 50_000]).await.unwrap();
     assert_eq!(ann.send(upload).await.unwrap().text(), "50000");
+    assert_eq!(ann.send("no file").await.unwrap().task().unwrap().state(), TaskState::Failed);
 }

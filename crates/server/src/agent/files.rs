@@ -69,8 +69,8 @@ impl Turn {
     pub async fn export_files(&self, mut message: Message) -> Result<Message, AgentError> {
         let Some(files) = &self.0.host.storage.files else { return Ok(message) };
         let scope = &self.0.key.scope;
-        // JSON carries three bytes in four.
-        let mut room = self.0.host.limits.request_bytes / 4 * 3;
+        // JSON carries three bytes in four, and the rest of the request needs some room too.
+        let mut room = self.0.host.limits.request_bytes / 3 * 2;
         for part in &mut message.parts {
             let Some(link) = part.as_url().and_then(|url| files.signed_link(scope, url)) else { continue };
             let content = self.open_file(part).await?;

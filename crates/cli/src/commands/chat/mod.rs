@@ -195,7 +195,7 @@ impl Session {
     /// Ctrl-C cancels the task, whose stream then says so and ends. A second one stops waiting for that.
     async fn follow(&mut self, events: TaskStream) -> Result<SendMessageResponse, Failure> {
         let shown = self.last.task().filter(|task| task.state().is_paused()).map(|task| task.artifacts.clone());
-        let mut events = events.changes().with_known(shown.unwrap_or_default());
+        let mut events = events.changes().knowing(shown.unwrap_or_default());
         let mut canceled = None;
         loop {
             tokio::select! {
