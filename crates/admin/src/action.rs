@@ -17,8 +17,10 @@ const ACTS_AT_ONCE: usize = 8;
 #[non_exhaustive]
 pub enum Action {
     /// Cancels it, as its caller would.
+    #[non_exhaustive]
     Cancel {},
     /// Gives a value to its wait.
+    #[non_exhaustive]
     Signal {
         /// The name of a step's wait, or the key of the agent's own.
         name: String,
@@ -26,11 +28,13 @@ pub enum Action {
         value: Value,
     },
     /// Gives a parked step a fresh set of attempts.
+    #[non_exhaustive]
     Resume {
         /// The step. Without it, each that is parked and not in doubt.
         step: Option<String>,
     },
     /// Ends a parked step as if it had succeeded.
+    #[non_exhaustive]
     Settle {
         /// The step.
         step: String,
@@ -38,17 +42,54 @@ pub enum Action {
         result: Value,
     },
     /// Begins a new task that has the finished steps of one that failed, or was canceled or rejected.
+    #[non_exhaustive]
     Retry {
         /// Steps or groups that run again although they finished, with new idempotency keys.
         #[serde(default)]
         redo: Vec<String>,
     },
     /// Sends its webhooks the events that they lost, and all that followed those.
+    #[non_exhaustive]
     Redeliver {},
 }
 
 impl Action {
     pub(crate) const NAMES: [&str; 6] = ["cancel", "signal", "resume", "settle", "retry", "redeliver"];
+
+    /// [`Action::Cancel`].
+    pub fn cancel() -> Self {
+        Self::Cancel {}
+    }
+
+    /// [`Action::Signal`].
+    pub fn signal(name: impl Into<String>, value: impl Into<Value>) -> Self {
+        Self::Signal { name: name.into(), value: value.into() }
+    }
+
+    /// [`Action::Resume`].
+    pub fn resume(step: Option<&str>) -> Self {
+        Self::Resume { step: step.map(String::from) }
+    }
+
+    /// [`Action::Settle`].
+    pub fn settle(step: impl Into<String>, result: impl Into<Value>) -> Self {
+        Self::Settle { step: step.into(), result: result.into() }
+    }
+
+    /// [`Action::Retry`], which runs no finished step again.
+    pub fn retry() -> Self {
+        Self::Retry { redo: Vec::new() }
+    }
+
+    /// [`Action::Retry`], which runs these steps again.
+    pub fn retry_redoing(steps: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self::Retry { redo: steps.into_iter().map(Into::into).collect() }
+    }
+
+    /// [`Action::Redeliver`].
+    pub fn redeliver() -> Self {
+        Self::Redeliver {}
+    }
 
     /// The name of its kind, as in a route.
     pub fn name(&self) -> &'static str {

@@ -29,6 +29,13 @@ pub struct Owner {
     pub page_token: Option<String>,
 }
 
+impl Owner {
+    /// The caller of this name, from the first page.
+    pub fn new(caller: impl Into<String>) -> Self {
+        Self { caller: caller.into(), ..Self::default() }
+    }
+}
+
 /// A page of one caller's tasks.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]

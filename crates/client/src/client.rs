@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -286,7 +287,7 @@ impl Service for Client {
         }
     }
 
-    fn local_card(&self, tenant: &str) -> Option<&AgentCard> {
+    fn local_card(&self, tenant: &str) -> Option<Cow<'_, AgentCard>> {
         self.transport.local_card(tenant)
     }
 }
@@ -299,7 +300,7 @@ impl Service for InTime {
         Box::pin(within(context.deadline, self.0.call(context, request)))
     }
 
-    fn local_card(&self, tenant: &str) -> Option<&AgentCard> {
+    fn local_card(&self, tenant: &str) -> Option<Cow<'_, AgentCard>> {
         self.0.local_card(tenant)
     }
 }

@@ -1,5 +1,7 @@
 //! Calling a typed skill.
 
+use std::borrow::Cow;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use triwire_core::{Error, ErrorKind, Message, Part, Result, Service, is_protocol_version};
@@ -39,10 +41,10 @@ impl Client {
     /// [`ErrorKind::InvalidParams`] if the card has no such skill with types, or the input does not fit its schema.
     pub async fn skill_message(&self, id: &str, input: &(impl Serialize + ?Sized)) -> Result<Message> {
         self.ready().await?;
-        let card = self.card().or_else(|| self.local_card(self.tenant().unwrap_or_default()));
+        let card = self.card().map(Cow::Borrowed).or_else(|| self.local_card(self.tenant().unwrap_or_default()));
         let card = card.ok_or_else(|| Error::setup("a client with no card knows no skills"))?;
         let input = serde_json::to_value(input).map_err(|cause| Error::invalid("input", cause))?;
-        let part = SkillType::find(card, id)?.input_part(input)?;
+        let part = SkillType::find(&card, id)?.input_part(input)?;
         // Protocol 0.3 has no media types on data, so there the skill is named in words.
         let is_old = self.interface().is_some_and(|used| !is_protocol_version(&used.protocol_version));
         Ok(Message::user(is_old.then(|| Part::text(id)).into_iter().chain([part]).collect::<Vec<_>>()))

@@ -25,6 +25,7 @@ pub use async_trait::async_trait;
 pub use handler::Signaled;
 pub use handler::{Handler, HandlerBuilder, Lifetimes, Load};
 #[cfg(feature = "admin")]
+#[doc(hidden)] // `triwire-admin` decides what a retry may take over.
 pub use handler::{Retried, Retry};
 #[cfg(feature = "skills")]
 pub use skills::{Skill, SkillOutput, Skills};

@@ -60,7 +60,7 @@ impl Admin {
 
     /// [`Handler::signal_task`](crate::Handler::signal_task).
     pub async fn signal_task(&self, task_id: &str, name: &str, value: impl Into<Value>) -> Result<Signaled> {
-        match self.act(task_id, &Action::Signal { name: name.into(), value: value.into() }).await {
+        match self.act(task_id, &Action::signal(name, value)).await {
             Err(error) if error.kind() == ErrorKind::TaskNotFound => Ok(Signaled::NoSuchTask),
             acted => read(acted?.outcome.into()),
         }

@@ -64,7 +64,7 @@ async fn each_act_of_an_operator_is_a_line_that_names_its_tasks() {
     let before = log.lines(&[]).len();
     on.admin.signal_task(&id, "other", "a private value").await.unwrap();
     for dry_run in [true, false] {
-        on.admin.act_on_all(&Operated::filter("caller=ann"), &Action::Cancel {}, dry_run).await.unwrap();
+        on.admin.act_on_all(&Operated::filter("caller=ann"), &Action::cancel(), dry_run).await.unwrap();
     }
     for key in ["ann-key", "shop-key", "olga-key"] {
         let erase = on.served.raw.request(Method::POST, "/admin/erase").json(&json!({ "caller": "ann" }));

@@ -155,7 +155,7 @@ behaviours!(
         let request = SendMessageRequest::new(Message::user("pay")).with_configuration(configuration);
         let mut seen = vec![json!(events_of(&mut on.ann.stream(request).await.unwrap()).await)];
         let failed = on.found("").await.remove(0);
-        let retry = on.admin.act(&failed, &Action::Retry { redo: Vec::new() }).await.unwrap().task.unwrap().id;
+        let retry = on.admin.act(&failed, &Action::retry()).await.unwrap().task.unwrap().id;
         on.until(&retry, Status::Failed).await;
         let called = on.task("call", Status::Failed).await;
         let parked = on.task("park", Status::Parked).await;

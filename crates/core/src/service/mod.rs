@@ -5,6 +5,7 @@ mod context;
 mod interceptor;
 mod operation;
 
+use std::borrow::Cow;
 use std::pin::Pin;
 use std::sync::Arc;
 
@@ -38,7 +39,7 @@ pub trait Service: Send + Sync + 'static {
     fn call(&self, context: CallContext, request: Request) -> BoxFuture<'_, Result<Reply>>;
 
     /// The card of this tenant's agent, if that is in this process. A client of it finds its typed skills there.
-    fn local_card(&self, tenant: &str) -> Option<&AgentCard> {
+    fn local_card(&self, tenant: &str) -> Option<Cow<'_, AgentCard>> {
         let _ = tenant;
         None
     }
@@ -49,7 +50,7 @@ impl<S: Service + ?Sized> Service for Arc<S> {
         S::call(self, context, request)
     }
 
-    fn local_card(&self, tenant: &str) -> Option<&AgentCard> {
+    fn local_card(&self, tenant: &str) -> Option<Cow<'_, AgentCard>> {
         S::local_card(self, tenant)
     }
 }

@@ -23,6 +23,7 @@ mod tasks;
 mod vitals;
 mod webhooks;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -181,8 +182,8 @@ impl Service for Handler {
         self.intercepted.call(context, request)
     }
 
-    fn local_card(&self, tenant: &str) -> Option<&AgentCard> {
-        Some(self.card_of(tenant))
+    fn local_card(&self, tenant: &str) -> Option<Cow<'_, AgentCard>> {
+        Some(self.latest_card_of(tenant).map_or(Cow::Borrowed(self.card_of(tenant)), Cow::Owned))
     }
 }
 

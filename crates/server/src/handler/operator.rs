@@ -61,6 +61,7 @@ impl Handler {
     ///
     /// # Errors
     /// [`ErrorKind::TaskNotFound`], or [`ErrorKind::UnsupportedOperation`] if the task has completed or not ended.
+    #[doc(hidden)]
     pub async fn retry_task(&self, key: &TaskKey, retry: &Retry) -> Result<Retried> {
         let operations = &self.operations;
         let old = operations.storage.load(key, Detail::Whole).await?;

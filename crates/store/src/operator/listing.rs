@@ -51,6 +51,7 @@ impl Status {
     pub const WORKING: &[Self] = &[Self::Running, Self::Waiting, Self::Parked];
 
     /// As far as a head tells, which does not show a parked step.
+    #[doc(hidden)]
     pub fn of(head: Head) -> Self {
         match head.state {
             TaskState::InputRequired => Self::InputRequired,
@@ -80,6 +81,7 @@ impl Status {
     }
 }
 
+#[doc(hidden)]
 impl Head {
     /// A number that rises with each append.
     pub fn version(&self) -> u64 {
@@ -87,6 +89,7 @@ impl Head {
     }
 }
 
+#[doc(hidden)]
 impl Scope {
     /// The realm and the name of its owner, as in [`Caller::id`](triwire_core::Caller::id). Both are empty for
     /// anonymous callers.

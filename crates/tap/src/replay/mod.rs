@@ -117,6 +117,7 @@ impl Replay {
     }
 
     /// Whether the recorded card gave gRPC's address as `host:port`, the only form that some clients can dial.
+    #[doc(hidden)]
     pub fn has_bare_grpc_address(&self) -> bool {
         let mut interfaces = self.shared.script.card.iter().flat_map(|card| &card.supported_interfaces);
         interfaces.any(|each| each.protocol_binding.parse() == Ok(Binding::Grpc) && !each.url.contains("://"))

@@ -159,7 +159,7 @@ async fn any_replica_on_postgres_finds_and_mends_the_tasks_of_another_and_lists_
     let replicas = admin.overview(Duration::from_secs(60)).await.unwrap().replicas;
     assert_eq!((replicas.len(), replicas.iter().filter(|replica| replica.is_this).count()), (2, 1));
     desk.mend();
-    admin.act(&id, &triwire::admin::Action::Resume { step: None }).await.unwrap();
+    admin.act(&id, &triwire::admin::Action::resume(None)).await.unwrap();
     assert_eq!(ann.wait(&id).await.unwrap().text(), "receipt");
 }
 

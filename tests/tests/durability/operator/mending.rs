@@ -11,7 +11,7 @@ use triwire_tests::{Answer, Operated, Setup, Webhook, eventually, store_behaviou
 use super::assert_says;
 
 fn retry(redo: &[&str]) -> Action {
-    Action::Retry { redo: redo.iter().map(|step| step.to_string()).collect() }
+    Action::retry_redoing(redo.iter().copied())
 }
 
 /// A task's clean-up may still be going on, which the server says to try again for.
@@ -32,7 +32,7 @@ store_behaviours!(
     async fn a_cancel_and_a_signal_need_no_callers_identity(setup: Setup) {
         let on = Operated::start(setup).await;
         let parked = on.task("park", Status::Parked).await;
-        assert_eq!(on.admin.act(&parked, &Action::Cancel {}).await.unwrap().outcome, "canceled");
+        assert_eq!(on.admin.act(&parked, &Action::cancel()).await.unwrap().outcome, "canceled");
         assert_eq!(on.ann.get_task(&parked).await.unwrap().state(), TaskState::Canceled);
 
         let [waiting, beside] =
@@ -40,7 +40,7 @@ store_behaviours!(
         assert_eq!(on.admin.signal_task(&waiting, "order-1", 1).await.unwrap(), Signaled::Delivered);
         on.until(&waiting, Status::Completed).await;
         assert_eq!(on.found("state=waiting").await, [beside], "the other task on that key is not woken");
-        assert_eq!(on.admin.act(&waiting, &Action::Cancel {}).await.unwrap_err().kind(), ErrorKind::TaskNotCancelable);
+        assert_eq!(on.admin.act(&waiting, &Action::cancel()).await.unwrap_err().kind(), ErrorKind::TaskNotCancelable);
     }
 
     async fn a_step_in_doubt_is_settled_and_is_resumed_only_by_its_name(setup: Setup) {
@@ -48,14 +48,14 @@ store_behaviours!(
         let [settled, resumed] = [on.task("doubt", Status::Parked).await, on.task("doubt", Status::Parked).await];
         assert!(on.admin.task(&settled).await.unwrap().steps[1].is_in_doubt);
         on.desk.mend();
-        assert_says(on.admin.act(&settled, &Action::Resume { step: None }).await, "is in doubt");
-        on.admin.act(&settled, &Action::Settle { step: "charge".into(), result: "by hand".into() }).await.unwrap();
+        assert_says(on.admin.act(&settled, &Action::resume(None)).await, "is in doubt");
+        on.admin.act(&settled, &Action::settle("charge", "by hand")).await.unwrap();
         assert_eq!(on.ann.wait(&settled).await.unwrap().text(), "by hand");
         let shown = on.admin.task(&settled).await.unwrap();
         assert_eq!((shown.steps[1].attempts.len(), on.desk.keys_of("charge").len()), (1, 2));
         assert!(shown.timeline.iter().any(|event| event.text == "settled charge"));
 
-        on.admin.act(&resumed, &Action::Resume { step: Some("charge".into()) }).await.unwrap();
+        on.admin.act(&resumed, &Action::resume(Some("charge"))).await.unwrap();
         assert_eq!(on.ann.wait(&resumed).await.unwrap().text(), "receipt");
     }
 
@@ -101,7 +101,7 @@ store_behaviours!(
     async fn a_retry_keeps_the_signal_that_woke_its_task_or_the_wait_that_it_was_canceled_in(setup: Setup) {
         let on = Operated::start(setup).await;
         let canceled = on.task("order one", Status::Waiting).await;
-        on.admin.act(&canceled, &Action::Cancel {}).await.unwrap();
+        on.admin.act(&canceled, &Action::cancel()).await.unwrap();
         let second = retried(&on, &canceled, &[]).await;
         assert_eq!(on.until(&second, Status::Waiting).await.waits[0].name, "one");
         assert_eq!(on.served.running.handler().signal("one", true).await.unwrap(), 1);
@@ -118,7 +118,7 @@ store_behaviours!(
         };
         let canceled = on.ann.submit("call approve").await.unwrap().into_task().unwrap().id;
         let remote = remote_of(&canceled).await;
-        on.admin.act(&canceled, &Action::Cancel {}).await.unwrap();
+        on.admin.act(&canceled, &Action::cancel()).await.unwrap();
         let second = retried(&on, &canceled, &[]).await;
         assert!(on.until(&second, Status::Failed).await.cause.unwrap().to_lowercase().contains("canceled"));
         assert_eq!(remote_of(&second).await, remote);
@@ -128,7 +128,7 @@ store_behaviours!(
     async fn a_retry_does_not_run_a_step_in_doubt_a_second_time(setup: Setup) {
         let on = Operated::start(setup).await;
         let id = on.task("doubt", Status::Parked).await;
-        on.admin.act(&id, &Action::Cancel {}).await.unwrap();
+        on.admin.act(&id, &Action::cancel()).await.unwrap();
         on.desk.mend();
         on.until(&retried(&on, &id, &[]).await, Status::Parked).await;
         assert_eq!(on.desk.keys_of("charge").len(), 1);
@@ -178,13 +178,13 @@ store_behaviours!(
 
         let refused = webhook.received().len();
         is_back.cancel();
-        eventually("it is redelivered", async || on.admin.act(&id, &Action::Redeliver {}).await.ok()).await;
+        eventually("it is redelivered", async || on.admin.act(&id, &Action::redeliver()).await.ok()).await;
         let again = async || Some(Vec::from_iter(webhook.received()[refused..].iter().map(|it| it.event())));
         let has_end =
             |events: &Vec<triwire::StreamResponse>| events.iter().any(|it| it.state() == Some(TaskState::Completed));
         let events = eventually("it has all", async || again().await.filter(has_end)).await;
         assert_eq!((events[0].clone(), events.len() > 1), (webhook.received()[0].event(), true));
-        assert_says(on.admin.act(&id, &Action::Redeliver {}).await, "no webhook of the task has lost");
+        assert_says(on.admin.act(&id, &Action::redeliver()).await, "no webhook of the task has lost");
     }
 
     async fn a_filter_acts_on_its_tasks_alone_and_a_dry_run_on_none(setup: Setup) {
@@ -193,8 +193,8 @@ store_behaviours!(
         let other = on.bob.submit("park").await.unwrap().into_task().unwrap().id;
         on.until(&other, Status::Parked).await;
         on.desk.mend();
-        let (filter, resume) = (Operated::filter("state=parked&caller=ann"), Action::Resume { step: None });
-        assert_says(on.admin.act_on_all(&Operated::filter("limit=5"), &Action::Cancel {}, false).await, "no condition");
+        let (filter, resume) = (Operated::filter("state=parked&caller=ann"), Action::resume(None));
+        assert_says(on.admin.act_on_all(&Operated::filter("limit=5"), &Action::cancel(), false).await, "no condition");
         let dry = on.admin.act_on_all(&filter, &resume, true).await.unwrap().results;
         assert_eq!((dry.len(), on.found("state=parked").await.len()), (2, 3));
 

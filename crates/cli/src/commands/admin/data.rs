@@ -81,8 +81,7 @@ pub(crate) struct Export {
 
 impl Export {
     pub(super) async fn run(self) -> Result<(), Failure> {
-        let mut owner = Owner::default();
-        owner.caller = self.caller;
+        let mut owner = Owner::new(self.caller);
         owner.realm = self.realm;
         let mut is_whole = true;
         let exporting = async |admin: triwire::Admin| loop {

@@ -130,12 +130,12 @@ impl AdminCommand {
             Self::Overview { window, options } => {
                 options.with_admin(async |admin| Ok(options.output.print(&admin.overview(window).await?)?)).await
             }
-            Self::Cancel(target) => target.act(Action::Cancel {}).await,
-            Self::Signal { target, name, json } => target.act(Action::Signal { name, value: json }).await,
-            Self::Resume { target, step } => target.act(Action::Resume { step }).await,
-            Self::Settle { target, step, json } => target.act(Action::Settle { step, result: json }).await,
-            Self::Retry { target, redo } => target.act(Action::Retry { redo }).await,
-            Self::Redeliver(target) => target.act(Action::Redeliver {}).await,
+            Self::Cancel(target) => target.act(Action::cancel()).await,
+            Self::Signal { target, name, json } => target.act(Action::signal(name, json)).await,
+            Self::Resume { target, step } => target.act(Action::resume(step.as_deref())).await,
+            Self::Settle { target, step, json } => target.act(Action::settle(step, json)).await,
+            Self::Retry { target, redo } => target.act(Action::retry_redoing(redo)).await,
+            Self::Redeliver(target) => target.act(Action::redeliver()).await,
             Self::Erase(erase) => erase.run().await,
             Self::Export(export) => export.run().await,
             Self::Rekey(options) => data::rekey(&options).await,

@@ -100,7 +100,7 @@ impl Customer {
             if task.state().is_terminal() || began.elapsed() > PATIENCE {
                 return Ok(Filed { task, account: Some(account) });
             }
-            let settle = Action::Settle { step: "pay".into(), result: IN_DOUBT.into() };
+            let settle = Action::settle("pay", IN_DOUBT);
             let _refused_unless_parked = self.admin.act(&task.id, &settle).await;
         }
     }
