@@ -29,6 +29,10 @@ pub fn check(input: &[u8]) {
 
     let (rows, entries) = numbered(&lines, &keys);
     let Ok(whole) = Snapshot::fold(Head::default(), Detail::Whole, &entries) else { return };
+    // No server makes a task without an id.
+    if whole.task.id.is_empty() {
+        return;
+    }
     assert_eq!(read(None, &rows, &keys).unwrap(), whole.task);
     for covered in 1..=rows.len() {
         let compacted = compact(&rows[..covered], &keys);
