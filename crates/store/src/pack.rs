@@ -90,7 +90,7 @@ impl Pack {
         Entry::Artifact(self.like.clone()).size() + self.text.len() + size_of_val(&*self.lengths)
     }
 
-    /// Whether the lengths divide the text, as they do unless a stored pack was damaged.
+    /// Whether it holds chunks of text whose lengths divide that, as it does unless it was damaged.
     #[cfg(feature = "rows")]
     pub(crate) fn is_sound(&self) -> bool {
         let mut end = 0;
@@ -98,7 +98,8 @@ impl Pack {
             end += usize::from(*length);
             self.text.is_char_boundary(end)
         };
-        self.like.artifact.parts.len() == 1 && self.lengths.iter().all(ends_a_character) && end == self.text.len()
+        let is_chunk = self.like.append && self.like.artifact.parts.len() == 1;
+        is_chunk && self.lengths.iter().all(ends_a_character) && end == self.text.len()
     }
 
     /// The entries that it holds, but for the first `skipped`.

@@ -168,7 +168,7 @@ impl Parsed {
             return serde_json::from_slice(&json).map(Self::Entry).map_err(StoreError::damaged);
         }
         let PackRow { chunks } = serde_json::from_slice(&json).map_err(StoreError::damaged)?;
-        if chunks.is_sound() { Ok(Self::Chunks(chunks)) } else { Err(StoreError::damaged("a pack has wrong lengths")) }
+        if chunks.is_sound() { Ok(Self::Chunks(chunks)) } else { Err(StoreError::damaged("a pack is not whole")) }
     }
 }
 
