@@ -15,6 +15,9 @@ use crate::answer::Answer;
 const STEADY: Duration = Duration::from_secs(1);
 /// These take a few seconds, with their pauses.
 const MOST_IDLE_GETS: u32 = 7;
+/// How many subscriptions in a row may bring none of the last events of a turn that is over. A gateway that cuts every
+/// stream does that for ever, and a server that is killed again and again does it a few times.
+const LAST_CHANCES: u32 = 5;
 
 /// The stream in hand.
 #[derive(Clone, Copy, Debug)]
@@ -64,8 +67,8 @@ pub(crate) struct Follower {
     has_old_pause: bool,
     /// The agent's own copy of the task is to have the last word.
     is_in_doubt: bool,
-    /// A get has shown that the turn is over, and a subscription should now bring its last events.
-    is_over_there: bool,
+    /// How many gets since the last event have shown that the turn is over. A subscription should then bring its last events.
+    found_over: u32,
     /// If the stream closed after a plain message: how often the task has been found unchanged since.
     idle_gets: Option<u32>,
 }
@@ -87,7 +90,7 @@ impl Follower {
             is_answering: false,
             has_old_pause: false,
             is_in_doubt: false,
-            is_over_there: false,
+            found_over: 0,
             idle_gets: None,
         }
     }
@@ -198,6 +201,7 @@ impl Follower {
         if !is_repeat {
             self.answer.agent.is_triwire |= event.position.is_some();
             self.position = event.position;
+            self.found_over = 0;
             self.observe(event.response);
         }
         if !self.is_over() {
@@ -250,6 +254,10 @@ impl Follower {
             return self.finish();
         }
         let is_empty = self.note_cut(connection, false, now);
+        // A server that dies does not close its streams, so this one has nothing more to say.
+        if is_empty && self.found_over > 0 {
+            self.found_over = LAST_CHANCES;
+        }
         match connection.origin {
             Origin::Send => self.retry(ended_early(self.answer.state()), now),
             _ if is_empty => self.get(Duration::ZERO, None),
@@ -295,7 +303,7 @@ impl Follower {
             self.answer.interrupt(broke);
         }
         // A subscription that goes on from a position has nothing to say while its task is quiet.
-        let may_be_quiet = self.position.is_some() && lasted >= STEADY && !self.is_over_there;
+        let may_be_quiet = self.position.is_some() && lasted >= STEADY && self.found_over == 0;
         connection.events == 0 && !may_be_quiet
     }
 
@@ -331,10 +339,14 @@ impl Follower {
 
     fn on_task(&mut self, task: Task) -> Action {
         self.patience.restore();
-        // With a position, the events themselves are still to be had. They get one more chance once the task is over.
+        // With a position, the events themselves are still to be had. Once the task is over, they get a few more chances.
         if self.position.is_some() && self.can_subscribe {
             let is_over = (self.answer.ends)(task.state());
-            if !is_over || !std::mem::replace(&mut self.is_over_there, true) {
+            if is_over && self.found_over == 0 {
+                self.patience.hurry();
+            }
+            self.found_over += u32::from(is_over);
+            if self.found_over <= LAST_CHANCES {
                 return self.ask_again();
             }
             // The caller's position was that of the last event.

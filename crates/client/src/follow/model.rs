@@ -282,3 +282,30 @@ fn a_server_that_stays_away_gets_the_whole_patience_however_many_cuts_came_befor
     }
     assert!(deaths > 100, "the model kills too few servers: {deaths}");
 }
+
+#[test]
+fn each_event_of_a_finished_task_comes_although_its_server_dies_as_one_stream_after_another_opens() {
+    let mut world = World::new(1, Subscriptions::GoOnFromPosition);
+    world.now = world.log.last().unwrap().0;
+    let answer = Answer::new(String::new(), Peer::of(None), TaskState::is_settled, Warnings::default());
+    let mut follower = Follower::new(answer, Patience::seeded(PATIENCE, 1));
+    let now = Instant::now();
+    let mut action = follower.read(Origin::Send, now);
+    let mut reads = 0;
+    while action != Action::Stop {
+        let input = match action {
+            Action::Subscribe(_) => Input::Opened,
+            Action::Get(_) => Input::Got(world.snapshot()),
+            _ => {
+                reads += 1;
+                let position = follower.position.unwrap_or(0);
+                match world.log.get(position as usize) {
+                    Some((_, event)) if reads % 5 == 1 => Input::Event(Event::new(event.clone(), Some(position + 1))),
+                    _ => Input::Failed(Error::new(ErrorKind::Unreachable, "cut")),
+                }
+            }
+        };
+        action = follower.step(input, now);
+    }
+    assert_eq!((follower.position, follower.events.len()), (Some(world.log.len() as u64), world.log.len()));
+}

@@ -70,7 +70,10 @@ impl Report {
         }
         let after_first = log.iter().filter(|(position, _)| position > first);
         self.expect(after_first.eq(rest), || {
-            format!("{id}: its stream is not the stored events, once each and in order")
+            let (seen, stored, last) = (events.len(), log.len(), events.last().and_then(|(position, _)| *position));
+            format!(
+                "{id}: its stream is not the stored events, once each and in order: {seen} of {stored}, up to {last:?}"
+            )
         });
         self.events += events.len();
         // Only a resumption takes a position without showing an event.
