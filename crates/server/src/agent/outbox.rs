@@ -201,6 +201,12 @@ impl Outbox {
         if is_full { self.stored_through(pushed).await } else { Ok(()) }
     }
 
+    /// Keeps the next push from yielding for the sake of those before it.
+    #[cfg(feature = "skills")]
+    pub(crate) fn restart_hold(&self) {
+        self.queue.lock().held_since = None;
+    }
+
     pub(crate) fn has_stored(&self, pushed: usize) -> bool {
         self.queue.lock().stored >= pushed
     }

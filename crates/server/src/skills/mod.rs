@@ -191,6 +191,8 @@ impl<Fallback: Agent> Agent for Skills<Fallback> {
             // After a crash and a deploy, this may be another skill than the one that was checked.
             skill.authorize(turn.caller()).map_err(AgentError::refusal)?;
             turn.merge_metadata(Struct::from([(SKILL_ID, skill.id())])).await?;
+            // Or the skill's first report could be stored apart from the step that follows it, and a crash repeat it.
+            turn.0.outbox.restart_hold();
         }
         if !self.queues_turns {
             turn.leave_queue().await?;

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use triwire::TaskState::*;
-use triwire::{AgentError, Outcome, Turn, testing};
+use triwire::{AgentError, Outcome, Skill, Skills, Turn, testing};
 
 use super::{Effects, Local, resumable};
 use crate::support::DAY;
@@ -38,6 +38,20 @@ async fn whatever_the_crash_each_report_is_shown_once_and_only_the_last_step_is_
         rounds += 1;
     }
     assert!(rounds > 10, "{rounds}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_skills_first_progress_is_stored_with_its_first_step_however_slow_the_machine() {
+    for store in testing::crashes() {
+        let skill = Skill::new("wait", "Waits.", async |turn: Turn, _: String| {
+            std::thread::sleep(std::time::Duration::from_millis(2));
+            turn.progress("begun").await?;
+            turn.sleep("first", DAY).await
+        });
+        let agent = Local::of(resumable(Skills::new().skill(skill)).store(store));
+        let task = agent.task("go").await;
+        assert_eq!(agent.events(&task).await, ["WORKING", "WORKING begun", "COMPLETED"]);
+    }
 }
 
 #[tokio::test(start_paused = true)]

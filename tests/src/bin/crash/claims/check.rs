@@ -77,7 +77,7 @@ impl Report {
             events.iter().filter_map(|event| Some(event.status()?.message.as_ref()?.text())).collect();
         let results = events.iter().filter(|event| event.artifact().is_some()).count();
         if told != TOLD || results != 1 {
-            self.faults.push(format!("{}: an event was shown twice or never", task.id));
+            self.faults.push(format!("{}: an event was shown twice or never: {told:?}, {results} results", task.id));
         }
         Ok(())
     }
