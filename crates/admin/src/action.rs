@@ -209,8 +209,8 @@ impl Operator {
     async fn retry(&self, key: &TaskKey, redo: &[String]) -> Result<Acted> {
         let old = self.select(key, Selection::RUN_STATE).await?;
         // The handler says best why a task in another state is not retried.
-        let has_given_up = old.head.state.is_terminal() && old.head.state != triwire_core::TaskState::Completed;
-        let plan = if has_given_up { retry::plan(&old.run_state, redo)? } else { Default::default() };
+        let plan =
+            if old.head.state.is_unsuccessful() { retry::plan(&old.run_state, redo)? } else { Default::default() };
         let retried = self.handler.retry_task(key, &plan).await?;
         let new = TaskKey::new(key.scope.clone(), &retried.id);
         let task = TaskSummary::of_snapshot(&new, &self.select(&new, Selection::RUN_STATE).await?);

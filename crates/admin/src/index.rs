@@ -7,9 +7,9 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::sync::Mutex;
 use triwire_core::Result;
 use triwire_core::log::Checkpoint;
-use triwire_server::Handler;
 use triwire_server::store::operator::{Listing, Status};
 use triwire_server::store::{Selection, Snapshot, StoreError};
+use triwire_server::{Handler, SKILL_ID};
 
 use crate::{failed, operable, steps};
 
@@ -92,7 +92,7 @@ pub(crate) fn completed(mut listing: Listing, Snapshot { task, run_state, .. }: 
             listing.status = Status::Parked;
         }
     }
-    let skill = task.metadata.as_ref().and_then(|metadata| metadata.get("triwire/skill")?.as_str());
+    let skill = task.metadata.as_ref().and_then(|metadata| metadata.get(SKILL_ID)?.as_str());
     listing.skill = skill.unwrap_or_default().into();
     let counts = steps::with_prefix(run_state, Checkpoint::TOKENS).filter_map(|(_, count)| count.as_u64());
     listing.tokens = counts.fold(0, u64::saturating_add);

@@ -49,22 +49,17 @@ impl LocalFile {
         }
 
         // A retry with the same --message-id is known as one only if its file gets the same link.
-        let client = match &about {
-            Some(about) => {
-                let version = format!("{} {index} {} {:?}", message.message_id, about.len(), about.modified().ok());
-                let key = xxhash_rust::xxh3::xxh3_128(version.as_bytes());
-                client.with_parameter("idempotency-key", &format!("{key:032x}"))?
-            }
-            None => client.clone(),
-        };
+        let key = about.as_ref().map(|about| {
+            let version = format!("{} {index} {} {:?}", message.message_id, about.len(), about.modified().ok());
+            format!("{:032x}", xxhash_rust::xxh3::xxh3_128(version.as_bytes()))
+        });
         let Part { filename, media_type, content, .. } = &mut message.parts[index];
         let whole = FileStream::from_reader(Cursor::new(start).chain(reader)).with_size(about.map(|about| about.len()));
         let (_bar, whole) = Transfer::of(&source, whole);
-        let mut uploaded = client.upload(filename, media_type, whole).await?;
-        // The signature of a link changes with time, which would make a retry another message.
-        if let Some(Content::Url(link)) = &mut uploaded.content {
-            link.truncate(link.find('?').unwrap_or(link.len()));
-        }
+        let uploaded = match key {
+            Some(key) => client.upload_once(&key, filename, media_type, whole).await?,
+            None => client.upload(filename, media_type, whole).await?,
+        };
         *content = uploaded.content;
         Ok(())
     }

@@ -58,6 +58,13 @@ pub(crate) struct Settings {
     pub(crate) principal: Option<Arc<Principal>>,
 }
 
+impl Settings {
+    /// When a call that begins now is out of time.
+    pub(crate) fn deadline(&self) -> Option<Instant> {
+        self.timeout.and_then(|timeout| Instant::now().checked_add(timeout))
+    }
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Self {
@@ -115,7 +122,7 @@ impl Client {
     /// yet. Each call does that first.
     pub async fn ready(&self) -> Result<()> {
         match self.unresolved() {
-            Some(routes) => Box::pin(within(self.deadline(), routes.resolve())).await.map(drop),
+            Some(routes) => Box::pin(within(self.settings.deadline(), routes.resolve())).await.map(drop),
             None => Ok(()),
         }
     }
@@ -211,10 +218,6 @@ impl Client {
         self.settings.tenant.as_deref().or_else(in_card)
     }
 
-    pub(crate) fn deadline(&self) -> Option<Instant> {
-        self.settings.timeout.and_then(|timeout| Instant::now().checked_add(timeout))
-    }
-
     /// Makes a call again while the server refuses it for its budget, which is safe for any call.
     pub(crate) async fn outwait_budget<R: Clone, T, F: Future<Output = Result<T>>>(
         &self,
@@ -232,7 +235,7 @@ impl Client {
                 tokio::time::sleep(patience.after(error, tokio::time::Instant::now())?).await;
             }
         };
-        within(self.deadline(), trying).await
+        within(self.settings.deadline(), trying).await
     }
 
     /// Gets the card that authenticated callers see.
@@ -259,7 +262,7 @@ impl Client {
 impl Service for Client {
     fn call(&self, mut context: CallContext, mut request: Request) -> BoxFuture<'_, Result<Reply>> {
         if self.unresolved().is_some() {
-            context.deadline = context.deadline.or_else(|| self.deadline());
+            context.deadline = context.deadline.or_else(|| self.settings.deadline());
             return Box::pin(async move {
                 within(context.deadline, self.ready()).await?;
                 self.call(context, request).await
@@ -280,7 +283,7 @@ impl Service for Client {
         let merged = standing.extensions().try_for_each(|uri| own.add_extension(uri));
         let own = std::mem::replace(own, standing.clone());
         context.parameters.headers_mut().extend(http::HeaderMap::from(own));
-        context.deadline = context.deadline.or_else(|| self.deadline());
+        context.deadline = context.deadline.or_else(|| self.settings.deadline());
         match merged {
             Ok(()) => triwire_trace::call(&*self.service, context, request),
             Err(error) => Box::pin(async { Err(error) }),

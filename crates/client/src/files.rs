@@ -6,6 +6,7 @@ use futures_util::stream;
 use http::{HeaderValue, Method, StatusCode, header};
 use serde_json::Value;
 use tokio::time::Instant;
+use triwire_core::part::Content;
 use triwire_core::{AgentCard, Error, ErrorKind, Part, Result, from_json};
 use triwire_http::ErrorDetails;
 use triwire_http::client::{HttpReply, Url, redacted_url};
@@ -51,9 +52,29 @@ impl Client {
         head.headers.extend(content.size().map(|size| (header::CONTENT_LENGTH, size.into())));
 
         let shown = redacted_url(&url);
-        let response = within(self.deadline(), route.http.forward(url, head, content.into_body())).await?;
+        let response = within(self.settings.deadline(), route.http.forward(url, head, content.into_body())).await?;
         let reply = accepted(response.map(|body| FileStream::from_body(body, SILENCE))).await?;
         from_json(&reply.into_body().bytes(REPLY_BYTES).await?).map_err(|error| HttpReply::unreadable(&shown, &error))
+    }
+
+    /// An [upload](Self::upload) for a message that may be sent again. The same key, name and type give the same part,
+    /// so the agent knows that message for a repeat. Its link is unsigned, and so opens for this caller alone.
+    ///
+    /// # Errors
+    /// Those of `upload`, and `InvalidParams` for a key that cannot be a header's value.
+    pub async fn upload_once(
+        &self,
+        key: &str,
+        name: &str,
+        media_type: &str,
+        content: impl Into<FileStream>,
+    ) -> Result<Part> {
+        let mut part = self.with_parameter("idempotency-key", key)?.upload(name, media_type, content).await?;
+        // A signature changes with time.
+        if let Some(Content::Url(link)) = &mut part.content {
+            link.truncate(link.find('?').unwrap_or(link.len()));
+        }
+        Ok(part)
     }
 
     /// Whether a part links to a file that this agent serves itself.
@@ -98,7 +119,7 @@ impl Client {
             head.headers
                 .insert(header::RANGE, format!("bytes={offset}-").try_into().expect("digits are a valid header"));
         }
-        let deadline = self.deadline().or_else(|| Some(std::time::Instant::now() + SILENCE));
+        let deadline = self.settings.deadline().or_else(|| Some(std::time::Instant::now() + SILENCE));
         let response = within(deadline, route.http.forward(url, head, http_body_util::Empty::new())).await?;
         let response = accepted(response.map(|body| FileStream::from_body(body, SILENCE))).await?;
         if offset > 0 && response.status() != StatusCode::PARTIAL_CONTENT {

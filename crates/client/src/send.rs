@@ -42,7 +42,7 @@ impl Client {
             }
             Ok(response)
         };
-        within(self.deadline(), send).await
+        within(self.settings.deadline(), send).await
     }
 
     /// Sends a message, and returns as soon as its task exists.
@@ -62,7 +62,7 @@ impl Client {
     ) -> Result<SendMessageResponse> {
         let agent = self.with_timeout(timeout);
         let request = message.into();
-        let deadline = agent.deadline();
+        let deadline = agent.settings.deadline();
         let tenant = request.tenant.clone();
         let length = history_length(&request);
         let response = agent.submit(request).await?;
@@ -93,7 +93,7 @@ impl Client {
     /// As [`Client::send`]. Later ones are items of the stream.
     pub async fn stream(&self, message: impl Into<SendMessageRequest>) -> Result<TaskStream> {
         let request = message.into();
-        within(self.deadline(), async {
+        within(self.settings.deadline(), async {
             self.ready().await?;
             let agent = self.peer();
             let is_answer = request.message.as_ref().is_some_and(|sent| !sent.task_id.is_empty());

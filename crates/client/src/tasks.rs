@@ -103,7 +103,7 @@ impl Client {
     pub async fn wait(&self, task: impl Into<SubscribeToTaskRequest>) -> Result<Task> {
         let task = task.into();
         let wait = async { Ok(self.attach(task).await?.finish().await?.into_task().unwrap_or_default()) };
-        within(self.deadline(), wait).await
+        within(self.settings.deadline(), wait).await
     }
 
     async fn open(

@@ -285,6 +285,11 @@ impl Error {
         Self::new(ErrorKind::TooLarge, format!("{what} is larger than the limit of {limit} bytes"))
     }
 
+    /// `Unavailable`, for what passes by itself: the caller is asked to try again in a second.
+    pub fn try_later(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Unavailable, message).with_retry_after(Duration::from_secs(1))
+    }
+
     /// Keeps this value as the error's [`source`](std::error::Error::source), where a program can downcast it. The
     /// message stays as it is.
     #[must_use]

@@ -14,7 +14,7 @@ use triwire_server::files::{FileBackend, LinkBase};
 use triwire_server::store::{Scope, Selection, StoreError, TaskKey};
 use triwire_server::{Store, async_trait};
 
-use crate::bucket::{Bucket, try_later};
+use crate::bucket::Bucket;
 use crate::layout::{self, About, FileKey, Listing, Owner, hold};
 use crate::links::{self, Links, Signature};
 use crate::quota::Quotas;
@@ -92,7 +92,11 @@ impl Files {
         if may_exist && self.bucket.list(&file).await?.content.is_some() {
             self.claim(&file, &new.about, new.task_id).await?;
             let is_whole = self.bucket.list(&file).await?.is_whole();
-            return if is_whole { Ok(file.id) } else { Err(try_later("an earlier copy of the file is being removed")) };
+            return if is_whole {
+                Ok(file.id)
+            } else {
+                Err(Error::try_later("an earlier copy of the file is being removed"))
+            };
         }
 
         let size = content.size().unwrap_or_default();
@@ -144,7 +148,7 @@ impl Files {
                 Err(StoreError::NotFound) => {}
                 Err(cause) => {
                     tracing::error!(task_id = id, %cause, "the store failed");
-                    return Err(try_later("the task store is not working"));
+                    return Err(Error::try_later("the task store is not working"));
                 }
             }
         }
@@ -172,7 +176,7 @@ impl Files {
     async fn move_out(&self, task: &TaskKey, origin: &str, part: &Part, bytes: Bytes) -> Result<String> {
         let content = bytes.clone();
         let hash = tokio::task::spawn_blocking(move || links::hash(&content)).await;
-        let hash = hash.map_err(|_| try_later("the server is shutting down"))?;
+        let hash = hash.map_err(|_| Error::try_later("the server is shutting down"))?;
         let fields = [b"part", origin.as_bytes(), part.filename.as_bytes(), part.media_type.as_bytes(), hash.as_ref()];
         let about = About::new(&task.scope, &part.filename, &part.media_type);
         let new = NewFile { about, id: Some(self.links.derived_id(&fields)), task_id: Some(&task.id) };

@@ -2,13 +2,12 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::{Stream, TryStreamExt};
 use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt, PutMode};
-use triwire_core::{Error, ErrorKind, Result};
+use triwire_core::{Error, Result};
 use triwire_server::store::{Keyring, StoreError, StoreResult};
 
 use crate::layout::{ABOUT, About, FileKey, LINK_KEY, Listing, Owner};
@@ -156,9 +155,5 @@ fn file_of(object: &Path) -> Option<FileKey> {
 /// What a caller is told when the store fails. The cause names buckets and paths, so it goes only to the log.
 pub(crate) fn failed(cause: impl std::error::Error) -> Error {
     tracing::error!(%cause, "the file store failed");
-    try_later("the file store is not working")
-}
-
-pub(crate) fn try_later(reason: impl Into<String>) -> Error {
-    Error::new(ErrorKind::Unavailable, reason).with_retry_after(Duration::from_secs(1))
+    Error::try_later("the file store is not working")
 }

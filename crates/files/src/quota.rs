@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use triwire_core::{Error, ErrorKind, Result};
 
 use crate::FilePolicy;
-use crate::bucket::{Bucket, try_later};
+use crate::bucket::Bucket;
 use crate::layout::Owner;
 
 /// A file counts as at least this much, which bounds the number of files too.
@@ -98,7 +98,7 @@ impl Quotas {
         owners.retain(|_, usage| usage.writers > 0 || usage.is_trusted());
         let limit = self.policy.uploads;
         if is_upload && owners.values().map(|usage| usage.uploads).sum::<usize>() >= limit {
-            return Err(try_later(format!("the server is at its limit of {limit} uploads at once")));
+            return Err(Error::try_later(format!("the server is at its limit of {limit} uploads at once")));
         }
         let usage = owners.entry(owner.clone()).or_default();
         let share = limit.div_ceil(2);

@@ -74,14 +74,10 @@ pub fn is_over_budget(error: &Error) -> bool {
 
 #[cfg(feature = "server")]
 pub(crate) fn over_budget(message: String) -> Error {
-    try_later(message).with_metadata(OVER_BUDGET, "true")
+    Error::try_later(message).with_metadata(OVER_BUDGET, "true")
 }
 
 #[cfg(feature = "server")]
-pub(crate) fn try_later(message: String) -> Error {
-    Error::new(ErrorKind::Unavailable, message).with_retry_after(Duration::from_secs(1))
-}
-
 /// What a JSON-RPC error code means. -32000 gives `None`, since each server has its own meaning for it.
 pub fn kind_for_code(code: &Value) -> Option<ErrorKind> {
     ErrorKind::all().find(|kind| *code == kind.jsonrpc_code() && *code != -32000)

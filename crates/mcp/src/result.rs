@@ -39,8 +39,7 @@ pub(crate) fn of_response(response: &SendMessageResponse, warnings: &[String]) -
     }
     content.push(ContentBlock::text(note));
 
-    let has_failed =
-        response.task().is_some_and(|task| task.state().is_terminal() && task.state() != TaskState::Completed);
+    let has_failed = response.task().is_some_and(|task| task.state().is_unsuccessful());
     let mut result = if has_failed { CallToolResult::error(content) } else { CallToolResult::success(content) };
     result.structured_content = Some(structured);
     result

@@ -1,15 +1,8 @@
 //! What a caller is told when the server or its store cannot serve it.
 
-use std::time::Duration;
-
 use triwire_core::{Error, ErrorKind};
 
 use crate::store::StoreError;
-
-/// A retryable refusal.
-pub(crate) fn try_later(reason: impl Into<String>) -> Error {
-    Error::new(ErrorKind::Unavailable, reason).with_retry_after(Duration::from_secs(1))
-}
 
 /// Turns a store's error into the protocol's.
 pub(crate) trait ForCaller {
@@ -22,14 +15,14 @@ impl ForCaller for StoreError {
         match self {
             Self::NotFound => Error::task_not_found(task_id),
             Self::TooManyWebhooks(_) => Error::new(ErrorKind::InvalidParams, self.to_string()),
-            Self::Full(_) => try_later(self.to_string()),
+            Self::Full(_) => Error::try_later(self.to_string()),
             Self::Damaged(cause) => {
                 tracing::error!(task_id, %cause, "a stored task cannot be read");
                 Error::new(ErrorKind::Internal, "the stored task is damaged").with_metadata("taskId", task_id)
             }
             cause => {
                 tracing::error!(task_id, %cause, "the store failed");
-                try_later("the task store is not working")
+                Error::try_later("the task store is not working")
             }
         }
     }

@@ -36,3 +36,7 @@ pub use triwire_http::files::FileStream;
 #[cfg(feature = "store-contract")]
 pub use triwire_store::store_contract;
 pub use triwire_store::{MemoryStore, Store, Wake};
+
+/// The key in a task's metadata that names its skill, so that a deploy cannot send its later turns to another.
+#[doc(hidden)] // `triwire-admin` finds tasks by it.
+pub const SKILL_ID: &str = "triwire/skill";

@@ -8,7 +8,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from pydantic import BaseModel
-from triwire import Agent, Failure, InDoubt, Rejection, Timeout
+from triwire import Agent, Failure, InDoubt, Part, Rejection, Timeout
 
 print("loading")
 agent = Agent("Plain", "Does as it is told.", inbox=True)
@@ -133,7 +133,9 @@ async def obey(turn):
             return (await turn.next_message())["parts"][0]["text"]
         case "copy":
             Path("copy.bin").write_bytes((await turn.read_file(turn.message["parts"][1]))[::-1])
-            return await turn.step("write", lambda key: turn.write_file("copy.bin"))
+            copy = await turn.step("write", lambda key: turn.write_file("copy.bin"))
+            [listed] = await turn.step("list", lambda key: [copy], returns=list[Part])
+            return copy if isinstance(listed, Part) and listed == copy else "the list has no part"
         case "no json in a step":
             await turn.step("odd", lambda key: effect("odd") and object(), attempts=3, backoff=(0.01, 0.01))
         case "story":

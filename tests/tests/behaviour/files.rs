@@ -3,7 +3,7 @@
 use http::Method;
 use tempfile::TempDir;
 use triwire::prelude::*;
-use triwire::{FileStore, FileStream, FilesExtension, TaskState::Completed};
+use triwire::{Calls, FileStore, FileStream, FilesExtension, TaskState::Completed};
 use triwire_agents::{Delegate, Demo};
 use triwire_tests::files::{downloaded, files_in, first_result, held_at, pattern};
 use triwire_tests::{Gate, RawReply, Served, Setup, Site, Webhook, behaviours, events_of, eventually};
@@ -116,9 +116,8 @@ async fn a_repeated_message_or_upload_stores_its_file_once() {
     let (agent, folder) = keeping_files(Setup::default(), measure, &["--max-caller-file-bytes=250kB"]).await;
     let message = Message::user(Part::file("a", BYTES, pattern(100_000)));
     assert_eq!(agent.task(message.clone()).await.id, agent.task(message).await.id);
-    let keyed = agent.with_parameter("idempotency-key", "1").unwrap();
-    let first = keyed.upload("b", BYTES, pattern(100_000)).await.unwrap();
-    assert_eq!(keyed.upload("b", BYTES, pattern(100_000)).await.unwrap(), first);
+    let first = agent.upload_once("1", "b", BYTES, pattern(100_000)).await.unwrap();
+    assert_eq!(agent.upload_once("1", "b", BYTES, pattern(100_000)).await.unwrap(), first);
     assert_eq!(files_in(folder.path()), 2);
 }
 
@@ -245,6 +244,28 @@ async fn a_proxy_uploads_what_does_not_fit_in_a_request_once_to_an_agent_that_ke
         assert_eq!(proxy.send(upload.clone()).await.unwrap().text(), measurement(&pattern(50_000)));
     }
     assert_eq!(files_in(theirs.path()), 1);
+}
+
+#[tokio::test]
+async fn a_call_asks_again_when_the_other_agent_refuses_the_file_of_an_answer() {
+    let asks = async |turn: Turn| {
+        let answer = turn.ask_message("scan", "The scan, please.").await?;
+        Ok::<_, AgentError>(measurement(&turn.read_file(&answer.parts[0]).await?))
+    };
+    let (upstream, _theirs) = keeping_files(Setup::default(), asks, &["--max-file-size=40kB"]).await;
+    let other = upstream.client.clone();
+    let calls = move |turn: Turn| {
+        let other = other.clone();
+        async move { turn.call::<String>("measure", &other, "go").await }
+    };
+    let (agent, _ours) = keeping_files(Setup::default(), calls, &["--max-request-size=20kB"]).await;
+
+    let asked = agent.task("go").await;
+    let asked = agent.task(asked.answer(agent.upload("a", BYTES, pattern(50_000)).await.unwrap())).await;
+    assert_eq!(asked.state(), TaskState::InputRequired, "{}", asked.text());
+    assert!(asked.text().contains("40000"), "{}", asked.text());
+    let task = agent.task(asked.answer(agent.upload("b", BYTES, pattern(30_000)).await.unwrap())).await;
+    assert_eq!(task.text(), measurement(&pattern(30_000)));
 }
 
 #[tokio::test]

@@ -96,7 +96,7 @@ impl Remote {
 
     pub(super) async fn begin(&self, turn: &Turn, key: String) -> Result<Begun, AgentError> {
         self.agent.ready().await.map_err(for_step)?;
-        let mut request = exported(turn, &self.agent, self.request.clone(), for_step).await?;
+        let mut request = exported(turn, &self.agent, self.request.clone()).await?.map_err(for_step)?;
         if let (Some(id), Some(message)) = (&self.skill, &mut request.message) {
             let input = message.parts.iter().find_map(Part::as_data).cloned().unwrap_or_else(|| message.text().into());
             message.parts.retain(|part| part.as_data().is_none() && part.as_text().is_none());
@@ -135,10 +135,11 @@ impl Remote {
         answer: &Message,
     ) -> Result<Option<String>, AgentError> {
         let request = SendMessageRequest::new(answer.clone().with_message_id(key));
-        let request = exported(turn, &self.agent, request, for_step).await?;
-        let Err(error) = self.connection.lock().await.send(&self.agent, request).await.map(drop) else {
-            return Ok(None);
+        let sent = match exported(turn, &self.agent, request).await? {
+            Ok(request) => self.connection.lock().await.send(&self.agent, request).await.map(drop),
+            Err(refusal) => Err(refusal),
         };
+        let Err(error) = sent else { return Ok(None) };
         match error.kind() {
             // The task takes no answer: it got this one before our crash, or it has ended meanwhile.
             ErrorKind::UnsupportedOperation => Ok(None),

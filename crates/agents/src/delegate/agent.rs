@@ -43,8 +43,7 @@ impl Agent for Delegate {
         request.configuration = modes.map(|modes| SendMessageConfiguration::new().with_accepted_output_modes(modes));
         let response = self.for_turn(&turn)?.follow(&turn, request).await?;
         // An operator's retry must know that this task is of no further use.
-        let has_given_up = |task: &&Task| task.state().is_terminal() && task.state() != TaskState::Completed;
-        if let Some(task) = response.task().filter(has_given_up) {
+        if let Some(task) = response.task().filter(|task| task.state().is_unsuccessful()) {
             self.remember(&turn, task).await;
         }
         if let Some(mut metadata) =

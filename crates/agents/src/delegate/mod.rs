@@ -145,7 +145,7 @@ impl Delegate {
         let remote = match &link.stage {
             Stage::Replied(reply) => return Ok(SendMessageResponse::new().with_message((**reply).clone())),
             Stage::Sending => {
-                let request = exported(turn, &self.agent, request, |error| for_caller(&error)).await?;
+                let request = exported(turn, &self.agent, request).await?.map_err(|error| for_caller(&error))?;
                 RemoteTurn::send(&self.agent, link.with_remote_ids(request))
             }
             Stage::Delivered | Stage::Paused => RemoteTurn::attach(&self.agent, &link.task_id),

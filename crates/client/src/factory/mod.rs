@@ -247,7 +247,7 @@ impl ClientFactory {
     /// Holds such a request to [its timeout](Self::timeout), if it has one.
     #[doc(hidden)]
     pub async fn in_time<T>(&self, request: impl Future<Output = Result<T>>) -> Result<T> {
-        within(self.settings.timeout.and_then(|timeout| std::time::Instant::now().checked_add(timeout)), request).await
+        within(self.settings.deadline(), request).await
     }
 
     /// Checks a card's signature as [`ClientFactory::verify_cards`] asks, for one that came from elsewhere.

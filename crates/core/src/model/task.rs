@@ -16,6 +16,11 @@ impl TaskState {
         matches!(self, Self::Completed | Self::Failed | Self::Canceled | Self::Rejected)
     }
 
+    /// Whether the task has ended without completing: failed, canceled or rejected.
+    pub fn is_unsuccessful(self) -> bool {
+        self.is_terminal() && self != Self::Completed
+    }
+
     /// Whether the task is paused for its caller: input or auth required.
     pub fn is_paused(self) -> bool {
         matches!(self, Self::InputRequired | Self::AuthRequired)

@@ -8,7 +8,7 @@ use triwire_core::{Error, ErrorKind, Event, EventStream, Result, StreamResponse,
 
 use super::Operations;
 use super::quota::Permit;
-use crate::errors::{ForCaller, try_later};
+use crate::errors::ForCaller;
 use crate::store::{Head, Scope, Selection, Snapshot, Tail, TaskKey, Watch};
 
 pub(super) struct Cursor {
@@ -185,6 +185,6 @@ impl Operations {
             },
             () = self.storage.closed.cancelled() => "the server is shutting down",
         };
-        Err(try_later(reason).with_metadata("taskId", &*key.id))
+        Err(Error::try_later(reason).with_metadata("taskId", &*key.id))
     }
 }

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use triwire_core::log::{Entry, Resumption};
-use triwire_core::{Message, Result, TaskState};
+use triwire_core::{Error, Message, Result, TaskState};
 
 use super::Operations;
 use crate::agent::RequestDetails;
 use crate::agent::steps::{mail, open_question};
-use crate::errors::try_later;
 use crate::store::{Activity, Append, RunState, Snapshot, TaskKey, Writer};
 
 impl Operations {
@@ -35,7 +34,7 @@ impl Operations {
             return Ok(None);
         };
         if append.keeps_run && !self.storage.store.takes_mail() {
-            return Err(try_later("the task takes no message while it runs").with_metadata("taskId", &*key.id));
+            return Err(Error::try_later("the task takes no message while it runs").with_metadata("taskId", &*key.id));
         }
         Ok(Some(append))
     }

@@ -45,7 +45,7 @@ use triwire_core::{
 pub use vitals::Load;
 
 use crate::agent::Host;
-use crate::errors::{ForCaller, try_later};
+use crate::errors::ForCaller;
 use crate::push::{Deliveries, Format};
 use crate::run::Runner;
 use crate::storage::Storage;

@@ -9,7 +9,7 @@ use triwire_core::{Caller, Error, ErrorKind, Message, Result, Task, TaskState, T
 use super::{Handler, Operations};
 use crate::agent::RequestDetails;
 use crate::agent::steps::{carry, mail};
-use crate::errors::{ForCaller, try_later};
+use crate::errors::ForCaller;
 use crate::files::FileBackend;
 use crate::store::{Activity, Append, Appended, Detail, Selection, Snapshot, StoreResult, TaskKey, Writer};
 
@@ -71,7 +71,7 @@ impl Handler {
             return Err(Error::new(ErrorKind::UnsupportedOperation, message));
         }
         if old.head.activity != Activity::Idle {
-            return Err(try_later("the task is still being cleaned up"));
+            return Err(Error::try_later("the task is still being cleaned up"));
         }
         let new = TaskKey::new(key.scope.clone(), &new_id());
         let entries = operations.entries_of_retry(old, &new, retry).await?;

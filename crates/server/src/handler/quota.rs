@@ -9,7 +9,6 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::Instant;
 use triwire_core::{Error, ErrorKind, Limits, Result};
 
-use super::try_later;
 use crate::store::{Room, Scope};
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -94,7 +93,7 @@ impl Places {
     }
 
     pub(crate) fn take(&self, scope: &Scope) -> Result<Permit> {
-        let full = |_| try_later(format!("the server is at its limit of {} {}", self.limit, self.what));
+        let full = |_| Error::try_later(format!("the server is at its limit of {} {}", self.limit, self.what));
         let mut permit = Permit { _of_server: self.free.clone().try_acquire_owned().map_err(full)?, of_owner: None };
         if let Some(limit) = self.owner_limit {
             let mut taken = self.taken.lock();

@@ -15,7 +15,7 @@ use super::Operations;
 use super::access::active_extensions;
 use super::cursor::Cursor;
 use crate::agent::{Extensions, RequestDetails, fill_in_agent_message};
-use crate::errors::{ForCaller, try_later};
+use crate::errors::ForCaller;
 use crate::push::Format;
 use crate::run::Start;
 use crate::store::{
@@ -121,7 +121,7 @@ impl Operations {
         // Taken before the check, so that a shutdown that has begun by then waits for this run.
         let tracked = self.runner.tracker.token();
         if self.runner.tracker.is_closed() {
-            return Err(try_later("the server is shutting down"));
+            return Err(Error::try_later("the server is shutting down"));
         }
         let permit = self.quotas.runs.take(&scope)?;
         if incoming.message.task_id.is_empty()

@@ -10,10 +10,7 @@ pub use skill::{Skill, SkillOutput};
 use triwire_core::{AgentCard, AgentSkill, Error, ErrorKind, Message, Role, Struct, Task};
 use triwire_schema::{Form, SkillType};
 
-use crate::{Agent, AgentError, Incoming, Outcome, Turn};
-
-/// The key in a task's metadata that names its skill, so that a deploy cannot send its later turns to another.
-const SKILL_ID: &str = "triwire/skill";
+use crate::{Agent, AgentError, Incoming, Outcome, SKILL_ID, Turn};
 
 /// An agent that gives each message to the [`Skill`] that it is for, and puts its skills and their schemas in its card.
 ///

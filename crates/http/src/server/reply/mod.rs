@@ -7,10 +7,10 @@ use body::CountedBody;
 use futures_util::{FutureExt, StreamExt, stream};
 pub(super) use ledger::Ledger;
 use triwire_core::stream_response::Payload;
-use triwire_core::{EventStream, Limits, Operation, Response, Result, Task};
+use triwire_core::{Error, EventStream, Limits, Operation, Response, Result, Task};
 
 use super::{Body, BodyBudget};
-use crate::error::{over_budget, try_later};
+use crate::error::over_budget;
 
 /// A reply or an event of this size or less is not counted. A larger one leaves in blocks of this size.
 const BLOCK_BYTES: usize = 64 * 1024;
@@ -105,7 +105,7 @@ impl BodyBudget {
             return Ok(());
         }
         let message = format!("the server is at its limit of {limit} bytes of replies that callers have yet to read");
-        Err(if is_send { try_later(message).with_metadata("taskId", &task.id) } else { over_budget(message) })
+        Err(if is_send { Error::try_later(message).with_metadata("taskId", &task.id) } else { over_budget(message) })
     }
 }
 
