@@ -77,7 +77,6 @@ pub(crate) fn over_budget(message: String) -> Error {
     Error::try_later(message).with_metadata(OVER_BUDGET, "true")
 }
 
-#[cfg(feature = "server")]
 /// What a JSON-RPC error code means. -32000 gives `None`, since each server has its own meaning for it.
 pub fn kind_for_code(code: &Value) -> Option<ErrorKind> {
     ErrorKind::all().find(|kind| *code == kind.jsonrpc_code() && *code != -32000)
